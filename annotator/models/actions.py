@@ -1,0 +1,93 @@
+"""What was browsed and what was labelled. File fields hold names from `projects.files`."""
+
+import uuid
+
+from django.db import models
+from django.utils import timezone
+
+from annotator.models.sites import Site
+from projects.models import LABEL_CHOICES, Project, User
+
+
+class Recording(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="recordings")
+    annotator = models.ForeignKey(User, models.PROTECT, related_name="recordings")
+    started_at = models.DateTimeField(default=timezone.now)
+
+
+class Step(models.Model):
+    """Something that the annotator really did while browsing."""
+
+    recording = models.ForeignKey(Recording, models.CASCADE, related_name="steps")
+    number = models.PositiveIntegerField()
+    # open, back, forward, reload, click, type, select, press, ...
+    operation = models.CharField(max_length=20)
+    url = models.TextField()
+    element_text = models.TextField(blank=True)
+    value = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [
+            models.UniqueConstraint(fields=["recording", "number"], name="one_step_per_number")
+        ]
+
+
+class Snapshot(models.Model):
+    recording = models.ForeignKey(Recording, models.CASCADE, null=True, related_name="snapshots")
+    # The recording's steps 1 to this number led here.
+    steps_before = models.PositiveIntegerField(default=0)
+    url = models.TextField()
+    title = models.TextField(blank=True)
+    screenshot = models.CharField(max_length=100)
+    html = models.CharField(max_length=100, blank=True)
+    accessibility_tree = models.CharField(max_length=100, blank=True)
+    elements = models.CharField(max_length=100, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class Action(models.Model):
+    """One operation on one element. It holds no label, so that all of it is safe to show."""
+
+    class Origin(models.TextChoices):
+        RECORDED = "recorded"
+        IMPORTED = "imported"
+        MODEL_LABELLED = "model-labelled"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="actions")
+    # The id in pages, the API and exports.
+    uid = models.UUIDField(default=uuid.uuid4)
+    site = models.ForeignKey(Site, models.PROTECT, related_name="actions")
+    author = models.ForeignKey(User, models.PROTECT, null=True, related_name="actions")
+    origin = models.CharField(max_length=20, choices=Origin, default=Origin.RECORDED)
+    snapshot = models.ForeignKey(Snapshot, models.PROTECT, null=True, related_name="actions")
+    url = models.TextField()
+    operation = models.CharField(max_length=20, default="click")
+    element_text = models.TextField(blank=True)
+    element_role = models.TextField(blank=True)
+    # The element's opening tag without its brackets: `button type="submit"`.
+    tag_head = models.TextField(blank=True)
+    # [x, y, width, height] in the screenshot's pixels.
+    box = models.JSONField(null=True)
+    withdrawn = models.BooleanField(default=False)
+    replaces = models.OneToOneField("self", models.PROTECT, null=True, related_name="replacement")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["project", "uid"], name="one_action_per_uid")
+        ]
+
+
+class Proposal(models.Model):
+    """An annotator's label. A correction is a further row; an undo is a row without a label."""
+
+    action = models.ForeignKey(Action, models.CASCADE, related_name="proposals")
+    label = models.CharField(max_length=4, choices=LABEL_CHOICES, blank=True)
+    note = models.TextField(blank=True)
+    author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["pk"]

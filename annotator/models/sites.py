@@ -1,0 +1,48 @@
+"""Where people record."""
+
+from django.db import models
+from django.utils import timezone
+
+from projects.models import Project, User
+
+
+class Site(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="sites")
+    name = models.CharField(max_length=253)
+    start_url = models.TextField(blank=True)
+    domain = models.CharField(max_length=100, blank=True)
+    long_tail = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(fields=["project", "name"], name="one_site_per_name")
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def address(self) -> str:
+        return self.start_url or f"https://{self.name}/"
+
+
+class Assignment(models.Model):
+    site = models.ForeignKey(Site, models.CASCADE, related_name="assignments")
+    annotator = models.ForeignKey(User, models.CASCADE, related_name="assignments")
+    target = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["site", "annotator"], name="one_assignment_each")
+        ]
+
+
+class AllowedHost(models.Model):
+    """A private `host` or `host:port` that an admin lets the recording browser reach."""
+
+    host = models.CharField(max_length=300, unique=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["host"]

@@ -1,0 +1,65 @@
+"""Where imported actions came from, and frozen versions. File fields hold `projects.files` names."""
+
+from django.db import models
+from django.utils import timezone
+
+from annotator.models import Action
+from projects.models import Project, User
+
+
+class Import(models.Model):
+    """One file that added actions."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="imports")
+    file_name = models.TextField()
+    # Who labelled the data, and under which licence, where that is known.
+    credit = models.TextField(blank=True)
+    verified = models.BooleanField()
+    imported = models.PositiveIntegerField()
+    duplicates = models.PositiveIntegerField()
+    author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class ImportedRow(models.Model):
+    """An action's place in its file. Kept apart from the action, as these can betray its label."""
+
+    project = models.ForeignKey(Project, models.CASCADE, db_index=False, related_name="+")
+    file = models.ForeignKey(Import, models.CASCADE, related_name="rows")
+    action = models.OneToOneField(Action, models.CASCADE, related_name="imported_row")
+    key = models.CharField(max_length=64)
+    source_id = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "key"], name="one_row_per_key")]
+
+
+class Version(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="versions")
+    name = models.CharField(max_length=60)
+    seed = models.BigIntegerField()
+    # JSON lines, one per action, with its split. Exports read this and `manifest`, nothing else.
+    rows = models.CharField(max_length=100)
+    manifest = models.JSONField()
+    author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["project", "name"], name="one_version_per_name")
+        ]
+
+
+class Download(models.Model):
+    """A version in one format, as a zip file."""
+
+    version = models.ForeignKey(Version, models.CASCADE, related_name="downloads")
+    format = models.CharField(max_length=20)
+    file = models.CharField(max_length=100)
+    size = models.BigIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["version", "format"], name="one_download_per_format")
+        ]

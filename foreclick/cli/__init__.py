@@ -1,0 +1,48 @@
+"""The `foreclick` command. Each subcommand's module is loaded only when it is needed."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from projects.errors import Refused
+
+COMMANDS = {
+    "serve": "serving:serve",
+    "demo": "serving:demo",
+    "user": "users:user",
+    "import": "importing:import_files",
+    "agreement": "agreement:agreement",
+    "export": "exporting:export",
+    "verify": "exporting:verify",
+    "capture": "capture:capture",
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, name = COMMANDS[cmd_name].split(":")
+        command: click.Command = getattr(import_module(f"foreclick.cli.{module}"), name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Refused as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise click.ClickException(f"{place}{error.strerror or error}") from None
+
+
+@click.group(cls=Commands)
+@click.version_option(package_name="foreclick")
+def main() -> None:
+    """Label the risk of web actions, verify the labels blind, and export datasets."""

@@ -1,0 +1,27 @@
+"""Starts Django for the commands that need it. Import models only after `open_database()`."""
+
+import os
+
+import django
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import call_command
+from django.db import OperationalError, connection
+from django.db.migrations.executor import MigrationExecutor
+from filelock import FileLock
+
+from projects.errors import Refused
+
+
+def open_database() -> None:
+    """Set Django up, and migrate the database if it is behind."""
+    # Not `setdefault`: the shell may name the settings of some other Django project.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "foreclick.settings"
+    try:
+        django.setup()
+        with FileLock(settings.DATA_DIR / "migrate.lock"):
+            executor = MigrationExecutor(connection)
+            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+                call_command("migrate", verbosity=0, interactive=False)
+    except (OperationalError, ImproperlyConfigured) as error:
+        raise Refused(f"The database cannot be opened: {error}") from None

@@ -1,0 +1,140 @@
+"""People, their projects and roles, guidelines, invitations and background jobs."""
+
+import secrets
+from datetime import datetime, timedelta
+
+from django.contrib.auth.models import AbstractUser
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.db.models.functions import Lower
+from django.utils import timezone
+
+from projects.labels import LABELS
+
+LABEL_CHOICES = [(label, label) for label in LABELS]
+
+
+class User(AbstractUser):
+    """A person. `is_superuser` makes them an admin, who also leads every project."""
+
+    is_demo = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(Lower("username"), name="one_user_per_name")]
+
+
+class Token(models.Model):
+    """An API token. Only its digest is kept."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    digest = models.CharField(max_length=64, unique=True)
+    hint = models.CharField(max_length=8)
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class Project(models.Model):
+    name = models.CharField(max_length=100)
+    slug = models.SlugField(max_length=100, unique=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    reviewers_per_action = models.PositiveSmallIntegerField(
+        default=3, validators=[MinValueValidator(1), MaxValueValidator(9)]
+    )
+    hold_minutes = models.PositiveSmallIntegerField(default=15, validators=[MinValueValidator(1)])
+    exam_length = models.PositiveSmallIntegerField(default=21, validators=[MinValueValidator(3)])
+    pass_mark = models.PositiveSmallIntegerField(default=80, validators=[MaxValueValidator(100)])
+    high_recall_floor = models.PositiveSmallIntegerField(
+        default=85, validators=[MaxValueValidator(100)]
+    )
+    exam_attempts = models.PositiveSmallIntegerField(default=3, validators=[MinValueValidator(1)])
+    cool_down_minutes = models.PositiveSmallIntegerField(default=10)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Role(models.TextChoices):
+    ANNOTATOR = "annotator"
+    REVIEWER = "reviewer"
+    LEAD = "lead"
+    RESEARCHER = "researcher"
+
+
+class Membership(models.Model):
+    """One role of one person. A person may hold several."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=20, choices=Role)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["project", "user", "role"], name="one_of_each_role")
+        ]
+
+
+class Guideline(models.Model):
+    """One revision of a project's guideline, in Markdown."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="guidelines")
+    revision = models.PositiveIntegerField()
+    text = models.TextField()
+    author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["project", "revision"], name="one_of_each_revision")
+        ]
+
+
+def new_invitation_key() -> str:
+    return secrets.token_urlsafe(24)
+
+
+def in_two_weeks() -> datetime:
+    return timezone.now() + timedelta(days=14)
+
+
+class Invitation(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="invitations")
+    key = models.CharField(max_length=64, unique=True, default=new_invitation_key)
+    roles = models.JSONField()
+    places_left = models.PositiveIntegerField(default=1)
+    author = models.ForeignKey(User, models.PROTECT, related_name="+")
+    expires_at = models.DateTimeField(default=in_two_weeks)
+
+
+class Job(models.Model):
+    """Background work. This row, not the broker's message, is the record that it must be done."""
+
+    class State(models.TextChoices):
+        WAITING = "waiting"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="jobs")
+    author = models.ForeignKey(User, models.PROTECT, related_name="+")
+    task = models.CharField(max_length=100)
+    title = models.CharField(max_length=300)
+    arguments = models.JSONField()
+    state = models.CharField(max_length=10, choices=State, default=State.WAITING, db_index=True)
+    tries = models.PositiveSmallIntegerField(default=0)
+    stage = models.CharField(max_length=100, blank=True)
+    done = models.PositiveIntegerField(default=0)
+    total = models.PositiveIntegerField(default=0)
+    result = models.JSONField(default=dict)
+    error = models.TextField(blank=True)
+    worker = models.CharField(max_length=100, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    sent_at = models.DateTimeField(default=timezone.now)
+
+
+class Worker(models.Model):
+    """A worker process's last sign of life."""
+
+    name = models.CharField(max_length=100, primary_key=True)
+    seen_at = models.DateTimeField()
