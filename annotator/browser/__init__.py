@@ -1,0 +1,1 @@
+"""The fenced Chromium that people record in. Nothing here knows of Django."""
