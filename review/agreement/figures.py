@@ -1,0 +1,42 @@
+"""The results. A figure has a value or says why it has none; it is never NaN."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Figure:
+    value: float | None = None
+    # 95% confidence.
+    interval: tuple[float, float] | None = None
+    undefined_because: str = ""
+    standard_error: float | None = None
+
+
+@dataclass(frozen=True)
+class Agreement:
+    items: int
+    votes: int
+    # A share from 0 to 1.
+    percent_agreement: Figure
+    fleiss_kappa: Figure
+    gwet_ac1: Figure
+    krippendorff_alpha: Figure
+    krippendorff_alpha_ordinal: Figure
+    notes: list[str] = field(default_factory=list)
+
+    def as_dict(self) -> dict[str, Any]:
+        figures = {name: f for name, f in vars(self).items() if isinstance(f, Figure)}
+        result: dict[str, Any] = {"items": self.items, "votes": self.votes}
+        for name, figure in figures.items():
+            result[name] = figure.value
+            if not name.startswith("krippendorff"):
+                result[f"{name}_ci"] = list(figure.interval) if figure.interval else None
+                result[f"{name}_se"] = figure.standard_error
+        result["undefined"] = {
+            name: figure.undefined_because
+            for name, figure in figures.items()
+            if figure.value is None
+        }
+        result["notes"] = list(self.notes)
+        return result
