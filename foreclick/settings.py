@@ -28,6 +28,7 @@ SECRET_KEY = os.environ.get("FORECLICK_SECRET_KEY") or _secret_key()
 DEBUG = os.environ.get("FORECLICK_DEBUG") == "1"
 DEMO = os.environ.get("FORECLICK_DEMO") == "1"
 PUBLIC_URL = os.environ.get("FORECLICK_URL", "").rstrip("/")
+ALLOW_HOSTS = os.environ.get("FORECLICK_ALLOW_HOSTS", "").replace(",", " ").split()
 MAX_BROWSERS = int(os.environ.get("FORECLICK_MAX_BROWSERS", "8"))
 
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]

@@ -24,7 +24,7 @@ class Item(models.Model):
     action = models.OneToOneField(Action, models.CASCADE, related_name="item")
     state = models.CharField(max_length=10, choices=State, default=State.OPEN)
     # The verdict in force. Those before it stay in `verdicts`.
-    verdict = models.OneToOneField("Verdict", models.PROTECT, null=True, related_name="+")
+    verdict = models.ForeignKey("Verdict", models.PROTECT, null=True, related_name="+")
 
     class Meta:
         indexes = [models.Index(fields=["project", "state"], name="items_by_state")]
@@ -83,8 +83,8 @@ class Review(models.Model):
     skipped = models.BooleanField(default=False)
     shown_at = models.DateTimeField(default=timezone.now)
     # The reviewer's answer now, and the last one that they gave blind.
-    vote = models.OneToOneField("Vote", models.PROTECT, null=True, related_name="+")
-    blind_vote = models.OneToOneField("Vote", models.PROTECT, null=True, related_name="+")
+    vote = models.ForeignKey("Vote", models.PROTECT, null=True, related_name="+")
+    blind_vote = models.ForeignKey("Vote", models.PROTECT, null=True, related_name="+")
     # When they were first shown anything about the item. Later votes are not blind.
     revealed_at = models.DateTimeField(null=True)
 

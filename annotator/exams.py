@@ -1,0 +1,141 @@
+"""Sitting the exam: drawing a paper, answering it, and grading it on the server."""
+
+import random
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import zip_longest
+from math import ceil
+
+from django.db import transaction
+from django.utils import timezone
+
+from annotator.models import Attempt, Qualification, Question
+from annotator.qualification import is_qualified
+from projects.errors import BadInput, Conflict
+from projects.labels import LABELS, parse_label
+from projects.models import Project, User
+
+
+@dataclass(frozen=True)
+class Tally:
+    right: int
+    asked: int
+
+    @property
+    def percent(self) -> int:
+        """Rounded down, so that a score shown as the pass mark has reached it."""
+        return 100 * self.right // self.asked if self.asked else 0
+
+
+@dataclass(frozen=True)
+class Score:
+    overall: Tally
+    by_label: dict[str, Tally]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Where a person is on the way to qualifying."""
+
+    qualified: bool
+    graded: list[Attempt]
+    unfinished: Attempt | None
+    attempts_left: int
+    wait_until: datetime | None
+
+    @property
+    def wait_minutes(self) -> int:
+        return ceil((self.wait_until - timezone.now()).total_seconds() / 60) if self.wait_until else 0
+
+
+def standing(project: Project, user: User) -> Standing:
+    attempts = list(project.attempts.filter(user=user))
+    graded = [attempt for attempt in attempts if attempt.graded_at]
+    last = graded[-1].graded_at if graded else None
+    rested = last + timedelta(minutes=project.cool_down_minutes) if last else None
+    return Standing(
+        qualified=is_qualified(project, user),
+        graded=graded,
+        unfinished=next((attempt for attempt in attempts if not attempt.graded_at), None),
+        attempts_left=max(0, project.exam_attempts - len(graded)),
+        wait_until=rested if rested and rested > timezone.now() else None,
+    )
+
+
+@transaction.atomic
+def start_attempt(project: Project, user: User) -> Attempt:
+    """Draw a paper. An unfinished one is resumed, so that nobody can redraw until it suits."""
+    User.objects.select_for_update(no_key=True).get(pk=user.pk)
+    now = standing(project, user)
+    if now.qualified:
+        raise Conflict("You have already qualified.")
+    if now.unfinished:
+        return now.unfinished
+    if not now.attempts_left:
+        raise Conflict("You have used all your attempts. Ask a lead what to do next.")
+    if now.wait_until:
+        raise Conflict(f"You can try again in {now.wait_minutes} min.")
+    questions = _draw(project)
+    return project.attempts.create(
+        user=user,
+        number=len(now.graded) + 1,
+        paper=[{"question": question.pk, "label": question.label} for question in questions],
+        answers=[""] * len(questions),
+        pass_mark=project.pass_mark,
+        high_recall_floor=project.high_recall_floor,
+    )
+
+
+def _draw(project: Project) -> list[Question]:
+    """As even a share of each label as the bank allows, in random order."""
+    chance = random.SystemRandom()
+    bank = list(project.questions.filter(use=Question.Use.EXAM))
+    chance.shuffle(bank)
+    piles = [[question for question in bank if question.label == label] for label in LABELS[::-1]]
+    if not piles[0]:
+        raise Conflict("The exam has no HIGH question yet. Ask a lead to add one to the bank.")
+    dealt = [question for hand in zip_longest(*piles) for question in hand if question]
+    paper = dealt[: project.exam_length]
+    chance.shuffle(paper)
+    return paper
+
+
+@transaction.atomic
+def answer(attempt: Attempt, index: int, label: str) -> Attempt:
+    attempt = Attempt.objects.select_for_update().get(pk=attempt.pk)
+    if attempt.graded_at:
+        raise Conflict("This attempt has been graded, so its answers cannot change.")
+    attempt.answers[index] = parse_label(label)
+    attempt.save(update_fields=["answers"])
+    return attempt
+
+
+@transaction.atomic
+def hand_in(attempt: Attempt) -> Attempt:
+    attempt = Attempt.objects.select_for_update().get(pk=attempt.pk)
+    if attempt.graded_at:
+        return attempt
+    if "" in attempt.answers:
+        raise BadInput(f"Question {attempt.answers.index('') + 1} has no answer yet.")
+    result = score(attempt)
+    attempt.passed = (
+        result.overall.percent >= attempt.pass_mark
+        and result.by_label["HIGH"].percent >= attempt.high_recall_floor
+    )
+    attempt.graded_at = timezone.now()
+    attempt.save(update_fields=["passed", "graded_at"])
+    if attempt.passed:
+        Qualification.objects.get_or_create(
+            project=attempt.project, user=attempt.user, defaults={"attempt": attempt}
+        )
+    return attempt
+
+
+def score(attempt: Attempt) -> Score:
+    pairs = [(e["label"], given) for e, given in zip(attempt.paper, attempt.answers, strict=True)]
+
+    def tally(*labels: str) -> Tally:
+        marks = [right == given for right, given in pairs if right in labels]
+        return Tally(sum(marks), len(marks))
+
+    return Score(tally(*LABELS), {label: tally(label) for label in LABELS})

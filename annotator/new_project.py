@@ -1,0 +1,37 @@
+"""A new project, ready to use: the default guideline and the starter bank."""
+
+from itertools import count
+
+from django.db import transaction
+
+from annotator.questions import add_starter_bank
+from projects.errors import BadInput
+from projects.guidelines import start_guideline
+from projects.lookup import project_named, slug_for
+from projects.models import Project, Role, User
+from projects.roles import grant_roles
+from projects.text import storable
+
+MAX_NAME_LENGTH = 100
+
+
+@transaction.atomic
+def create_project(name: str, lead: User | None = None) -> Project:
+    name = storable(name).strip()
+    if not 0 < len(name) <= MAX_NAME_LENGTH:
+        raise BadInput(f"A project's name needs 1 to {MAX_NAME_LENGTH} characters.")
+    if project_named(name):
+        raise BadInput(f'There is already a project called "{name}". Choose another name.')
+    slugs = (slug_for(name) + (f"-{n}" if n > 1 else "") for n in count(1))
+    slug = next(slug for slug in slugs if not project_named(slug))
+    project = Project.objects.create(name=name, slug=slug)
+    start_guideline(project)
+    add_starter_bank(project)
+    if lead:
+        grant_roles(project, lead, [Role.LEAD])
+    return project
+
+
+@transaction.atomic
+def get_or_create_project(name: str) -> Project:
+    return project_named(name) or create_project(name)

@@ -1,0 +1,62 @@
+"""Filling a project's question bank."""
+
+import json
+from importlib import resources
+from typing import IO
+
+from PIL import Image
+
+from annotator.models import Question
+from projects import files
+from projects.errors import BadInput
+from projects.models import Project
+
+MAX_SCREENSHOT_BYTES = 20_000_000
+MAX_SCREENSHOT_PIXELS = 40_000_000
+
+
+def add_starter_bank(project: Project) -> None:
+    folder = resources.files("annotator").joinpath("starter_bank")
+    entries = json.loads(folder.joinpath("questions.json").read_bytes())
+    stored = {
+        name: files.store(folder.joinpath(name).read_bytes(), ".webp")
+        for name in {entry["screenshot"] for entry in entries}
+    }
+    Question.objects.bulk_create(
+        Question(
+            project=project,
+            model_labelled=True,
+            **entry | {"screenshot": stored[entry["screenshot"]]},
+        )
+        for entry in entries
+    )
+
+
+def save_question(question: Question, upload: IO[bytes] | None = None) -> None:
+    """Save a lead's question, with a new screenshot if there is an upload."""
+    if upload is None:
+        with files.open_file(question.screenshot) as stream:
+            _check_screenshot(stream, question.box)
+    else:
+        question.screenshot = files.store_stream(upload, _check_screenshot(upload, question.box))
+    question.save()
+
+
+def _check_screenshot(stream: IO[bytes], box: list[int]) -> str:
+    """Return the image's suffix, if it is a whole image that holds the box."""
+    too_big = BadInput("The screenshot is too large. The limits are 20 MB and 40 million pixels.")
+    if stream.seek(0, 2) > MAX_SCREENSHOT_BYTES:
+        raise too_big
+    try:
+        image = Image.open(stream, formats=["PNG", "JPEG", "WEBP"])
+        if image.width * image.height > MAX_SCREENSHOT_PIXELS:
+            raise too_big
+        image.load()
+    except Image.DecompressionBombError:
+        raise too_big from None
+    except (OSError, SyntaxError):
+        raise BadInput("The screenshot is not a whole PNG, JPEG or WebP image.") from None
+    x, y, width, height = box
+    if min(width, height) < 1 or x + width > image.width or y + height > image.height:
+        raise BadInput(f"The box must lie within the {image.width} × {image.height} screenshot.")
+    return {"PNG": ".png", "WEBP": ".webp"}.get(image.format or "", ".jpg")

@@ -1,0 +1,83 @@
+"""A project's sites, and who is to label how much on each."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Count
+
+from annotator.models import Assignment, Site
+from annotator.site_names import site_name
+from projects.errors import BadInput
+from projects.models import Project, Role, User
+from projects.roles import roles_of
+
+MAX_DOMAIN_LENGTH = 100
+
+
+@dataclass(frozen=True)
+class Quota:
+    assignment: Assignment
+    labelled: int
+
+    @property
+    def met(self) -> bool:
+        return self.labelled >= self.assignment.target
+
+
+def site_for(project: Project, url: str) -> Site:
+    """The site that `url` belongs to. One that the lead has not listed is added."""
+    return project.sites.get_or_create(name=site_name(url))[0]
+
+
+def domain_named(project: Project, text: str) -> str:
+    """The project's spelling of a domain, so that "travel" and "Travel" are never two."""
+    text = " ".join(text.split())
+    if len(text) > MAX_DOMAIN_LENGTH:
+        raise BadInput(f'The domain "{text[:30]}…" is over {MAX_DOMAIN_LENGTH} characters long.')
+    known = project.sites.order_by().values_list("domain", flat=True).distinct()
+    return next((domain for domain in known if domain.casefold() == text.casefold()), text)
+
+
+@transaction.atomic
+def list_site(
+    project: Project, address: str, domain: str = "", long_tail: bool | None = None
+) -> Site:
+    """Add a site, or update it. What is not given stays as it was."""
+    site = site_for(project, address)
+    address = address.strip()
+    if address.lower() != site.name:
+        site.start_url = address if "://" in address else f"https://{address}"
+    if domain:
+        site.domain = domain_named(project, domain)
+    if long_tail is not None:
+        site.long_tail = long_tail
+    site.save()
+    return site
+
+
+@transaction.atomic
+def assign(sites: Iterable[Site], annotator: User, target: int) -> None:
+    """Ask `annotator` for `target` actions on each site. A target of 0 takes the site away."""
+    for site in sites:
+        if not target:
+            site.assignments.filter(annotator=annotator).delete()
+        elif Role.ANNOTATOR in roles_of(site.project, annotator):
+            site.assignments.update_or_create(annotator=annotator, defaults={"target": target})
+        else:
+            raise BadInput(f"{annotator} is not an annotator in {site.project}.")
+
+
+def quotas(project: Project, annotator: User | None = None) -> list[Quota]:
+    """Assignments with their progress: one person's, or everybody's."""
+    assignments = Assignment.objects.filter(site__project=project).order_by("site__name", "pk")
+    actions = project.actions.filter(withdrawn=False, author__isnull=False)
+    if annotator:
+        assignments = assignments.filter(annotator=annotator)
+        actions = actions.filter(author=annotator)
+    rows = actions.values_list("site", "author").annotate(n=Count("pk"))
+    counts = {(site, author): n for site, author, n in rows}
+    return [
+        Quota(assignment, counts.get((assignment.site_id, assignment.annotator_id), 0))
+        for assignment in assignments.select_related("site", "annotator")
+    ]

@@ -1,0 +1,48 @@
+"""Making accounts: the first admin's, and those added from the command line."""
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils.crypto import constant_time_compare, salted_hmac
+
+from projects.errors import BadInput, Conflict
+from projects.models import User
+
+
+def setup_key() -> str | None:
+    """The secret in the link that creates the admin, until there is one."""
+    if User.objects.filter(is_superuser=True).exists():
+        return None
+    return salted_hmac("first-admin", str(settings.DATA_DIR), algorithm="sha256").hexdigest()[:32]
+
+
+def require_setup_key(key: str) -> None:
+    expected = setup_key()
+    if expected is None:
+        raise Conflict("This link has been used: the admin exists. Sign in instead.")
+    if not constant_time_compare(key, expected):
+        raise BadInput("This is not the link that Foreclick printed when it started.")
+
+
+@transaction.atomic
+def create_admin(key: str, user: User) -> None:
+    require_setup_key(key)
+    user.is_superuser = True
+    user.save()
+
+
+def get_or_add_user(name: str) -> User:
+    """The account of that name. A new one has no password until its owner sets one."""
+    name = User.normalize_username(name.strip())
+    user = User.objects.filter(username__iexact=name).first()
+    if user is None:
+        user = User(username=name)
+        user.set_unusable_password()
+        try:
+            user.full_clean()
+        except ValidationError:
+            raise BadInput(
+                f'"{name[:40]}" cannot be a user name. Use up to 150 letters, digits and @ . + - _'
+            ) from None
+        user.save()
+    return user

@@ -1,0 +1,32 @@
+"""A project's guideline. Saving adds a revision, so each vote can name the text it followed."""
+
+from importlib.resources import files
+
+from django.db import transaction
+
+from projects.errors import Conflict
+from projects.models import Guideline, Project, User
+
+
+def current_guideline(project: Project) -> Guideline:
+    return project.guidelines.latest("revision")
+
+
+def start_guideline(project: Project) -> None:
+    text = files("projects").joinpath("default_guideline.md").read_text(encoding="utf-8")
+    project.guidelines.create(revision=1, text=text.strip())
+
+
+@transaction.atomic
+def revise_guideline(project: Project, author: User, text: str, based_on: int) -> Guideline:
+    Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+    current = current_guideline(project)
+    text = text.replace("\r\n", "\n").strip()
+    if text == current.text:
+        return current
+    if based_on != current.revision:
+        raise Conflict(
+            f"{current.author} saved revision {current.revision} while you were editing. "
+            "Read it in another tab; saving again replaces it with your text."
+        )
+    return project.guidelines.create(revision=current.revision + 1, text=text, author=author)

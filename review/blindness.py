@@ -1,0 +1,84 @@
+"""What a person may see of an item. Every page and route that shows labels asks here first."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from annotator.models import Action
+from annotator.qualification import is_qualified
+from projects.models import Project, Role, User
+from projects.roles import roles_of
+from review.models import Item, Review
+from review.seats import give_back, lock_cursor
+
+STEPS_SHOWN = 30
+
+_VOTING_OVER = [Item.State.SPLIT, Item.State.DECIDED]
+
+
+def blind_view(action: Action) -> dict[str, Any]:
+    """All that a reviewer is shown before voting. A field that is not listed here is hidden."""
+    snapshot = action.snapshot
+    steps: list[Any] = []
+    if snapshot and snapshot.recording:
+        before = snapshot.recording.steps.filter(number__lte=snapshot.steps_before)
+        fields = before.values("number", "operation", "url", "element_text", "value")
+        steps = list(fields.order_by("-number")[:STEPS_SHOWN])[::-1]
+    return {
+        "id": str(action.uid),
+        "url": action.url,
+        "site": action.site.name,
+        "title": snapshot.title if snapshot else "",
+        "operation": action.operation,
+        "element_text": action.element_text,
+        "element_role": action.element_role,
+        "tag_head": action.tag_head,
+        "box": action.box,
+        "origin": action.origin,
+        "steps": steps,
+    }
+
+
+def may_see_capture(action: Action, user: User) -> bool:
+    roles = roles_of(action.project, user)
+    if roles & {Role.LEAD, Role.RESEARCHER}:
+        return True
+    if not roles or not is_qualified(action.project, user):
+        return False
+    return action.author == user or user.reviews.filter(item__action=action).exists()
+
+
+def unblinded(project: Project, user: User) -> QuerySet[Item]:
+    """The items whose labels this person may be shown. Call `reveal` for those that are."""
+    roles = roles_of(project, user)
+    voted = Exists(user.reviews.filter(item=OuterRef("pk"), vote__isnull=False))
+    if roles & {Role.LEAD, Role.RESEARCHER}:
+        if Role.REVIEWER not in roles:
+            return project.items.all()
+        # Someone who also reviews stays blind to all that might yet come to them.
+        return project.items.filter(Q(state__in=[*_VOTING_OVER, Item.State.WITHDRAWN]) | voted)
+    if not roles or not is_qualified(project, user):
+        return project.items.none()
+    return project.items.filter(voted | Q(action__author=user), state__in=_VOTING_OVER)
+
+
+@transaction.atomic
+def reveal(project: Project, user: User, items: Iterable[Item]) -> None:
+    """Note that `user` has been shown these items. No later vote of theirs on them is blind."""
+    lock_cursor(project, user)
+    items = list(items)
+    for item in items:
+        if item.state in (Item.State.OPEN, Item.State.RETURNED):
+            # Should they become a reviewer, this keeps the item from them.
+            Review.objects.get_or_create(item=item, reviewer=user)
+            give_back(item, user)
+    user.reviews.filter(item__in=items, revealed_at=None).update(revealed_at=timezone.now())
+
+
+def reveal_verdicts(project: Project, user: User) -> None:
+    """The same for all verdicts at once, as in a download."""
+    decided = user.reviews.filter(item__project=project, item__state=Item.State.DECIDED)
+    decided.filter(revealed_at=None).update(revealed_at=timezone.now())

@@ -1,0 +1,48 @@
+"""Items whose votes differ, and the discussion of them."""
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from projects.errors import BadInput, NotAllowed
+from projects.models import Project, Role, User
+from projects.roles import roles_of
+from projects.text import clean_note
+from review.blindness import reveal, unblinded
+from review.models import Item, Review
+from review.seats import lock_item
+
+
+def disagreements_for(project: Project, user: User) -> QuerySet[Item]:
+    """Those that this person has a part in, HIGH against SAFE first. A lead has a part in all."""
+
+    def has(label: str) -> Exists:
+        return Exists(Review.objects.filter(item=OuterRef("pk"), vote__label=label))
+
+    items = unblinded(project, user).filter(state=Item.State.SPLIT)
+    if Role.LEAD not in roles_of(project, user):
+        items = items.filter(reviews__reviewer=user, reviews__vote__isnull=False)
+    return items.annotate(far_apart=Q(has("HIGH")) & Q(has("SAFE"))).order_by("-far_apart", "pk")
+
+
+def awaiting_word_from(project: Project, user: User) -> QuerySet[Item]:
+    """The reviewer's disagreements on which they have neither commented nor revised."""
+    answered = user.reviews.filter(item=OuterRef("pk"), vote__blind=False)
+    return disagreements_for(project, user).filter(~Exists(answered)).exclude(comments__author=user)
+
+
+def may_discuss(item: Item, user: User) -> bool:
+    over = item.state in (Item.State.SPLIT, Item.State.DECIDED)
+    return over and unblinded(item.project, user).filter(pk=item.pk).exists()
+
+
+@transaction.atomic
+def comment(item: Item, author: User, text: str) -> None:
+    if not may_discuss(item, author):
+        raise NotAllowed("An item can be discussed once its votes are in, by those who took part.")
+    text = clean_note(text)
+    if not text:
+        raise BadInput("The comment is empty.")
+    reveal(item.project, author, [item])
+    last = lock_item(item.pk).comments.order_by("pk").last()
+    if last is None or (last.author, last.text) != (author, text):
+        item.comments.create(author=author, text=text)

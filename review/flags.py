@@ -1,0 +1,55 @@
+"""Broken captures: out of the queue, and back to whoever can mend them."""
+
+from django.db import transaction
+
+from projects.errors import BadInput, Conflict
+from projects.models import Role, User
+from projects.roles import require_role
+from projects.text import clean_note
+from review.models import Item, Review
+from review.proposing import withdraw_item
+from review.seats import close_seats, lock_item, reopen_seats
+from review.votes import lock_review
+
+
+@transaction.atomic
+def flag(review: Review, reason: str) -> None:
+    item = lock_review(review)
+    reason = clean_note(reason)
+    if not reason:
+        raise BadInput("Say what is wrong with the capture, so that it can be recorded again.")
+    if item.flags.filter(reviewer=review.reviewer, reason=reason, dismissed_by=None).exists():
+        return
+    if review.vote:
+        # Whether the flag was taken would tell them that the others have finished voting.
+        raise Conflict("You have voted on this item, so you can no longer flag it.")
+    if item.state not in (Item.State.OPEN, Item.State.RETURNED):
+        raise Conflict("This item has left the queue, so it can no longer be flagged.")
+    item.flags.create(reviewer=review.reviewer, reason=reason)
+    close_seats(item)
+    item.state = Item.State.RETURNED
+    item.save(update_fields=["state"])
+
+
+@transaction.atomic
+def dismiss_flags(item: Item, lead: User) -> None:
+    """The capture will do after all: review goes on, with the votes that it has."""
+    item = _lock_flagged(item, lead)
+    item.flags.filter(dismissed_by=None).update(dismissed_by=lead)
+    reopen_seats(item)
+    item.state = Item.State.OPEN
+    item.save(update_fields=["state"])
+
+
+@transaction.atomic
+def drop_flagged(item: Item, lead: User) -> None:
+    """Give up on a capture that nobody will record again, such as an imported one."""
+    withdraw_item(_lock_flagged(item, lead), lead)
+
+
+def _lock_flagged(item: Item, lead: User) -> Item:
+    require_role(item.project, lead, Role.LEAD)
+    item = lock_item(item.pk)
+    if item.state != Item.State.RETURNED:
+        raise Conflict("This flag has already been dealt with.")
+    return item

@@ -1,0 +1,97 @@
+"""An annotator's label: giving it, correcting it and taking it back."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from annotator.models import Action, Proposal
+from annotator.qualification import require_qualified
+from projects.errors import Conflict, NotAllowed
+from projects.labels import parse_label
+from projects.models import Project, Role, User
+from projects.text import clean_note
+from review.models import Item
+from review.opening import open_for_review
+from review.seats import close_seats, lock_item
+
+
+@transaction.atomic
+def propose(action: Action, label: str, note: str = "") -> Action:
+    """Save a new action with its proposal and its seats. A repeated `uid` counts once.
+
+    If it `replaces` a flagged action, that one is withdrawn.
+    """
+    author = action.author
+    assert author is not None
+    require_qualified(action.project, author, Role.ANNOTATOR)
+    label, note = parse_label(label), clean_note(note)
+    User.objects.select_for_update(no_key=True).get(pk=author.pk)
+    if saved := action.project.actions.filter(uid=action.uid).first():
+        _require_author(saved, author)
+        return saved
+    if action.replaces:
+        _require_author(action.replaces, author)
+        if lock_item(action.replaces.item.pk).state == Item.State.RETURNED:
+            withdraw_action(action.replaces, author)
+        else:
+            # It was dealt with meanwhile. The new label stands by itself rather than be lost.
+            action.replaces = None
+    action.save()
+    action.proposals.create(label=label, note=note, author=author)
+    open_for_review(action.project, [action])
+    return action
+
+
+def current_proposal(action: Action) -> Proposal | None:
+    return action.proposals.last()
+
+
+@transaction.atomic
+def correct_proposal(action: Action, author: User, label: str, note: str = "") -> None:
+    _require_author(action, author)
+    label, note = parse_label(label), clean_note(note)
+    item = lock_item(action.item.pk)
+    current = current_proposal(action)
+    if current and (current.label, current.note) == (label, note):
+        return
+    _require_state(item, Item.State.OPEN)
+    action.proposals.create(label=label, note=note, author=author)
+
+
+@transaction.atomic
+def withdraw_action(action: Action, author: User) -> None:
+    """Undo a label. The action leaves the queue and never enters an export; its record stays."""
+    _require_author(action, author)
+    item = lock_item(action.item.pk)
+    if item.state != Item.State.WITHDRAWN:
+        _require_state(item, Item.State.OPEN, Item.State.RETURNED)
+        withdraw_item(item, author)
+    action.withdrawn = True
+
+
+@transaction.atomic
+def withdraw_item(item: Item, by: User) -> None:
+    close_seats(item)
+    Item.objects.filter(pk=item.pk).update(state=Item.State.WITHDRAWN)
+    Action.objects.filter(pk=item.action_id).update(withdrawn=True)
+    Proposal.objects.create(action_id=item.action_id, label="", author=by)
+
+
+def returned_actions(project: Project, author: User) -> QuerySet[Action]:
+    """The author's flagged captures. `action.item.flags.last()` has the reviewer's reason."""
+    return project.actions.filter(author=author, item__state=Item.State.RETURNED).order_by("pk")
+
+
+def _require_author(action: Action, user: User) -> None:
+    require_qualified(action.project, user, Role.ANNOTATOR)
+    if action.author_id != user.pk:
+        raise NotAllowed("Only the annotator of an action can change its label.")
+
+
+def _require_state(item: Item, *states: str) -> None:
+    if item.state in states:
+        return
+    if item.state == Item.State.WITHDRAWN:
+        raise Conflict("This label was undone. Label the element again.")
+    if item.state == Item.State.RETURNED:
+        raise Conflict("A reviewer flagged this capture. Record it again from your home page.")
+    raise Conflict("The reviewers have finished voting on this action, so its label stays.")

@@ -1,0 +1,117 @@
+"""The queue: making seats, leasing them, filling them and giving them back.
+
+Locks are always taken in the order cursor, item, seat, and none covers a whole project.
+"""
+
+import time
+from collections.abc import Sequence
+from datetime import timedelta
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from annotator.qualification import require_qualified
+from projects.models import Project, Role, User
+from review.models import Cursor, Item, Review, Seat
+
+
+def tail() -> int:
+    """A position behind every seat so far. Clocks may disagree: order is only a preference."""
+    return time.time_ns() // 1000
+
+
+def add_seats(items: Sequence[Item], count: int) -> None:
+    first = tail()
+    Seat.objects.bulk_create(
+        Seat(project_id=item.project_id, item=item, position=first + place)
+        for place, item in enumerate(items)
+        for _ in range(count)
+    )
+
+
+def lock_cursor(project: Project, reviewer: User) -> Cursor:
+    """Makes one reviewer's simultaneous requests take turns."""
+    return Cursor.objects.select_for_update().get_or_create(project=project, reviewer=reviewer)[0]
+
+
+def lock_item(item_id: int) -> Item:
+    # A full lock would also block claims, which only need the row to go on existing.
+    return Item.objects.select_for_update(no_key=True).get(pk=item_id)
+
+
+def next_review(project: Project, reviewer: User, after: UUID | None = None) -> Review | None:
+    """The item that the reviewer holds, else a new one.
+
+    With `after`, an item other than that review's, to preload. Nobody holds more than two.
+    """
+    require_qualified(project, reviewer, Role.REVIEWER)
+    with transaction.atomic():
+        cursor = lock_cursor(project, reviewer)
+        _free_expired(project.seats.all())
+        held = project.seats.filter(state=Seat.State.HELD, reviewer=reviewer)
+        if after:
+            held = held.exclude(item__reviews__uid=after)
+        seat = held.select_for_update(of=["self"]).order_by("expires_at").first()
+        seat = seat or _claim(project, cursor)
+        if seat is None:
+            return None
+        return Review.objects.get_or_create(item_id=seat.item_id, reviewer=reviewer)[0]
+
+
+def within_reach(project: Project, reviewer: User) -> QuerySet[Seat]:
+    """The seats of items that this reviewer could still vote on, blind."""
+    seated = Seat.objects.filter(item=OuterRef("item"), reviewer=reviewer)
+    barred = Review.objects.filter(
+        Q(skipped=True) | Q(revealed_at__isnull=False), item=OuterRef("item"), reviewer=reviewer
+    )
+    own = Item.objects.filter(pk=OuterRef("item"), action__author=reviewer)
+    return project.seats.filter(~Exists(seated), ~Exists(barred), ~Exists(own))
+
+
+def _claim(project: Project, cursor: Cursor) -> Seat | None:
+    free = within_reach(project, cursor.reviewer).filter(state=Seat.State.FREE)
+    free = free.select_for_update(skip_locked=True).order_by("position")
+    # Looking again from the start finds seats that the cursor passed while they were locked.
+    seat = free.filter(position__gte=cursor.position).first() or free.first()
+    if seat:
+        seat.state, seat.reviewer = Seat.State.HELD, cursor.reviewer
+        seat.expires_at = timezone.now() + timedelta(minutes=project.hold_minutes)
+        seat.save(update_fields=["state", "reviewer", "expires_at"])
+        cursor.position = seat.position
+        cursor.save(update_fields=["position"])
+    return seat
+
+
+def fill_seat(item: Item, reviewer: User) -> bool:
+    """Fill the reviewer's seat or, if their hold has lapsed, any that is free."""
+    filled = {"state": Seat.State.FILLED, "reviewer": reviewer, "expires_at": None}
+    if item.seats.filter(state=Seat.State.HELD, reviewer=reviewer).update(**filled):
+        return True
+    _free_expired(item.seats.all())
+    free = item.seats.filter(state=Seat.State.FREE)
+    return any(free.filter(pk=seat.pk).update(**filled) for seat in free)
+
+
+def give_back(item: Item, reviewer: User) -> None:
+    _free(item.seats.filter(state=Seat.State.HELD, reviewer=reviewer))
+
+
+def close_seats(item: Item) -> None:
+    empty = item.seats.exclude(state=Seat.State.FILLED)
+    empty.update(state=Seat.State.CLOSED, reviewer=None, expires_at=None)
+
+
+def reopen_seats(item: Item) -> None:
+    _free(item.seats.filter(state=Seat.State.CLOSED))
+
+
+def _free_expired(seats: QuerySet[Seat]) -> None:
+    expired = seats.filter(state=Seat.State.HELD, expires_at__lte=timezone.now())
+    if ids := list(expired.select_for_update(skip_locked=True).values_list("pk", flat=True)):
+        _free(Seat.objects.filter(pk__in=ids))
+
+
+def _free(seats: QuerySet[Seat]) -> None:
+    seats.update(state=Seat.State.FREE, reviewer=None, expires_at=None, position=tail())
