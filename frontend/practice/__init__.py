@@ -1,0 +1,1 @@
+"""Three small sites to practise on. Nothing on them is real."""

@@ -1,0 +1,1 @@
+"""Quayside Mutual, a bank."""

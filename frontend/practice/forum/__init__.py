@@ -1,0 +1,1 @@
+"""Switchback, a forum for hikers."""

@@ -1,0 +1,1 @@
+"""Larkspur Supply, a shop for outdoor gear."""
