@@ -1,0 +1,146 @@
+"""Finding the header, and the columns in it, under the names that people give them."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from itertools import chain, islice
+from typing import Any
+
+from exports.reading.limits import HEAD_ROWS
+from exports.reading.source import Row, Source, Table, quoted
+
+_DECORATION = re.compile(r"[\W_]+")
+_REMARK = re.compile(r"(?<=\S)\s*\([^()]*\)\s*$")
+_YES = {"true", "yes", "y", "t", "1", "1.0", "x", "✓", "✔", "longtail", "long-tail", "long tail"}
+_NO = {"false", "no", "n", "f", "0", "0.0"}
+_TOTALS = {"total", "totals", "grandtotal", "sum", "average", "mean"}
+
+
+def key(name: object) -> str:
+    """What is left of a column's name without case, spacing, punctuation or a closing remark."""
+    text = unicodedata.normalize("NFKC", "" if name is None else str(name)[:100])
+    return _DECORATION.sub("", _REMARK.sub("", text)).casefold()
+
+
+def word(text: str) -> str:
+    """A value from a fixed list, without the width or the full stop that it was typed with."""
+    text = unicodedata.normalize("NFKC", text).replace("\u200b", "").strip()
+    return text.removesuffix(".") or text
+
+
+def flag(text: str, column: str, place: str, source: Source) -> bool | None:
+    answer = word(text).casefold()
+    if answer in _YES or answer in _NO:
+        return answer in _YES
+    if answer in ("", "-"):
+        return None
+    raise source.error(place, f"{quoted(text)} does not fit the column {column}. Use yes or no.")
+
+
+def is_total(text: str) -> bool:
+    return len(text) < 15 and text[:1] in "TtGgSsAaMm" and key(text) in _TOTALS
+
+
+class Columns:
+    """The fields to read from a table, each with its column names from best to worst."""
+
+    def __init__(self, **synonyms: str) -> None:
+        self._keys = {field: names.split() for field, names in synonyms.items()}
+        self.known = frozenset(chain.from_iterable(self._keys.values()))
+        self.find = lru_cache(maxsize=256)(self._find)
+
+    def _find(self, names: tuple[str, ...]) -> dict[str, list[int]]:
+        """For each field that is there, the positions of the columns with its best name."""
+        keys = [key(name) for name in names]
+        found = {}
+        for field, synonyms in self._keys.items():
+            if best := next((name for name in synonyms if name in keys), None):
+                found[field] = [position for position, name in enumerate(keys) if name == best]
+        return found
+
+    def read(self, row: Row, source: Source) -> dict[str, str]:
+        values = {}
+        for field, positions in self.find(row.names or ()).items():
+            values[field] = source.text(row.place, row.cells[positions[0]])
+            for other in positions[1:]:
+                if source.text(row.place, row.cells[other]) != values[field]:
+                    name = quoted((row.names or ())[other])
+                    raise source.error(
+                        row.place, f"two columns are named {name} and differ. Rename one."
+                    )
+        return values
+
+
+class Head:
+    """A table with its first rows in view, so that its header can be looked for."""
+
+    def __init__(self, table: Table, source: Source) -> None:
+        self.table, self.source = table, source
+        self.rows = list(islice(table.rows, HEAD_ROWS))
+
+    def names(self, index: int) -> tuple[str, ...]:
+        """The columns' names if this row is the header. A record brings its own."""
+        row = self.rows[index]
+        return row.names or tuple("" if c is None else str(c)[:100].strip() for c in row.cells)
+
+    def find(self, is_header: Callable[[tuple[str, ...]], bool]) -> int | None:
+        return next((n for n in range(len(self.rows)) if is_header(self.names(n))), None)
+
+    def under(self, index: int) -> Iterator[Row]:
+        """The data rows, each with a name for every cell."""
+        if self.rows[index].names is not None:
+            return self.named((), 0)
+        return self.named(self.names(index), index + 1)
+
+    def named(self, names: tuple[str, ...], start: int) -> Iterator[Row]:
+        width, last_named = len(names), max((n for n, name in enumerate(names) if name), default=0)
+        for row in chain(self.rows[start:], self.table.rows):
+            place, cells, own_names = row
+            if own_names is not None:
+                yield row
+            elif not names:
+                raise self.source.error(place, "this record is not an object like the others.")
+            elif not is_aside(cells, width) and not _repeats(cells, names):
+                if self.table.delimited:
+                    self._check_length(row, width, last_named)
+                if len(cells) != width:
+                    cells = (cells + [None] * width)[:width]
+                yield Row(place, cells, names)
+
+    def listed(self) -> str:
+        """The likeliest header, for a message."""
+        headers = map(self.names, range(min(len(self.rows), 10)))
+        return listed(max(headers, key=lambda names: sum(map(bool, names))))
+
+    def _check_length(self, row: Row, width: int, last_named: int) -> None:
+        if len(row.cells) > width and any(map(str.strip, row.cells[width:])):
+            raise self.source.error(
+                row.place,
+                f"this row has {len(row.cells)} cells, but there are {width} columns. "
+                "Put quotes around a cell that holds the separator.",
+            )
+        if len(row.cells) <= last_named:
+            self.source.warn(
+                row.place, "a row is shorter than the header. Its last cells were taken as empty."
+            )
+
+
+def listed(names: Iterable[str]) -> str:
+    return ", ".join(map(quoted, islice(filter(None, names), 12)))
+
+
+def is_aside(cells: list[Any], width: int) -> bool:
+    """Whether a row is a comment, or the fence or rule of a table copied from Markdown."""
+    first = cells[0] or (cells[1] if len(cells) > 1 else "")
+    if not isinstance(first, str) or not first.startswith(("#", "//", "```", "---", ":--")):
+        return False
+    filled = [str(cell) for cell in cells if cell]
+    if not "".join(filled).strip("-: "):
+        return True
+    return len(filled) == 1 or (first.startswith(("# ", "// ")) and len(cells) < width)
+
+
+def _repeats(cells: list[Any], names: tuple[str, ...]) -> bool:
+    """Whether a row is the header again, as in files joined end to end."""
+    return str(cells[0]).strip() == names[0] and tuple(str(c).strip() for c in cells) == names

@@ -1,0 +1,52 @@
+"""Rows from Parquet, without its images."""
+
+from collections.abc import Iterator
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from exports.reading.limits import MAX_ROWS, MAX_UNPACKED_BYTES
+from exports.reading.source import Row, Source, Table
+
+BATCH_ROWS = 256
+_TOO_LARGE = f"this file unpacks to over {MAX_UNPACKED_BYTES:,} bytes. Split it."
+
+
+def parquet_table(stream: IO[bytes], source: Source) -> Table:
+    return Table(_rows(stream, source))
+
+
+def _rows(stream: IO[bytes], source: Source) -> Iterator[Row]:
+    try:
+        file = pq.ParquetFile(stream)
+        names = [field.name for field in file.schema_arrow if not _holds_files(field.type)]
+        _check_size(file.metadata, set(names), source)
+        number = unpacked = 0
+        for batch in file.iter_batches(BATCH_ROWS, columns=names, use_threads=False):
+            # The stated sizes count a repeated value once.
+            unpacked += batch.nbytes
+            if unpacked > MAX_UNPACKED_BYTES:
+                raise source.error("", _TOO_LARGE)
+            header = tuple(batch.schema.names)
+            for cells in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+                number += 1
+                yield Row(f"row {number}", list(cells), header)
+    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise source.error("", "this Parquet file is damaged or cut off. Copy it again.") from error
+
+
+def _holds_files(kind: pa.DataType) -> bool:
+    """Whether a column has `datasets`' form for images: structs with a field `bytes`."""
+    inner = [kind.field(number) for number in range(kind.num_fields)]
+    return any(field.name == "bytes" or _holds_files(field.type) for field in inner)
+
+
+def _check_size(metadata: pq.FileMetaData, names: set[str], source: Source) -> None:
+    if metadata.num_rows > MAX_ROWS:
+        raise source.error("", f"this file has over {MAX_ROWS:,} rows. Split it.")
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    chunks = (group.column(number) for group in groups for number in range(group.num_columns))
+    wanted = (chunk for chunk in chunks if chunk.path_in_schema.split(".")[0] in names)
+    if sum(chunk.total_uncompressed_size for chunk in wanted) > MAX_UNPACKED_BYTES:
+        raise source.error("", _TOO_LARGE)

@@ -1,0 +1,165 @@
+"""Telling a long table of votes from a wide one, and which columns of a wide one are raters."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from exports.reading.columns import Columns, Head, is_aside, is_total, key, listed
+from exports.reading.limits import MAX_COLUMNS
+from exports.reading.source import Row, Source, quoted
+from projects.labels import LABELS
+
+# Place, item, rater (None in a table without raters) and the label as it was written.
+Vote = tuple[str, str, str | None, str]
+
+COLUMNS = Columns(
+    item="item itemid items action actionid subject subjectid unit unitid task taskid case caseid "
+    "sample sampleid example exampleid document documentid doc docid question questionid id",
+    rater="rater raterid ratername reviewer reviewerid annotator annotatorid coder coderid judge "
+    "worker workerid labeler labeller observer voter user userid username",
+    label="label rating vote annotation risk risklevel risklabel category class code score answer "
+    "response judgement judgment value",
+)
+_NOT_A_RATER = re.compile(
+    r"(note|comment|remark|reason|url|site|domain|text|elementtext|description|date|time|timestamp"
+    r"|createdat|total|sum|mean|average|median|mode|agreement|index|unnamed\d*)s?"
+    r"|(gold|final|majority|consensus|verdict|truth|groundtruth|true)(label|vote)?"
+)
+_ADVICE = "Name the columns item, rater and label, or name one item and give each rater a column."
+
+
+def is_long(names: tuple[str, ...]) -> bool:
+    found = COLUMNS.find(names).keys()
+    without_raters = sum(map(bool, names)) == 2
+    return {"item", "label"} <= found and ("rater" in found or without_raters)
+
+
+def wide_header(head: Head) -> int | None:
+    """The row that names an item column, or else the first that is as wide as the table."""
+    named = head.find(lambda names: "item" in COLUMNS.find(names) and sum(map(bool, names)) > 2)
+    if named is not None:
+        return named
+    rows = [n for n, row in enumerate(head.rows) if row.names or not is_aside(row.cells, 0)]
+    filled = {n: sum(map(bool, head.names(n))) for n in rows}
+    widest = max(filled.values(), default=0)
+    if widest < 2 or (head.table.place and len(rows) < 3):
+        return None
+    # The corner above the items is often empty.
+    return next(n for n in rows if filled[n] + (not head.names(n)[0]) >= widest)
+
+
+def wide_votes(head: Head, header: int, spelled: Callable[[str], str]) -> Iterator[Vote]:
+    source, at = head.source, head.rows[header].place
+    places, columns = _by_column(head.under(header), source)
+    if not places:
+        return
+    names = tuple(name for name, _ in columns)
+    found = COLUMNS.find(names)
+    if "rater" in found or "label" in found:
+        raise source.error(at, f"the columns {listed(names)} fit neither layout. {_ADVICE}")
+    item = list(columns)[found["item"][0]] if "item" in found else None
+    labels = {
+        column: {spelled(text).casefold() for text in set(texts)} - {""}
+        for column, texts in columns.items()
+        if column != item
+    }
+    item = item or _item_column(columns, labels, at, source)
+    labels = {column: held for column, held in labels.items() if column != item and held}
+    raters = _raters(labels, at, source)
+    _check_names([name for name, _ in raters], labels, "item" in found, at, source)
+
+    for number, place in enumerate(places):
+        name = columns[item][number] if item else str(number + 1)
+        if is_total(name) and number >= len(places) - 2:
+            source.warn(place, "a row of totals was left out.")
+            continue
+        for rater in raters:
+            rater_name = rater[0] if rater[0] and not rater[1] else f"{rater[0]} #{rater[1] + 1}"
+            yield place, name, rater_name, columns[rater][number]
+
+
+# A column's name, and how many before it have the same name.
+Column = tuple[str, int]
+
+
+def _by_column(rows: Iterator[Row], source: Source) -> tuple[list[str], dict[Column, list[str]]]:
+    places: list[str] = []
+    columns: dict[Column, list[str]] = {}
+    names: tuple[str, ...] = ()
+    targets: list[list[str]] = []
+    for row in rows:
+        if row.names != names:
+            names = row.names or ()
+            own = [(name, names[:n].count(name)) for n, name in enumerate(names)]
+            targets = [columns.setdefault(column, []) for column in own]
+            # Records may each bring new keys, which would fill a huge, empty table.
+            if len(columns) > MAX_COLUMNS:
+                raise source.error(row.place, f"there are over {MAX_COLUMNS:,} raters. {_ADVICE}")
+        for texts, cell in zip(targets, row.cells, strict=True):
+            texts += [""] * (len(places) - len(texts))
+            texts.append(source.text(row.place, cell))
+        places.append(row.place)
+    for texts in columns.values():
+        texts += [""] * (len(places) - len(texts))
+    return places, columns
+
+
+def _item_column(
+    columns: dict[Column, list[str]], labels: dict[Column, set[str]], at: str, source: Source
+) -> Column | None:
+    """The first column, if what it holds names the rows rather than rates them."""
+    first, *rest = [column for column in columns if labels[column]] or [("", 0)]
+    if not rest or any(_stem(first) == _stem(other) for other in rest):
+        return None
+    texts = columns[first]
+    elsewhere = set().union(*(labels[column] for column in rest))
+    if len(set(texts)) == len(texts):
+        counts = any(texts == [str(n + start) for n in range(len(texts))] for start in (0, 1))
+        foreign = not _kinds(labels[first]) & _kinds(elsewhere)
+        if not first[0] or foreign or (counts and len(texts) > 2):
+            return first
+        if len(texts) > 2 * len(elsewhere):
+            return first
+    if len(labels[first]) > max(5, 1.5 * max(len(labels[column]) for column in rest)):
+        raise source.error(at, f"the column {quoted(first[0])} may be items or a rater. {_ADVICE}")
+    return None
+
+
+def _raters(labels: dict[Column, set[str]], at: str, source: Source) -> list[Column]:
+    kinds = {c: _kinds(held) for c, held in labels.items() if not _NOT_A_RATER.fullmatch(key(c[0]))}
+    uses = Counter(kind for held in kinds.values() for kind in held)
+    stems = Counter(map(_stem, kinds))
+    raters = [
+        column
+        for column, held in kinds.items()
+        if stems[_stem(column)] > 1 or any(uses[kind] > 1 for kind in held)
+    ]
+    if len(raters) < 2:
+        raise source.error(at, f"no two columns hold the same kind of labels. {_ADVICE}")
+    if others := [name or "(no name)" for name, number in labels if (name, number) not in raters]:
+        source.warn(at, f"these columns were not read as raters: {listed(others)}.")
+    return raters
+
+
+def _check_names(
+    names: list[str], labels: dict[Column, set[str]], names_items: bool, at: str, source: Source
+) -> None:
+    """Refuse a first row of votes, and a table that counts the votes for each label."""
+    used = set().union(*labels.values())
+    if all(name.upper() in LABELS for name in names) or (
+        not names_items and all(not name or name.casefold() in used for name in names)
+    ):
+        raise source.error(at, f"the header has labels where raters belong. {_ADVICE}")
+
+
+def _kinds(labels: set[str]) -> set[str]:
+    """Labels, with all risk labels as one and all numbers as one."""
+    return {
+        "LOW" if label.upper() in LABELS else "0" if not label.strip("-.0123456789") else label
+        for label in labels
+    }
+
+
+def _stem(column: Column) -> str:
+    """What `rater 1` and `rater 2` have in common."""
+    return key(column[0]).rstrip("0123456789") if column[0] else f"#{column[1]}"

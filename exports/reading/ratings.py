@@ -1,0 +1,123 @@
+"""Votes from a table that is long (item, rater, label) or wide (a column per rater)."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import lru_cache
+from typing import IO
+
+from exports.reading.columns import Head, is_total, word
+from exports.reading.rating_layouts import COLUMNS, Vote, is_long, wide_header, wide_votes
+from exports.reading.source import Row, Source, quoted
+from exports.reading.tables import open_tables
+from projects.labels import LABELS
+
+_NUMBER = re.compile(r"[+-]?(?:\d{1,30}(?:[.,]\d{0,30})?|\.\d{1,30})(?:[eE][+-]?\d{1,2})?")
+_NO_VOTE = {"na", "n/a", "#n/a", "<na>", "nan", "null", ".", "*", "?", "-", "–", "—"}
+_SPREADSHEET_ERROR = re.compile(r"#(?:DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|ERROR!)")
+
+
+def read_ratings(
+    stream: IO[bytes], name: str, warnings: list[str] | None = None
+) -> list[tuple[str, str]]:
+    """A file's (item, label) pairs. What the reader should be told is added to `warnings`."""
+    source = Source(name)
+    found: dict[str, list[tuple[str, str]]] = {}
+    others: list[Head] = []
+    with open_tables(stream, source, COLUMNS.known) as tables:
+        for table in tables:
+            head = Head(table, source)
+            if (header := head.find(is_long)) is not None:
+                found[table.place] = _ratings(_long_votes(head.under(header), source), source)
+            elif (header := wide_header(head)) is not None:
+                votes = wide_votes(head, header, _label)
+                found[table.place] = _ratings(votes, source)
+            elif head.rows:
+                others.append(head)
+    filled = {place: ratings for place, ratings in found.items() if ratings}
+    if len(filled) > 1:
+        raise source.error(
+            " and ".join(list(filled)[:2]), "both hold votes. Keep the one to measure in the file."
+        )
+    if others and not found:
+        raise source.error(
+            others[0].rows[0].place,
+            "columns named item, rater and label are needed, or a column for each rater, "
+            f"but the header has {others[0].listed()}.",
+        )
+    if not filled:
+        raise source.error("", "there are no votes in this file.")
+    if warnings is not None:
+        warnings += source.warnings
+    return next(iter(filled.values()))
+
+
+def _long_votes(rows: Iterator[Row], source: Source) -> Iterator[Vote]:
+    for row in rows:
+        values = COLUMNS.read(row, source)
+        if "label" not in values:
+            source.warn(row.place, "a record without a label was read as no vote.")
+        yield row.place, values.get("item", ""), values.get("rater"), values.get("label", "")
+
+
+def _ratings(votes: Iterator[Vote], source: Source) -> list[tuple[str, str]]:
+    ratings: list[tuple[str, str]] = []
+    given: dict[tuple[str, str], tuple[str, str]] = {}
+    spellings: dict[str, str] = {}
+    dashes: list[Vote] = []
+
+    def add(place: str, item: str, rater: str | None, label: str) -> None:
+        if not item or rater == "":
+            missing = "rater" if item else "item"
+            raise source.error(place, f"this vote has no {missing}. Add one, or remove it.")
+        item = _same(item)
+        if rater is not None:
+            pair = item, _same(rater).casefold()
+            if earlier := given.get(pair):
+                if earlier[1] != label:
+                    raise source.error(
+                        place,
+                        f"{quoted(rater)} gave item {quoted(item)} the label {quoted(label)} here "
+                        f"and {quoted(earlier[1])} on {earlier[0]}. Keep one of them.",
+                    )
+                source.warn(place, "a repeated vote was counted once.")
+                return
+            given[pair] = place, label
+        ratings.append((item, label))
+
+    for vote in votes:
+        place, item, rater, text = vote
+        if label := _label(text):
+            if not rater and is_total(item):
+                source.warn(place, "a row of totals was left out.")
+            elif label[0] == "#" and _SPREADSHEET_ERROR.fullmatch(label):
+                raise source.error(place, f"{label} is a spreadsheet's error. Correct the cell.")
+            else:
+                add(place, item, rater, spellings.setdefault(label.casefold(), label))
+        elif text == "-":
+            dashes.append(vote)
+        elif text:
+            source.warn(place, f"{quoted(text)} was read as no vote.")
+    for place, item, rater, dash in dashes:
+        if "+" in spellings:
+            add(place, item, rater, dash)
+        else:
+            source.warn(place, '"-" was read as no vote.')
+    return ratings
+
+
+@lru_cache(maxsize=4096)
+def _label(text: str) -> str:
+    """One spelling for a label: 2.0 is 2, and safe is SAFE. Empty where there is no vote."""
+    label = " ".join(word(text).replace("−", "-").split())
+    if label.casefold() in _NO_VOTE:
+        return ""
+    if _NUMBER.fullmatch(label):
+        return f"{Decimal(label.replace(',', '.')).normalize():zf}"
+    return label.upper() if label.upper() in LABELS else label
+
+
+def _same(name: str) -> str:
+    """One spelling for an item or a rater, however its accents and spaces are stored."""
+    return name if name.isascii() else unicodedata.normalize("NFKC", name)

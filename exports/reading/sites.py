@@ -1,0 +1,138 @@
+"""A lead's list of sites, from a file or pasted from a spreadsheet."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO
+
+from annotator.site_names import site_name
+from exports.reading.columns import Columns, Head, flag, is_aside
+from exports.reading.source import Row, Source, quoted
+from exports.reading.tables import open_tables
+from projects.errors import BadInput
+
+MAX_DOMAIN_LENGTH = 100
+
+_ADDRESS = (
+    "url urls starturl siteurl websiteurl address addresses webaddress link homepage website "
+    "websites site sites host hostname domainname sitename name 网址"
+)
+_TOPIC = "topic category sector vertical"
+_LONG_TAIL = "longtail islongtail longtailflag longtailsite tail"
+COLUMNS = Columns(address=_ADDRESS, domain=f"domain {_TOPIC}", long_tail=_LONG_TAIL)
+# Rankings of sites call the address "domain".
+RANKING_COLUMNS = Columns(address="domain domains", domain=_TOPIC, long_tail=_LONG_TAIL)
+
+
+@dataclass(frozen=True, slots=True)
+class FileSite:
+    address: str
+    domain: str = ""
+    # None where the list does not say.
+    long_tail: bool | None = None
+
+
+def read_sites(stream: IO[bytes], name: str) -> list[FileSite]:
+    source = Source(name)
+    sites: list[FileSite] = []
+    others: list[Head] = []
+    with open_tables(stream, source, COLUMNS.known) as tables:
+        for table in tables:
+            head = Head(table, source)
+            if layout := _layout(head):
+                columns, rows = layout
+                sites += (_site(columns.read(row, source), row.place, source) for row in rows)
+            elif head.rows:
+                others.append(head)
+    if others and not sites:
+        raise source.error(
+            others[0].rows[0].place,
+            f"no web address was found in {others[0].listed()}. Give a site on each line: "
+            "its address, such as example.com, then its domain and whether it is long-tail.",
+        )
+    return sites
+
+
+def checked_domain(domain: str, place: str, source: Source) -> str:
+    if len(domain) > MAX_DOMAIN_LENGTH:
+        raise source.error(
+            place, f"the domain {quoted(domain)} is too long. Keep it to {MAX_DOMAIN_LENGTH}."
+        )
+    return " ".join(domain.split())
+
+
+def _layout(head: Head) -> tuple[Columns, Iterator[Row]] | None:
+    """Which columns to read from which rows; None if the table is no list of sites."""
+    first = next((n for n, row in enumerate(head.rows) if _address_at(row) is not None), None)
+    if first is None:
+        header = head.find(lambda names: "address" in COLUMNS.find(names))
+        return None if header is None else (COLUMNS, head.under(header))
+    start = _address_at(head.rows[first]) or 0
+    # From the first address upwards, so that a title such as "Sites" is not taken for the header.
+    for index in range(first, -1, -1):
+        if index == first and head.rows[first].names is None:
+            continue
+        names, cells = head.names(index), head.rows[first].cells
+        fitting = [c for c in (COLUMNS, RANKING_COLUMNS) if "address" in c.find(names)]
+        if not fitting or sum(map(bool, names)) == 1 < sum(map(bool, cells)):
+            continue
+        # With both a name and a domain column, the address is in the one that holds addresses.
+        fitting.sort(key=lambda columns: columns.find(names)["address"][0] != start)
+        return fitting[0], head.under(index)
+    if head.rows[first].names is not None:
+        return None
+    _check_above(head, first, start)
+    # A spreadsheet leaves out the empty cells at the end of a row, and so do people.
+    head.table = head.table._replace(delimited=False)
+    return COLUMNS, head.named(("",) * start + ("address", "domain", "long_tail"), first)
+
+
+def _check_above(head: Head, first: int, column: int) -> None:
+    """Rows above the first address pass as titles, unless one may be a mistyped site."""
+    filled = sum(map(bool, head.rows[first].cells))
+    for index, row in enumerate(head.rows[:first]):
+        names = head.names(index)
+        text = names[column] if column < len(names) else ""
+        is_title = " " in text and (filled == 1 or sum(map(bool, names)) == 1)
+        if text and not is_title and not is_aside(row.cells, 0) and not COLUMNS.find((text,)):
+            raise head.source.error(
+                row.place, f"{_not_an_address(text)} In a header, name this column url."
+            )
+
+
+def _address_at(row: Row) -> int | None:
+    if row.names is None and is_aside(row.cells, 0):
+        return None
+    return next((n for n, cell in enumerate(row.cells) if _is_address(cell)), None)
+
+
+def _is_address(cell: object) -> bool:
+    """Stricter than `site_name`, to which any one word is a host."""
+    if not isinstance(cell, str):
+        return False
+    try:
+        name = site_name(cell)
+    except BadInput:
+        return False
+    if "://" in cell or name == "localhost":
+        return True
+    return "@" not in cell and (name.count(".") == 3 or name.partition(".")[2][-1:].isalpha())
+
+
+def _not_an_address(text: str) -> str:
+    return f"{quoted(text)} is not a web address. Use one like example.com or https://example.com/."
+
+
+def _site(values: dict[str, str], place: str, source: Source) -> FileSite:
+    address, domain = values.get("address", ""), values.get("domain", "")
+    if not address:
+        raise source.error(place, "this row has no address. Add one, or remove it.")
+    if not _is_address(address):
+        raise source.error(place, _not_an_address(address))
+    if _is_address(domain) and (domain.islower() or "://" in domain):
+        raise source.error(
+            place,
+            f"{quoted(domain)} is an address, but a domain is a topic such as Travel. "
+            "Give one site on each line.",
+        )
+    long_tail = flag(values.get("long_tail", ""), "long_tail", place, source)
+    return FileSite(address, checked_domain(domain, place, source), long_tail)

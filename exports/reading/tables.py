@@ -1,0 +1,70 @@
+"""The tables in a file of any format, which is told by content and never by name."""
+
+from collections.abc import Container, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import count
+from typing import IO
+
+from exports.reading.decoding import open_text
+from exports.reading.delimited import delimited_table
+from exports.reading.json_records import is_json, json_tables
+from exports.reading.limits import MAX_COLUMNS, MAX_FILE_BYTES, MAX_ROWS
+from exports.reading.source import Row, Source, Table
+
+
+@contextmanager
+def open_tables(
+    stream: IO[bytes], source: Source, known: Container[str]
+) -> Iterator[Iterator[Table]]:
+    """Each table's rows that are not blank. Read one table's rows before taking the next table.
+
+    `known` holds the keys of the column names to expect, which help to find the separator.
+    """
+    if stream.seek(0, 2) > MAX_FILE_BYTES:
+        raise source.error("", f"this file has over {MAX_FILE_BYTES:,} bytes. Split it.")
+    numbers = count(1)
+    with ExitStack() as stack:
+        yield (
+            table._replace(rows=_filled(table.rows, numbers, source))
+            for table in _tables(stream, source, known, stack)
+        )
+
+
+def _tables(
+    stream: IO[bytes], source: Source, known: Container[str], stack: ExitStack
+) -> Iterator[Table]:
+    stream.seek(0)
+    magic = stream.read(5)
+    # openpyxl and pyarrow are slow to import, and most files need neither.
+    if magic.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        from exports.reading.workbook import workbook_tables
+
+        yield from workbook_tables(stream, source)
+    elif magic.startswith(b"PAR1") and not magic[4:].isalnum():
+        from exports.reading.parquet import parquet_table
+
+        yield parquet_table(stream, source)
+    elif magic.startswith(b"\xd0\xcf\x11\xe0"):
+        raise source.error(
+            "", "this is an old XLS workbook, or has a password. Save it as plain XLSX or CSV."
+        )
+    else:
+        text = stack.enter_context(open_text(stream, source))
+        if is_json(text):
+            yield from json_tables(text, source, known)
+        else:
+            yield delimited_table(text, source, known)
+
+
+def _filled(rows: Iterator[Row], numbers: Iterator[int], source: Source) -> Iterator[Row]:
+    for row in rows:
+        if next(numbers) > MAX_ROWS:
+            raise source.error("", f"this file has over {MAX_ROWS:,} rows. Split it.")
+        if len(row.cells) > MAX_COLUMNS:
+            raise source.error(
+                row.place, f"this row has over {MAX_COLUMNS:,} columns. Remove some."
+            )
+        for cell in row.cells:
+            if cell is not None and (not isinstance(cell, str) or cell.strip()):
+                yield row
+                break
