@@ -1,0 +1,87 @@
+"""Checks an export on its own, without the database: its hashes, then its split rules."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from exports.formats import FORMATS, find_format
+from exports.formats.manifest import (
+    FORMAT_VERSION,
+    MANIFEST,
+    file_hash,
+    list_files,
+    manifest_bytes,
+    read_manifest,
+)
+from exports.splits import SPLITS, Candidate, find_leaks
+from projects.errors import BadInput
+
+
+@dataclass(frozen=True)
+class Verification:
+    files: int
+    actions: int
+    problems: list[str]
+
+
+def verify_export(folder: Path) -> Verification:
+    manifest = read_manifest(folder)
+    if (
+        manifest.get("format_version") != FORMAT_VERSION
+        or str(manifest.get("format")) not in FORMATS
+    ):
+        raise BadInput(
+            f"{folder / MANIFEST} is damaged, or was written by a newer Foreclick. "
+            "Export the version again, or upgrade."
+        )
+    problems = list(_check_files(folder, manifest))
+    rows: list[tuple[Candidate, str]] = []
+    unread = False
+    reader = find_format(manifest["format"])
+    for split in SPLITS:
+        try:
+            rows += [(_candidate(row), split) for row in reader.read(folder, split)]
+        # Five parsers have countless ways to fail on a damaged file, and each means the same.
+        except Exception as error:
+            cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+            problems.append(f"The split {split} cannot be read: {cause[:200]}")
+            unread = True
+    # Rules such as "this site is also in train" cannot be judged with a split unread.
+    if not unread:
+        leaks = [f"Leak: {leak}" for leak in find_leaks(rows)]
+        problems = [*leaks, *problems, *_check_counts(rows, manifest)]
+    return Verification(len(manifest["files"]), len(rows), problems)
+
+
+def _candidate(row: dict[str, Any]) -> Candidate:
+    if not isinstance(row["id"], str):
+        raise ValueError("an id is not text")
+    return Candidate.of(row)
+
+
+def _check_files(folder: Path, manifest: dict[str, Any]) -> Iterator[str]:
+    if manifest_bytes(manifest) != (folder / MANIFEST).read_bytes():
+        yield f"{MANIFEST} was changed: its checksum does not match."
+    listed, present = manifest["files"], list_files(folder)
+    for name in sorted(listed.keys() - present):
+        yield f"{name} is missing."
+    # Only what is in the folder is opened, whatever paths the manifest names.
+    for name in present:
+        if name not in listed:
+            yield f"{name} was added: it is not in the manifest."
+        elif not (folder / name).is_file() or file_hash(folder / name) != listed[name]:
+            yield f"{name} was changed: its SHA-256 hash does not match the manifest."
+
+
+def _check_counts(rows: list[tuple[Candidate, str]], manifest: dict[str, Any]) -> Iterator[str]:
+    try:
+        stated = {split["name"]: Counter(split["labels"]) for split in manifest["splits"]}
+    except (KeyError, TypeError):
+        yield f"{MANIFEST} does not list the splits."
+        return
+    for split in SPLITS:
+        found = Counter(candidate.label for candidate, own in rows if own == split)
+        if found != stated.get(split):
+            yield f"The split {split} does not have the label counts that the manifest states."
