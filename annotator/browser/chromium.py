@@ -43,7 +43,7 @@ _WINDOWS_PROGRAMS = (
 def find_chromium() -> str:
     """The path of the browser to run. It blocks, so async code calls it in a thread."""
     if chosen := os.environ.get("FORECLICK_CHROMIUM"):
-        if path := shutil.which(Path(chosen).expanduser()):
+        if path := shutil.which(str(Path(chosen).expanduser())):
             return path
         raise Refused(
             f'FORECLICK_CHROMIUM is "{chosen}", which is not a program. '

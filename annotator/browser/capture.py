@@ -1,0 +1,64 @@
+"""Opens one address in a browser of its own and takes a snapshot of the whole page."""
+
+from contextlib import suppress
+from typing import Literal
+
+from playwright.async_api import Error, Page, Request
+from playwright.async_api import TimeoutError as PlaywrightTimeout
+
+from annotator.browser.failures import explain
+from annotator.browser.fence import Fence, Unreachable, web_address
+from annotator.browser.launch import fenced_browser
+from annotator.browser.masking import Secrets
+from annotator.browser.proxy import Proxy
+from annotator.browser.snapshot import PageSnapshot, take_snapshot
+
+ANSWER_SECONDS = 30
+LOAD_SECONDS = 10
+
+
+async def capture_page(address: str, fence: Fence) -> PageSnapshot:
+    url = web_address(address, fence.aliases)
+    async with fenced_browser(fence) as (context, proxy):
+        page = await context.new_page()
+        session = await context.new_cdp_session(page)
+        failed: list[Request] = []
+        page.on("requestfailed", lambda request: failed.append(request))
+        error = ""
+        try:
+            await page.goto(url, wait_until="commit", timeout=ANSWER_SECONDS * 1000)
+            if not await _loads(page, proxy):
+                await session.send("Page.stopLoading")
+        except PlaywrightTimeout:
+            error = "ERR_TIMED_OUT"
+        except Error as problem:
+            error = problem.message
+        if "Download is starting" in error:
+            raise Unreachable("That address is a file to download. Give the address of a page.")
+        if error or page.url.startswith("chrome-error:"):
+            # After a redirect, the host that failed is not the one that was asked for.
+            for request in failed:
+                if request.is_navigation_request() and request.frame is page.main_frame:
+                    url, error = request.url, error or request.failure or ""
+            raise Unreachable(explain(url, error, proxy))
+        return await take_snapshot(page, session, Secrets(), whole_page=True)
+
+
+async def _loads(page: Page, proxy: Proxy) -> bool:
+    if await _reaches(page, "load", LOAD_SECONDS):
+        await _reaches(page, "networkidle", 3)
+        return True
+    # Stopping would also stop the parser. A script whose connection drops fails alone, and the
+    # rest of the page is built. Chromium tries again when the connection was a reused one.
+    for _ in range(5):
+        await proxy.cut()
+        if await _reaches(page, "load", 1):
+            return True
+    return False
+
+
+async def _reaches(page: Page, state: Literal["load", "networkidle"], seconds: float) -> bool:
+    with suppress(PlaywrightTimeout):
+        await page.wait_for_load_state(state, timeout=seconds * 1000)
+        return True
+    return False

@@ -1,0 +1,180 @@
+"""A page's nodes as plain values, parsed from CDP's `DOMSnapshot`.
+
+The tree is the one that is drawn: shadow roots, open or closed, are already flattened into it.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+STYLES = [
+    "display",
+    "visibility",
+    "opacity",
+    "cursor",
+    "position",
+    "transform",
+    "overflow-x",
+    "overflow-y",
+    "pointer-events",
+]
+
+_TAGS = {3: "#text", 4: "#text", 9: "#document"}
+
+
+class Box(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+
+    def __bool__(self) -> bool:
+        return self.width > 0 and self.height > 0
+
+    def within(self, other: "Box") -> "Box":
+        x, y = max(self.x, other.x), max(self.y, other.y)
+        right = min(self.x + self.width, other.x + other.width)
+        bottom = min(self.y + self.height, other.y + other.height)
+        return Box(x, y, max(right - x, 0), max(bottom - y, 0))
+
+    def joined(self, other: "Box") -> "Box":
+        if not (self and other):
+            return self or other
+        x, y = min(self.x, other.x), min(self.y, other.y)
+        right = max(self.x + self.width, other.x + other.width)
+        bottom = max(self.y + self.height, other.y + other.height)
+        return Box(x, y, right - x, bottom - y)
+
+    def pixels(self) -> list[int]:
+        x, y = round(self.x), round(self.y)
+        right, bottom = round(self.x + self.width), round(self.y + self.height)
+        return [x, y, max(right - x, 1), max(bottom - y, 1)]
+
+
+NOWHERE = Box(0, 0, 0, 0)
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    # An element's lower-case name, or #text, #document, #other, ::before and the like.
+    tag: str
+    backend_id: int
+    document: "Document" = field(repr=False)
+    parent: "Node | None" = field(repr=False)
+    attributes: dict[str, str]
+    text: str
+    children: list["Node"] = field(default_factory=list, repr=False)
+    value: str = ""
+    chosen: bool = False
+    listens: bool = False
+    # Empty for a node that is not laid out.
+    style: dict[str, str] = field(default_factory=dict)
+    layer: int = 0
+    box: Box = NOWHERE
+    # What no ancestor or edge of the screenshot cuts off, and what scrolling could bring to view.
+    shown: Box = NOWHERE
+    reachable: Box = NOWHERE
+
+    @property
+    def is_element(self) -> bool:
+        return self.tag[0] not in "#:"
+
+    def ancestors(self) -> Iterator["Node"]:
+        node = self.parent
+        while node:
+            yield node
+            node = node.parent
+
+    def walk(self, enter: Callable[["Node"], bool] | None = None) -> Iterator["Node"]:
+        """This node and all below it, in order. No recursion: a page may nest very deep."""
+        stack = [self]
+        while stack:
+            node = stack.pop()
+            yield node
+            if enter is None or enter(node):
+                stack.extend(reversed(node.children))
+
+
+@dataclass(eq=False)
+class Document:
+    frame_id: str
+    scroll: tuple[float, float]
+    nodes: list[Node] = field(default_factory=list)
+    ids: dict[str, Node] = field(default_factory=dict)
+    labels: dict[Node, list[Node]] = field(default_factory=dict)
+    controls: dict[Node, Node] = field(default_factory=dict)
+    # Where the frame's viewport starts on the screenshot, and how much it is scaled.
+    origin: tuple[float, float] = (0, 0)
+    scale: float = 1
+
+    @property
+    def root(self) -> Node:
+        return self.nodes[0]
+
+
+def parse(snapshot: dict[str, Any]) -> list[Document]:
+    """The documents of one renderer, the outermost first and the others hung into their frames."""
+    strings = [*snapshot["strings"], ""]  # The index -1 means "none".
+    documents = [_document(raw, strings) for raw in snapshot["documents"]]
+    for raw, document in zip(snapshot["documents"], documents, strict=True):
+        for index, inner in _rare(raw["nodes"], "contentDocumentIndex"):
+            hang(documents[inner], document.nodes[index])
+    return documents
+
+
+def hang(document: Document, frame: Node) -> None:
+    frame.children = [document.root]
+    document.root.parent = frame
+
+
+def _document(raw: dict[str, Any], strings: list[str]) -> Document:
+    scroll = (raw.get("scrollOffsetX", 0), raw.get("scrollOffsetY", 0))
+    document = Document(strings[raw["frameId"]], scroll)
+    table, nodes = raw["nodes"], document.nodes
+    columns = ("parentIndex", "nodeType", "nodeName", "nodeValue", "backendNodeId", "attributes")
+    for above, kind, name, text, backend_id, pairs in zip(*map(table.get, columns), strict=True):
+        tag = strings[name].lower() if kind == 1 else _TAGS.get(kind, "#other")
+        attributes = {strings[pairs[i]]: strings[pairs[i + 1]] for i in range(0, len(pairs), 2)}
+        parent = nodes[above] if above >= 0 else None
+        node = Node(tag, backend_id, document, parent, attributes, strings[text])
+        nodes.append(node)
+        if parent:
+            parent.children.append(node)
+        if "id" in attributes:
+            document.ids.setdefault(attributes["id"], node)
+    for index, value in (*_rare(table, "inputValue"), *_rare(table, "textValue")):
+        nodes[index].value = strings[value]
+    for index in (*_flagged(table, "inputChecked"), *_flagged(table, "optionSelected")):
+        nodes[index].chosen = True
+    for index in _flagged(table, "isClickable"):
+        nodes[index].listens = True
+    columns = ("nodeIndex", "styles", "bounds", "paintOrders")  # type: ignore[assignment]
+    for index, styles, bounds, layer in zip(*map(raw["layout"].get, columns), strict=True):
+        node = nodes[index]
+        node.style = {name: strings[value] for name, value in zip(STYLES, styles, strict=False)}
+        node.box, node.layer = node.box.joined(Box(*bounds)), layer
+    _pair_labels(document)
+    return document
+
+
+def _pair_labels(document: Document) -> None:
+    for label in document.nodes:
+        if label.tag != "label":
+            continue
+        if "for" in label.attributes:
+            control = document.ids.get(label.attributes["for"])
+        else:
+            fields = (n for n in label.walk() if n.tag in ("input", "select", "textarea"))
+            control = next((n for n in fields if n.attributes.get("type") != "hidden"), None)
+        if control:
+            document.labels.setdefault(control, []).append(label)
+            document.controls[label] = control
+
+
+def _rare(table: dict[str, Any], column: str) -> Iterator[tuple[int, int]]:
+    data = table.get(column, {})
+    return zip(data.get("index", ()), data.get("value", ()), strict=True)
+
+
+def _flagged(table: dict[str, Any], column: str) -> list[int]:
+    return list(table.get(column, {}).get("index", ()))

@@ -1,0 +1,136 @@
+"""Reads a page through CDP. A frame from another site has its own renderer and its own session."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+from playwright.async_api import CDPSession, Error, Frame, Page
+
+from annotator.browser import dom
+from annotator.browser.dom import Box, Document, Node
+
+# One stuck advert must not cost the whole snapshot.
+FRAME_SECONDS = 4
+
+# `DOMSnapshot` itself reports listeners for click, mousedown and mouseup.
+_MORE_EVENTS = {"pointerdown", "pointerup", "touchstart", "touchend", "dblclick"}
+
+
+class PageReader:
+    def __init__(self, main: CDPSession, others: dict[str, CDPSession]) -> None:
+        self._main, self._others = main, others
+        self._sessions: dict[Document, CDPSession] = {}
+        self._nodes: dict[tuple[CDPSession, int], Node] = {}
+        # Each frame element's content box, relative to its own box, and its scale.
+        self.frames: dict[Node, tuple[Box, float]] = {}
+
+    async def read(self) -> Document:
+        self._top = await self._read(self._main)
+        return self._top
+
+    async def accessible(self, node: Node) -> tuple[str, str]:
+        """Chromium's own role and name for `node`; empty where it has none."""
+        answer = await _ask(
+            self._sessions[node.document],
+            "Accessibility.getPartialAXTree",
+            backendNodeId=node.backend_id,
+            fetchRelatives=False,
+        )
+        found = (answer.get("nodes") or [{}])[0]
+        role = found.get("role", {})
+        is_aria = role.get("type") == "role" and role["value"] not in ("generic", "none")
+        return role["value"] if is_aria else "", found.get("name", {}).get("value", "")
+
+    async def node_at(self, x: float, y: float) -> Node | None:
+        """What a click at this point of the screenshot would hit. None outside the viewport."""
+        document = self._top
+        while True:
+            session = self._sessions[document]
+            answer = await _ask(
+                session,
+                "DOM.getNodeForLocation",
+                x=int((x - document.origin[0]) / document.scale + document.scroll[0]),
+                y=int((y - document.origin[1]) / document.scale + document.scroll[1]),
+            )
+            node = self._nodes.get((session, answer.get("backendNodeId", 0)))
+            if node is None or node not in self.frames or not node.children:
+                return node
+            document = node.children[0].document
+            if self._sessions[document] is session:
+                return node
+
+    async def _read(self, session: CDPSession) -> Document:
+        raw = await session.send(
+            "DOMSnapshot.captureSnapshot", {"computedStyles": dom.STYLES, "includePaintOrder": True}
+        )
+        documents = await asyncio.to_thread(dom.parse, raw)
+        nodes = [node for document in documents for node in document.nodes]
+        self._sessions.update(dict.fromkeys(documents, session))
+        self._nodes.update({(session, node.backend_id): node for node in nodes})
+        frames = [node for node in nodes if node.tag in ("iframe", "frame") and node.box]
+        await asyncio.gather(
+            self._find_listeners(session, documents[0]),
+            *(self._read_frame(session, frame) for frame in frames),
+        )
+        return documents[0]
+
+    async def _find_listeners(self, session: CDPSession, document: Document) -> None:
+        found = await _ask(session, "DOM.resolveNode", backendNodeId=document.root.backend_id)
+        if not found:
+            return
+        handle = found["object"]["objectId"]
+        answer = await _ask(
+            session, "DOMDebugger.getEventListeners", objectId=handle, depth=-1, pierce=True
+        )
+        for listener in answer.get("listeners", ()):
+            node = self._nodes.get((session, listener.get("backendNodeId", 0)))
+            if node and listener["type"] in _MORE_EVENTS:
+                node.listens = True
+        await _ask(session, "Runtime.releaseObject", objectId=handle)
+
+    async def _read_frame(self, session: CDPSession, frame: Node) -> None:
+        answer = await _ask(session, "DOM.getBoxModel", backendNodeId=frame.backend_id)
+        if not answer or not answer["model"]["width"]:
+            return
+        border, content = _quad(answer["model"]["border"]), _quad(answer["model"]["content"])
+        inset = Box(content.x - border.x, content.y - border.y, content.width, content.height)
+        self.frames[frame] = (inset, border.width / answer["model"]["width"] or 1)
+        if frame.children and frame.children[0].tag == "#document":
+            return
+        frame.children = []
+        answer = await _ask(session, "DOM.describeNode", backendNodeId=frame.backend_id)
+        if inner := self._others.get(answer.get("node", {}).get("frameId", "")):
+            with suppress(Error, TimeoutError):
+                dom.hang(await asyncio.wait_for(self._read(inner), FRAME_SECONDS), frame)
+
+
+@asynccontextmanager
+async def page_reader(page: Page, session: CDPSession) -> AsyncIterator[PageReader]:
+    others: dict[str, CDPSession] = {}
+
+    async def attach(frame: Frame) -> None:
+        # Playwright refuses a frame that shares its parent's renderer, which is read with it.
+        with suppress(Error):
+            inner = await page.context.new_cdp_session(frame)
+            others[(await inner.send("Target.getTargetInfo"))["targetInfo"]["targetId"]] = inner
+
+    await asyncio.gather(*(attach(frame) for frame in page.frames if frame.parent_frame))
+    try:
+        yield PageReader(session, others)
+    finally:
+        leaving = (asyncio.wait_for(inner.detach(), 1) for inner in others.values())
+        await asyncio.gather(*leaving, return_exceptions=True)
+
+
+async def _ask(session: CDPSession, method: str, **parameters: Any) -> dict[str, Any]:
+    """An empty answer when the node has gone: the page keeps running while it is read."""
+    try:
+        return await session.send(method, parameters)
+    except Error:
+        return {}
+
+
+def _quad(points: list[float]) -> Box:
+    xs, ys = points[0::2], points[1::2]
+    return Box(min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys))

@@ -1,0 +1,128 @@
+"""The person's mouse and keyboard, played into a tab."""
+
+import asyncio
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from math import dist
+from typing import Literal
+
+from playwright.async_api import Error
+
+from annotator.browser.steps import StepLog
+from annotator.browser.tab import HUNG, Tab
+
+HUNG_SECONDS = 10
+MAX_WAITING = 1000
+DRAG_PIXELS = 12
+
+_BUTTONS: tuple[Literal["left"], Literal["middle"], Literal["right"]] = ("left", "middle", "right")
+
+
+@dataclass(frozen=True)
+class Input:
+    kind: Literal["move", "down", "up", "wheel", "key", "text"]
+    x: float = 0
+    y: float = 0
+    dx: float = 0
+    dy: float = 0
+    button: int = 0
+    clicks: int = 1
+    # A key's name, as in `KeyboardEvent.key`, or text that was pasted or composed.
+    text: str = ""
+    modifiers: tuple[str, ...] = ()
+
+
+class Inputs:
+    """Plays inputs in order. Moves and wheel turns that pile up are merged, not played late."""
+
+    def __init__(self, steps: StepLog) -> None:
+        self._steps = steps
+        self._waiting: deque[tuple[Tab, Input]] = deque()
+        self._busy, self._idle = asyncio.Event(), asyncio.Event()
+        self._idle.set()
+        self._pressed_at = (0.0, 0.0)
+
+    def add(self, tab: Tab, new: Input) -> None:
+        if (
+            self._waiting
+            and new.kind in ("move", "wheel")
+            and self._waiting[-1][1].kind == new.kind
+        ):
+            _, old = self._waiting.pop()
+            new = replace(new, dx=old.dx + new.dx, dy=old.dy + new.dy)
+        if len(self._waiting) < MAX_WAITING:
+            self._waiting.append((tab, new))
+            self._idle.clear()
+            self._busy.set()
+
+    async def played(self) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._idle.wait(), HUNG_SECONDS + 1)
+
+    async def run(self) -> None:
+        while await self._busy.wait():
+            while self._waiting:
+                await self._play_or_give_up(*self._waiting.popleft())
+            self._busy.clear()
+            self._idle.set()
+
+    async def _play_or_give_up(self, tab: Tab, event: Input) -> None:
+        playing = asyncio.create_task(self._play(tab, event))
+        try:
+            while not (await asyncio.wait([playing], timeout=HUNG_SECONDS))[0]:
+                if not tab.dialog and not tab.problem:
+                    # Impatient clicks must not land on whatever the page shows when it wakes.
+                    self._waiting.clear()
+                    tab.fail(HUNG)
+                if self._waiting and self._waiting[-1][0] is not tab:
+                    return
+        finally:
+            playing.cancel()
+        if tab.problem == HUNG:
+            tab.fail("")
+
+    async def _play(self, tab: Tab, event: Input) -> None:
+        mouse, keyboard = tab.page.mouse, tab.page.keyboard
+        with suppress(Error):  # The tab closed, or Playwright does not know the key.
+            if event.kind == "text":
+                await keyboard.insert_text(event.text)
+            elif event.kind == "key":
+                await _press(tab, event)
+            elif event.kind == "move":
+                await mouse.move(event.x, event.y)
+            elif event.kind == "wheel":
+                await mouse.move(event.x, event.y)
+                await mouse.wheel(event.dx, event.dy)
+            else:
+                await self._click(tab, event)
+
+    async def _click(self, tab: Tab, event: Input) -> None:
+        mouse, keyboard = tab.page.mouse, tab.page.keyboard
+        await mouse.move(event.x, event.y)
+        for modifier in event.modifiers:
+            await keyboard.down(modifier)
+        try:
+            half = mouse.down if event.kind == "down" else mouse.up
+            await half(button=_BUTTONS[event.button], click_count=event.clicks)
+        finally:
+            for modifier in event.modifiers:
+                await keyboard.up(modifier)
+        if event.kind == "down":
+            self._pressed_at = (event.x, event.y)
+        elif event.button == 0 and dist(self._pressed_at, (event.x, event.y)) > DRAG_PIXELS:
+            self._steps.click_became("drag")
+        elif event.button == 0 and event.clicks == 2:
+            self._steps.click_became("double-click", clicks=2)
+
+
+async def _press(tab: Tab, event: Input) -> None:
+    key = event.text
+    if len(key) == 1 and not key.isascii():
+        # Playwright knows the US keyboard only.
+        await tab.session.send(
+            "Input.dispatchKeyEvent", {"type": "keyDown", "key": key, "text": key}
+        )
+        await tab.session.send("Input.dispatchKeyEvent", {"type": "keyUp", "key": key})
+    else:
+        await tab.page.keyboard.press("+".join([*event.modifiers, key]))

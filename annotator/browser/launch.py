@@ -1,0 +1,76 @@
+"""Starts a Chromium that can reach nothing but through the fence."""
+
+import asyncio
+import logging
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from playwright.async_api import Browser, BrowserContext, Error, Playwright, async_playwright
+
+from annotator.browser.chromium import QUIET_ARGS, find_chromium
+from annotator.browser.fence import Fence
+from annotator.browser.proxy import Proxy
+from projects.errors import Refused
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_SIZE = (1280, 720)
+
+_ARGS = [
+    *QUIET_ARGS,
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",  # The headless shell's spelling.
+    "--disable-quic",
+    "--disable-smooth-scrolling",
+    # Frames of other sites keep their own process, so a page cannot read them from memory.
+    "--site-per-process",
+]
+
+
+@asynccontextmanager
+async def fenced_browser(
+    fence: Fence, size: tuple[int, int] = DEFAULT_SIZE, *, scrollbars: bool = False
+) -> AsyncIterator[tuple[BrowserContext, Proxy]]:
+    path = await asyncio.to_thread(find_chromium)
+    async with Proxy(fence) as proxy, async_playwright() as playwright:
+        browser = await _launch(playwright, path, proxy, scrollbars)
+        try:
+            context = await browser.new_context(
+                viewport={"width": size[0], "height": size[1]}, accept_downloads=False
+            )
+            yield context, proxy
+        finally:
+            # Playwright raises a bare Exception when its driver is gone, as after Ctrl+C.
+            with suppress(Exception):
+                await asyncio.wait_for(browser.close(), 10)
+
+
+def wants_sandbox() -> bool:
+    """Chromium refuses to start its sandbox as root."""
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    return not is_root and os.environ.get("FORECLICK_CHROMIUM_SANDBOX") != "0"
+
+
+async def _launch(playwright: Playwright, path: str, proxy: Proxy, scrollbars: bool) -> Browser:
+    try:
+        return await playwright.chromium.launch(
+            executable_path=path,
+            args=_ARGS,
+            ignore_default_args=["--hide-scrollbars"] if scrollbars else [],
+            proxy={"server": f"socks5://127.0.0.1:{proxy.port}", "bypass": "<-loopback>"},
+            chromium_sandbox=wants_sandbox(),
+            timeout=60_000,
+        )
+    except Error as error:
+        logger.warning("Chromium did not start: %s", error.message)
+        if wants_sandbox() and any(word in error.message for word in ("sandbox", "namespace")):
+            raise Refused(
+                "Chromium's sandbox cannot start on this machine, as happens in containers and "
+                "under Ubuntu's AppArmor rules. Let Chromium use user namespaces, or set "
+                "FORECLICK_CHROMIUM_SANDBOX=0 and restart Foreclick to browse without it."
+            ) from None
+        raise Refused(
+            f"Chromium ({path}) did not start; the log says why. "
+            "Set FORECLICK_CHROMIUM to use another build."
+        ) from None

@@ -1,0 +1,241 @@
+"""A fenced browser that a person drives from afar."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager, suppress
+from typing import Any, Protocol
+
+from playwright.async_api import BrowserContext, Dialog, Error, Page
+
+from annotator.browser.fence import Fence, web_address
+from annotator.browser.inputs import Input, Inputs
+from annotator.browser.launch import DEFAULT_SIZE, fenced_browser
+from annotator.browser.masking import Secrets
+from annotator.browser.proxy import Proxy
+from annotator.browser.screencast import Screencast
+from annotator.browser.snapshot import PageSnapshot, take_snapshot
+from annotator.browser.steps import StepLog
+from annotator.browser.tab import CRASHED, HUNG, Tab
+from annotator.browser.watcher import Watcher
+from projects.errors import Conflict
+
+logger = logging.getLogger(__name__)
+
+MAX_TABS = 8
+SETTLE_SECONDS = 0.12
+
+
+class Viewer(Protocol):
+    def show(self, picture: bytes) -> None: ...
+    def tell(self, message: dict[str, Any]) -> None: ...
+    def changed(self) -> None: ...
+
+
+class LiveBrowser:
+    def __init__(
+        self, context: BrowserContext, proxy: Proxy, viewer: Viewer, size: tuple[int, int]
+    ) -> None:
+        self.secrets = Secrets()
+        self.steps = StepLog(self.secrets)
+        self.watcher = Watcher(self.steps, viewer.tell)
+        self.tabs: list[Tab] = []
+        self.tab: Tab
+        self.size = size
+        self.ended = asyncio.Event()
+        self._context, self._proxy, self._viewer = context, proxy, viewer
+        self._inputs = Inputs(self.steps)
+        self._adoptions: dict[Page, asyncio.Task[Tab]] = {}
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._screencast: asyncio.Task[None] | None = None
+        self._streaming = True
+
+    def open(self, address: str) -> None:
+        url = web_address(address, self._proxy.fence.aliases)
+        self.steps.add("open", url)
+        self._spawn(self._open(url))
+
+    def go(self, by: int) -> None:
+        if self.tab.can_go(by):
+            self.steps.add("back" if by < 0 else "forward", self.tab.url)
+            self._spawn(self.tab.go(by))
+
+    def reload(self) -> None:
+        url = web_address(self.tab.url)
+        self.steps.add("reload", url)
+        if self.tab.posted:  # A true reload would send the form, perhaps a payment, again.
+            self._spawn(self._open(url.partition("#")[0]))
+        elif self.tab.problem or self.tab.loading:
+            self._spawn(self._open(url))
+        else:
+            self._spawn(self.tab.session.send("Page.reload"))
+
+    def stop(self) -> None:
+        self._spawn(self.tab.stop())
+
+    def play(self, event: Input) -> None:
+        if self.tab.problem and event.kind != "up":
+            return
+        if event.kind == "wheel":
+            self.steps.add("scroll", self.tab.url)
+        elif event.kind in ("down", "key", "text"):
+            self.watcher.expect(copying=bool(event.modifiers) and event.text in ("c", "x"))
+        self._inputs.add(self.tab, event)
+
+    def choose(self, index: int) -> None:
+        self._spawn(self.watcher.choose(index))
+
+    def answer(self, accept: bool, text: str) -> None:
+        if dialog := self.tab.dialog:
+            # What is typed into a prompt may be a password, and nothing tells.
+            self.steps.add("accept" if accept else "dismiss", self.tab.url, dialog.message[:300])
+            self.tab.show_dialog(None)
+            self._spawn(dialog.accept(text) if accept else dialog.dismiss())
+
+    def switch_to(self, number: int) -> None:
+        for tab in self.tabs:
+            if tab.number == number and tab is not self.tab:
+                self.steps.add("switch tab", tab.url, tab.title)
+                self._activate(tab)
+
+    def close_tab(self, number: int) -> None:
+        for tab in self.tabs:
+            if tab.number == number and len(self.tabs) > 1:
+                self.steps.add("close tab", tab.url, tab.title)
+                self._spawn(tab.close())
+
+    def resize(self, size: tuple[int, int]) -> None:
+        self.size = size
+        self._spawn(self._fit(self.tab))
+
+    def stream(self, wanted: bool) -> None:
+        """Start or stop the pictures. A start always brings one, even of a still page."""
+        self._streaming = wanted
+        before, tab = self._screencast, self.tab
+
+        async def restart() -> None:
+            if before:
+                before.cancel()
+                await asyncio.wait([before])
+            if wanted:
+                await Screencast(tab.session, self._viewer.show).run()
+
+        self._screencast = self._spawn(restart())
+
+    async def snapshot(self) -> tuple[PageSnapshot, int]:
+        """The viewport once all input has been played, and the number of steps that led to it."""
+        await self._inputs.played()
+        await asyncio.sleep(SETTLE_SECONDS)
+        tab = self.tab
+        if tab.dialog:
+            raise Conflict("Answer the page's question first.")
+        if tab.problem or not tab.page.url.startswith(("http://", "https://")):
+            raise Conflict("There is no web page here to label. Open one first.")
+        return await take_snapshot(tab.page, tab.session, self.secrets), self.steps.seal()
+
+    async def _start(self) -> None:
+        self._context.on("close", lambda _: self.ended.set())
+        self._context.on("dialog", self._ask)
+        await self.watcher.install(self._context)
+        self._context.on("page", self._welcome)
+        await self._adopt(await self._context.new_page())
+        self._spawn(self._inputs.run())
+
+    async def _end(self) -> None:
+        self.ended.set()
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def _open(self, url: str) -> None:
+        if (broken := self.tab).problem in (CRASHED, HUNG):
+            await self._adopt(await self._context.new_page())
+            await broken.close()
+        await self.tab.open(url)
+
+    def _welcome(self, page: Page) -> None:
+        self._adopt(page)
+
+    def _adopt(self, page: Page) -> asyncio.Task[Tab]:
+        if page not in self._adoptions:
+            self._adoptions[page] = self._spawn(self._add_tab(page))
+        return self._adoptions[page]
+
+    async def _add_tab(self, page: Page) -> Tab:
+        tab = Tab(
+            page, await self._context.new_cdp_session(page), self._proxy, self._viewer.changed
+        )
+        if len(self.tabs) >= MAX_TABS and await page.opener():
+            self._notify(f"The site tried to open more than {MAX_TABS} tabs. Close some first.")
+            await tab.close()
+            del self._adoptions[page]
+            return tab
+        page.on("close", lambda _: self._remove(tab))
+        page.on("download", lambda _: self._notify("The site sent a file. Downloads are dropped."))
+        page.on("filechooser", lambda _: self._notify("Files cannot be uploaded from here."))
+        if page.url.startswith("http"):
+            self.steps.add("new tab", page.url)
+        self.tabs.append(tab)
+        self._spawn(tab.watch())
+        self._activate(tab)
+        if page.is_closed():
+            self._remove(tab)
+        return tab
+
+    def _remove(self, tab: Tab) -> None:
+        if tab not in self.tabs or self.ended.is_set():
+            return
+        self.tabs.remove(tab)
+        del self._adoptions[tab.page]
+        if not self.tabs:
+            self._spawn(self._context.new_page())
+        elif tab is self.tab:
+            self._activate(self.tabs[-1])
+        self._viewer.changed()
+
+    def _activate(self, tab: Tab) -> None:
+        self.tab = tab
+        self._spawn(self._fit(tab))
+        self.stream(self._streaming)
+        self._viewer.changed()
+
+    async def _fit(self, tab: Tab) -> None:
+        await tab.page.bring_to_front()
+        if tab.page.viewport_size != {"width": self.size[0], "height": self.size[1]}:
+            await tab.page.set_viewport_size({"width": self.size[0], "height": self.size[1]})
+
+    async def _ask(self, dialog: Dialog) -> None:
+        with suppress(Error):
+            tab = await self._adopt(dialog.page) if dialog.page else self.tab
+            # The question blocks every tab that shares the page's process, so it must be seen.
+            if tab is not self.tab and tab in self.tabs:
+                self._activate(tab)
+            tab.show_dialog(dialog)
+
+    def _notify(self, message: str) -> None:
+        self._viewer.tell({"type": "notice", "message": message})
+
+    def _spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._finished)
+        return task
+
+    def _finished(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        # Playwright's errors here mean that a tab closed or moved on, which its events report.
+        if not task.cancelled() and (error := task.exception()) and not isinstance(error, Error):
+            logger.error("The recording browser failed", exc_info=error)
+
+
+@asynccontextmanager
+async def live_browser(
+    fence: Fence, viewer: Viewer, size: tuple[int, int] = DEFAULT_SIZE
+) -> AsyncIterator[LiveBrowser]:
+    async with fenced_browser(fence, size, scrollbars=True) as (context, proxy):
+        browser = LiveBrowser(context, proxy, viewer, size)
+        try:
+            await browser._start()
+            yield browser
+        finally:
+            await browser._end()

@@ -1,0 +1,122 @@
+"""A node's role, name and natural operation, from its markup.
+
+Chromium knows roles and names better, but takes milliseconds for each. These serve for the
+plain cases, for what is out of view, and where Chromium has no name at all.
+"""
+
+from annotator.browser.dom import Node
+
+MAX_NAME_LENGTH = 300
+
+OPERATIONS = ("click", "type", "select", "check", "upload", "press", "hover")
+
+_TAG_ROLES = {
+    **{tag: tag for tag in ("article", "button", "dialog", "form", "main", "option", "table")},
+    **dict.fromkeys(("h1", "h2", "h3", "h4", "h5", "h6"), "heading"),
+    **dict.fromkeys(("ul", "ol", "menu"), "list"),
+    **dict.fromkeys(("fieldset", "details", "optgroup"), "group"),
+    **dict.fromkeys(("iframe", "frame"), "iframe"),
+    "aside": "complementary",
+    "footer": "contentinfo",
+    "header": "banner",
+    "img": "image",
+    "li": "listitem",
+    "nav": "navigation",
+    "p": "paragraph",
+    "progress": "progressbar",
+    "summary": "button",
+    "td": "cell",
+    "textarea": "textbox",
+    "th": "columnheader",
+    "tr": "row",
+}
+_INPUT_ROLES = {
+    **dict.fromkeys(("button", "submit", "reset", "image", "file", "color"), "button"),
+    "checkbox": "checkbox",
+    "radio": "radio",
+    "range": "slider",
+    "number": "spinbutton",
+    "search": "searchbox",
+    "hidden": "",
+}
+_FIELDS = ("input", "select", "textarea")
+_SILENT = ("script", "style", "noscript", "template", "head", "select", "textarea", "iframe")
+
+
+def input_type(node: Node) -> str:
+    return node.attributes.get("type", "text").lower() if node.tag == "input" else ""
+
+
+def is_editable(node: Node) -> bool:
+    return node.attributes.get("contenteditable", "false").lower() != "false"
+
+
+def role_of(node: Node) -> str:
+    given = node.attributes.get("role", "").lower().split()
+    if given and given[0] not in ("none", "presentation"):
+        return given[0][:40]
+    if node.tag == "input":
+        return _INPUT_ROLES.get(input_type(node), "textbox")
+    if node.tag == "select":
+        return "listbox" if "multiple" in node.attributes else "combobox"
+    if node.tag == "a" and ("href" in node.attributes or "xlink:href" in node.attributes):
+        return "link"
+    return "textbox" if is_editable(node) else _TAG_ROLES.get(node.tag, "")
+
+
+def operation_of(node: Node, role: str) -> str:
+    if input_type(node) == "file":
+        return "upload"
+    if node.tag == "select":
+        return "select"
+    if role in ("checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio"):
+        return "check"
+    takes_text = role in ("textbox", "searchbox", "spinbutton") or (
+        role == "combobox" and (node.tag in _FIELDS or is_editable(node))
+    )
+    return "type" if takes_text and "readonly" not in node.attributes else "click"
+
+
+def given_name(node: Node) -> str:
+    """The name that the page states outright, apart from the node's content."""
+    attributes, document = node.attributes, node.document
+    sources = [document.ids.get(key) for key in attributes.get("aria-labelledby", "").split()]
+    return (
+        tidy(" ".join(text_of(source) for source in sources if source))
+        or tidy(attributes.get("aria-label", ""))
+        or tidy(" ".join(text_of(label) for label in document.labels.get(node, ())))
+        or tidy(attributes.get("alt", ""))
+    )
+
+
+def name_of(node: Node) -> str:
+    kind = input_type(node)
+    if kind in ("submit", "reset", "button"):
+        content = node.attributes.get("value", "" if kind == "button" else kind.title())
+    else:
+        content = "" if node.tag in _FIELDS else text_of(node)
+    hint = node.attributes.get("title") or node.attributes.get("placeholder", "")
+    return given_name(node) or tidy(content) or tidy(hint)
+
+
+def text_of(node: Node, limit: int = MAX_NAME_LENGTH) -> str:
+    """The text in `node`. Hidden parts count only when all of it is hidden."""
+    is_drawn = bool(node.style or node.box)
+    parts, length = [], 0
+    for inner in node.walk(lambda n: n.tag not in _SILENT):
+        if is_drawn and inner.style.get("visibility") != "visible":
+            continue
+        if inner.tag == "#text":
+            parts.append(inner.text)
+            length += len(inner.text.strip())
+        elif inner.tag in ("img", "svg"):
+            parts.append(f" {inner.attributes.get('alt', inner.attributes.get('aria-label', ''))} ")
+        elif inner.tag == "br" or inner.style.get("display") != "inline":
+            parts.append(" ")
+        if length > limit:
+            break
+    return tidy("".join(parts))[:limit]
+
+
+def tidy(text: str) -> str:
+    return " ".join(text.split())[:MAX_NAME_LENGTH]

@@ -1,0 +1,74 @@
+"""A tab's pictures, at a capped rate. A still page costs nothing."""
+
+import asyncio
+from base64 import b64decode
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from playwright.async_api import CDPSession, Error
+
+FRAMES_PER_SECOND = 24
+STILL_SECONDS = 0.3
+
+
+class Screencast:
+    def __init__(self, session: CDPSession, show: Callable[[bytes], None]) -> None:
+        self._session, self._show = session, show
+        self._unanswered: asyncio.Queue[int] = asyncio.Queue()
+        self._received = 0
+        session.on("Page.screencastFrame", self._receive)
+
+    async def run(self) -> None:
+        """Stream until cancelled."""
+        try:
+            while not await self._start():
+                continue
+            await self._pace()
+        except Error:
+            pass  # The tab has closed or crashed, and says so itself.
+        finally:
+            self._session.remove_listener("Page.screencastFrame", self._receive)
+            with suppress(Error, TimeoutError):
+                await asyncio.wait_for(self._session.send("Page.stopScreencast"), 1)
+
+    async def _start(self) -> bool:
+        try:
+            await self._session.send("Page.startScreencast", {"format": "jpeg", "quality": 80})
+        except Error as error:
+            if "Not attached to an active page" in error.message:  # It is between two pages.
+                await asyncio.sleep(0.2)
+                return False
+            raise
+        return True
+
+    async def _pace(self) -> None:
+        """Chromium sends few frames ahead of our answers, so slow answers cap the rate."""
+        may_be_stale = True
+        while True:
+            try:
+                async with asyncio.timeout(STILL_SECONDS if may_be_stale else None):
+                    number = await self._unanswered.get()
+            except TimeoutError:
+                may_be_stale = False
+                await self._show_still()
+                continue
+            await self._session.send("Page.screencastFrameAck", {"sessionId": number})
+            await asyncio.sleep(1 / FRAMES_PER_SECOND)
+            may_be_stale |= self._unanswered.qsize() > 1
+
+    async def _show_still(self) -> None:
+        """The frames that Chromium dropped meanwhile may have included the last one."""
+        with suppress(Error, TimeoutError):
+            received = self._received
+            request = self._session.send(
+                "Page.captureScreenshot", {"format": "jpeg", "quality": 90}
+            )
+            answer = await asyncio.wait_for(request, 2)
+            if self._received == received:
+                self._show(b64decode(answer["data"]))
+
+    def _receive(self, frame: dict[str, Any]) -> None:
+        self._received += 1
+        self._unanswered.put_nowait(frame["sessionId"])
+        self._show(b64decode(frame["data"]))

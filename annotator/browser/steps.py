@@ -1,0 +1,68 @@
+"""What a person did while browsing, in the words that a reviewer reads."""
+
+from dataclasses import dataclass, replace
+
+from annotator.browser.masking import MASK, Secrets, is_secret_field
+
+MAX_VALUE_LENGTH = 2000
+
+
+@dataclass(frozen=True)
+class BrowsingStep:
+    operation: str
+    url: str
+    element_text: str = ""
+    value: str = ""
+    field: str = ""
+
+
+class StepLog:
+    def __init__(self, secrets: Secrets) -> None:
+        self._secrets = secrets
+        self._steps: list[BrowsingStep] = []
+        self._sealed = 0
+
+    def add(self, operation: str, url: str, element_text: str = "", value: str = "") -> None:
+        step = BrowsingStep(operation, url, element_text, value)
+        if operation != "scroll" or self._open_step() != step:
+            self._steps.append(step)
+
+    def enter(
+        self,
+        operation: str,
+        url: str,
+        field: str,
+        name: str,
+        attributes: dict[str, str],
+        value: str,
+    ) -> None:
+        """A field's value changed. Changes in a row to one field are one step."""
+        if is_secret_field(attributes, name, value):
+            if operation == "type":
+                self._secrets.add_typed(field, value)
+            value = MASK
+        if (last := self._open_step()) and last.field == field:
+            self._steps.pop()
+        self._steps.append(BrowsingStep(operation, url, name, value[:MAX_VALUE_LENGTH], field))
+
+    def click_became(self, operation: str, clicks: int = 1) -> None:
+        """The last `clicks` clicks turned out to be a drag or a double click."""
+        last = self._steps[self._sealed :][-clicks:]
+        if len(last) == clicks and all(step.operation == "click" for step in last):
+            self._steps[-clicks:] = [replace(last[0], operation=operation)]
+
+    def seal(self) -> int:
+        """The number of steps so far. They led to a snapshot, so they no longer change."""
+        self._sealed = len(self._steps)
+        return self._sealed
+
+    def between(self, start: int, end: int) -> list[BrowsingStep]:
+        """Masked only now, when the most secrets are known."""
+        scrub = self._secrets.scrub
+        return [
+            BrowsingStep(step.operation, *map(scrub, (step.url, step.element_text, step.value)))
+            for step in self._steps[start:end]
+        ]
+
+    def _open_step(self) -> BrowsingStep | None:
+        return self._steps[-1] if len(self._steps) > self._sealed else None

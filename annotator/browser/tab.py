@@ -1,0 +1,138 @@
+"""One tab of the live browser: where it is, whether it is loading, and what went wrong."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import count
+from typing import Any
+
+from playwright.async_api import CDPSession, Dialog, Error, Frame, Page, Request, Response
+from playwright.async_api import TimeoutError as PlaywrightTimeout
+
+from annotator.browser.failures import explain
+from annotator.browser.proxy import Proxy
+
+ANSWER_SECONDS = 45
+
+CRASHED = "This page crashed. Your saved labels are safe."
+HUNG = "This page has stopped responding. Wait for it, or open it again."
+
+_numbers = count(1)
+
+
+class Tab:
+    def __init__(
+        self, page: Page, session: CDPSession, proxy: Proxy, changed: Callable[[], None]
+    ) -> None:
+        self.number = next(_numbers)
+        self.page, self.session = page, session
+        self.url, self.title = "", ""
+        self.loading = False
+        self.problem = ""
+        # Whether this page may be the answer to a form. A pop-up's first request is not seen.
+        self.posted = True
+        self.dialog: Dialog | None = None
+        self._history: list[int] = []
+        self._place = -1
+        self._asked = ""
+        self._proxy, self._changed = proxy, changed
+        self._main_frame_id = ""
+        page.on("framenavigated", self._navigated)
+        page.on("response", self._answered)
+        page.on("requestfailed", self._request_failed)
+        page.on("crash", lambda _: self.fail(CRASHED))
+        session.on("Page.frameStartedLoading", lambda event: self._set_loading(event, True))
+        session.on("Page.frameStoppedLoading", lambda event: self._set_loading(event, False))
+        session.on("Page.javascriptDialogClosed", lambda _: self.show_dialog(None))
+
+    async def watch(self) -> None:
+        with suppress(Error):
+            target = await self.session.send("Target.getTargetInfo")
+            self._main_frame_id = target["targetInfo"]["targetId"]
+            await self.refresh()
+            if self.page.url.startswith("chrome-error:"):  # A pop-up failed before we knew of it.
+                self.fail(explain(self.url, "ERR_SOCKS_CONNECTION_FAILED", self._proxy))
+            await self.session.send("Page.enable")
+
+    async def refresh(self) -> None:
+        """Read the address, title and history. The browser answers this even for a hung page."""
+        with suppress(Error):
+            history = await self.session.send("Page.getNavigationHistory")
+            current = history["entries"][history["currentIndex"]]
+            self._history = [e["id"] for e in history["entries"] if e["url"] != "about:blank"]
+            self._place = (
+                self._history.index(current["id"]) if current["id"] in self._history else -1
+            )
+            self.title = current["title"][:200]
+            self.url = self._asked or current["url"].removeprefix("about:blank")
+        self._changed()
+
+    def can_go(self, by: int) -> bool:
+        return 0 <= self._place + by < len(self._history)
+
+    async def go(self, by: int) -> None:
+        entry = self._history[self._place + by]
+        await self.session.send("Page.navigateToHistoryEntry", {"entryId": entry})
+
+    async def open(self, url: str) -> None:
+        self.url = self._asked = url
+        self.problem, self.loading = "", True
+        self._changed()
+        try:
+            await self.page.goto(url, wait_until="commit", timeout=ANSWER_SECONDS * 1000)
+        except PlaywrightTimeout:
+            if self._asked == url:
+                await self.stop()
+                self.fail(explain(url, "ERR_TIMED_OUT", self._proxy))
+            return
+        except Error as error:
+            if "invalid URL" in error.message:
+                self.loading = False
+                self.fail("That is not a web address. Use one like https://example.com/.")
+        if self._asked == url:
+            self._asked = ""
+        await self.refresh()
+
+    async def stop(self) -> None:
+        with suppress(Error):
+            await self.session.send("Page.stopLoading")
+
+    async def close(self) -> None:
+        with suppress(Error, TimeoutError):
+            await asyncio.wait_for(self.page.close(), 5)
+
+    def fail(self, problem: str) -> None:
+        self.problem = problem
+        self._changed()
+
+    def show_dialog(self, dialog: Dialog | None) -> None:
+        self.dialog = dialog
+        self._changed()
+
+    async def _set_loading(self, event: dict[str, Any], loading: bool) -> None:
+        if event["frameId"] == self._main_frame_id:
+            self.loading = loading
+            await self.refresh()
+
+    async def _navigated(self, frame: Frame) -> None:
+        if frame is self.page.main_frame:
+            if not frame.url.startswith("chrome-error:"):
+                self.problem = ""
+            self._asked = ""
+            await self.refresh()
+
+    def _answered(self, response: Response) -> None:
+        if self._is_for_the_page(response.request):
+            self.posted = response.request.method != "GET"
+
+    def _request_failed(self, request: Request) -> None:
+        error = request.failure or ""
+        # Aborted: the person moved on, or the answer was a download.
+        if self._is_for_the_page(request) and "ERR_ABORTED" not in error:
+            self.posted = request.method != "GET"
+            self.fail(explain(request.url, error, self._proxy))
+
+    def _is_for_the_page(self, request: Request) -> bool:
+        with suppress(Error):
+            return request.is_navigation_request() and request.frame is self.page.main_frame
+        return False

@@ -1,0 +1,166 @@
+import asyncio
+from io import BytesIO
+
+import pytest
+from PIL import Image
+
+from annotator.browser import inputs
+from annotator.browser.fence import Fence
+from annotator.browser.inputs import Input
+from annotator.browser.live import live_browser
+from annotator.browser.tab import CRASHED, HUNG
+
+
+class Person:
+    def __init__(self):
+        self.picture, self.messages = None, []
+
+    def show(self, picture):
+        self.picture = picture
+
+    def tell(self, message):
+        self.messages.append(message)
+
+    def changed(self):
+        pass
+
+    def sees(self, colour):
+        pixel = self.picture and Image.open(BytesIO(self.picture)).getpixel((600, 600))
+        return pixel and all(abs(a - b) < 9 for a, b in zip(pixel, colour, strict=True))
+
+    async def open(self, url, title):
+        self.browser.open(url)
+        await until(lambda: self.browser.tab.title == title and not self.browser.tab.loading)
+
+    async def click(self, selector, clicks=1):
+        box = await self.browser.tab.page.locator(selector).bounding_box()
+        for count in range(1, clicks + 1):
+            for kind in ("down", "up"):
+                self.browser.play(Input(kind, box["x"] + 5, box["y"] + 5, clicks=count))
+
+    def press(self, *keys):
+        for key in keys:
+            self.browser.play(Input("key", text=key))
+
+    async def steps(self):
+        _, count = await self.browser.snapshot()
+        return [
+            (s.operation, s.element_text, s.value) for s in self.browser.steps.between(0, count)
+        ]
+
+
+async def until(condition):
+    for _ in range(1500):
+        if condition():
+            return
+        await asyncio.sleep(0.02)
+    pytest.fail("It never happened")
+
+
+@pytest.fixture
+async def person(site):
+    person = Person()
+    async with live_browser(Fence({site.host}), person) as person.browser:
+        yield person
+
+
+async def test_browsing_is_real_and_is_logged_without_its_secrets(person, site):
+    site.pages["/"] = """<title>Form</title><form action=/done>
+        <label>Name <input name=name></label> <label>Key <input type=password name=k></label>
+        <label>Size <select name=size><option>S<option>M</select></label>
+        <p ondblclick="document.title = 'Twice'">Word</p><button>Send</button></form>"""
+    site.pages["/done"] = "<title>Done</title>"
+    browser = person.browser
+    await person.open(site.host, "Form")
+    await person.click("[name=name]")
+    person.press(*"Zoëx+ ", "Backspace", "Backspace", "Backspace")
+    browser.play(Input("text", text="搜索"))
+    person.press("Tab", *"hunter22")
+    await person.click("select")
+    await until(lambda: any(message["type"] == "options" for message in person.messages))
+    await browser.watcher.choose(1)
+    await person.click("p", clicks=2)
+    await person.click("button")
+    await until(lambda: browser.tab.title == "Done")
+    assert "GET /done?name=Zo%C3%AB%E6%90%9C%E7%B4%A2&k=hunter22&size=M" in site.requests
+
+    browser.go(-1)
+    await until(lambda: browser.tab.title == "Form")
+    assert (browser.tab.can_go(-1), browser.tab.can_go(1)) == (False, True)
+    assert await person.steps() == [
+        ("open", "", ""),
+        ("click", "Name", ""),
+        ("type", "Name", "Zoë搜索"),
+        ("type", "Key", "[masked]"),
+        ("select", "Size", "M"),
+        ("double-click", "Word", ""),
+        ("click", "Send", ""),
+        ("back", "", ""),
+    ]
+    assert "hunter22" not in str(browser.steps.between(0, 99))
+
+
+async def test_the_picture_follows_pop_ups_and_dialogs(person, site):
+    site.pages["/"] = """<title>Main</title><body bgcolor=blue><a href=/pop target=_blank>Pop</a>
+        <button onclick="if (confirm('Sure?')) flash(40)">Ask</button><script>
+        const flash = (left) => { document.bgColor = left ? (left % 2 ? "black" : "white") : "lime";
+          if (left) requestAnimationFrame(() => flash(left - 1)) }</script>"""
+    site.pages["/pop"] = "<title>Pop</title><body bgcolor=red>"
+    browser = person.browser
+    await person.open(site.url, "Main")
+    await person.click("a")
+    await until(lambda: person.sees((255, 0, 0)) and browser.tab.title == "Pop")
+    browser.close_tab(browser.tab.number)
+    await until(lambda: person.sees((0, 0, 255)) and len(browser.tabs) == 1)
+
+    await person.click("button")
+    await until(lambda: browser.tab.dialog)
+    browser.answer(True, "")
+    await until(lambda: person.sees((0, 255, 0)))
+    assert (await person.steps())[-2:] == [("click", "Ask", ""), ("accept", "Sure?", "")]
+
+
+async def test_a_page_that_never_finishes_loading_can_be_captured(person, site):
+    site.pages["/stuck.js"] = site.never_answer
+    site.pages["/"] = "<body bgcolor=blue><button>Buy</button><script src=/stuck.js></script>"
+    person.browser.open(site.url)
+    await until(lambda: person.sees((0, 0, 255)))
+    snapshot, _ = await person.browser.snapshot()
+    assert [element.name for element in snapshot.elements] == ["Buy"]
+    assert person.browser.tab.loading
+    person.browser.stop()
+    await until(lambda: not person.browser.tab.loading)
+
+
+async def test_a_hung_or_crashed_page_says_so_and_opens_again(person, site, monkeypatch):
+    site.pages["/"] = '<title>Spin</title><button onclick="for (;;);">Spin</button>'
+    browser = person.browser
+
+    async def retry():
+        broken = browser.tab
+        browser.reload()
+        await until(lambda: broken not in browser.tabs and browser.tab.title == "Spin")
+        snapshot, _ = await browser.snapshot()
+        assert [element.name for element in snapshot.elements] == ["Spin"]
+
+    await person.open(site.url, "Spin")
+    monkeypatch.setattr(inputs, "HUNG_SECONDS", 2)
+    await person.click("button")
+    await until(lambda: browser.tab.problem == HUNG)
+    await retry()
+
+    crashing = asyncio.create_task(browser.tab.session.send("Page.crash"))
+    await until(lambda: browser.tab.problem == CRASHED)
+    crashing.cancel()
+    await retry()
+
+
+async def test_reloading_never_sends_a_form_again(person, site):
+    site.pages["/"] = "<title>Shop</title><form method=post action=/pay#top><button>Pay</button>"
+    site.pages["/pay"] = "<title>Paid</title>"
+    await person.open(site.url, "Shop")
+    await person.click("button")
+    await until(lambda: person.browser.tab.title == "Paid" and not person.browser.tab.loading)
+    person.browser.reload()
+    await until(lambda: "GET /pay" in site.requests)
+    assert site.requests.count("POST /pay") == 1

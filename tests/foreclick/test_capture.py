@@ -1,0 +1,43 @@
+import json
+
+from click.testing import CliRunner
+from PIL import Image
+
+from annotator.browser import capture
+from foreclick.cli import main
+from tests.annotator.browser.loopback import no_outside_names, site, start_site  # noqa: F401
+
+# ruff: noqa: F811
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, ["capture", *map(str, arguments)], catch_exceptions=False)
+
+
+def test_a_page_that_never_finishes_loading_is_captured_whole(site, tmp_path, monkeypatch):
+    monkeypatch.setattr(capture, "LOAD_SECONDS", 0.5)
+    site.pages["/stuck.js"] = site.never_answer
+    site.pages["/"] = (
+        '<script src=/stuck.js></script><div style="height: 3000px"></div><button>搜索'
+    )
+    result = run(site.url, "--out", tmp_path / "out", "--allow-host", site.host)
+    assert result.exit_code == 0, result.output
+    (element,) = json.loads((tmp_path / "out/snapshot.json").read_bytes())["elements"]
+    assert (element["role"], element["name"]) == ("button", "搜索")
+    assert 3000 < element["box"][1] < Image.open(tmp_path / "out/page.png").height
+
+
+def test_a_redirect_to_a_fenced_host_says_how_to_allow_it(site, start_site, tmp_path):
+    inside = start_site()
+    site.pages["/"] = lambda handler: handler.answer(302, Location=inside.url)
+    result = run(site.url, "--out", tmp_path / "out", "--allow-host", site.host)
+    assert result.exit_code == 1
+    assert f"--allow-host {inside.host}" in result.stderr
+    assert inside.connections == 0
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_local_file_is_refused(tmp_path):
+    result = run((tmp_path / "page.html").as_uri(), "--out", tmp_path)
+    assert result.exit_code == 1
+    assert "http://" in result.stderr
