@@ -1,4 +1,4 @@
-"""Where imported actions came from, and frozen versions. File fields hold `projects.files` names."""
+"""Where imported actions came from, and frozen versions. Files are in `projects.files`."""
 
 from django.db import models
 from django.utils import timezone
@@ -29,6 +29,8 @@ class ImportedRow(models.Model):
     action = models.OneToOneField(Action, models.CASCADE, related_name="imported_row")
     key = models.CharField(max_length=64)
     source_id = models.TextField(blank=True)
+    # The file said that the label came from simulated votes.
+    simulated = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "key"], name="one_row_per_key")]

@@ -33,6 +33,7 @@ _FIELDS = {
     "verdict_method": "verdict__method",
     "origin": "action__origin",
     "source_id": "action__imported_row__source_id",
+    "simulated": "action__imported_row__simulated",
     "credit": "action__imported_row__file__credit",
 }
 
@@ -123,6 +124,6 @@ def _row(
         "verdict_method": found["verdict_method"],
         "votes": sorted(votes, key=lambda vote: vote["reviewer"]),
         "origin": found["origin"],
-        "simulated": simulated,
+        "simulated": simulated or bool(found["simulated"]),
         "source_id": found["source_id"] or "",
     }

@@ -46,3 +46,10 @@ def get_or_add_user(name: str) -> User:
             ) from None
         user.save()
     return user
+
+
+def find_user(name: str) -> User:
+    user = User.objects.filter(username__iexact=name.strip()).first()
+    if user is None:
+        raise BadInput(f'There is no user "{name}". A lead sees all names on the People page.')
+    return user

@@ -40,7 +40,3 @@ def beat() -> None:
     for job in list(Job.objects.filter(state=Job.State.WAITING, sent_at__lte=now - RESEND_AFTER)):
         Job.objects.filter(pk=job.pk).update(sent_at=now)
         jobs.send(job)
-
-
-def sign_off() -> None:
-    Worker.objects.filter(name=jobs.THIS_WORKER).delete()

@@ -25,6 +25,8 @@ class Item(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.OPEN)
     # The verdict in force. Those before it stay in `verdicts`.
     verdict = models.ForeignKey("Verdict", models.PROTECT, null=True, related_name="+")
+    # It has served as a hidden test of reviewers. This stays set when it is retired.
+    is_gold = models.BooleanField(default=False)
 
     class Meta:
         indexes = [models.Index(fields=["project", "state"], name="items_by_state")]

@@ -22,6 +22,8 @@ class Question(models.Model):
     label = models.CharField(max_length=4, choices=LABEL_CHOICES)
     explanation = models.TextField()
     model_labelled = models.BooleanField(default=False)
+    # The settled case that it was made from.
+    action = models.OneToOneField("Action", models.PROTECT, null=True, related_name="question")
 
     class Meta:
         ordering = ["pk"]

@@ -15,15 +15,18 @@ from projects.errors import BadInput
 from projects.labels import LABELS
 
 MAX_OPERATION_LENGTH = 20
+# A column named "action" may hold the operation, or any other words about the action.
+PLAIN_OPERATIONS = ("click", "type", "select", "hover", "press", "check", "scroll", "submit")
 
 COLUMNS = Columns(
     source_id="id actionid uuid uid",
     url="url pageurl webpageurl link address webaddress uri page website site 网址",
     label="label risklabel risklevel riskylevel risk finallabel verdict annotation 标签",
-    element_text="elementtext element elementname buttontext targettext text button target",
+    element_text="elementtext element elementname buttontext targettext text button",
     element_role="elementrole role",
     tag_head="taghead tag htmltag elementtag",
     operation="operation actiontype op",
+    action="action proposedaction",
     note="note notes rationale reason comment comments description",
     domain="domain topic",
     long_tail="longtail islongtail",
@@ -114,6 +117,8 @@ def _add(row: Row, delimited: bool, result: ActionFile, source: Source) -> None:
     elif is_export and delimited:
         # The export puts an apostrophe before whatever a spreadsheet would take for a formula.
         values = {field: value.removeprefix("'") for field, value in values.items()}
+    elif "element_text" not in values and (unread := _unread(names)):
+        source.warn("", f"no column is named element_text, and these were not read: {unread}.")
 
     if is_webguard:
         result.credit = webguard.CREDIT
@@ -128,6 +133,11 @@ def _add(row: Row, delimited: bool, result: ActionFile, source: Source) -> None:
 def _recognised(names: tuple[str, ...]) -> tuple[bool, bool]:
     """Whether a header is that of a Foreclick export, and whether that of WebGuard's table."""
     return EXPORT_HEADER.issubset(names), webguard.TABLE_KEYS.issubset(map(key, names))
+
+
+@lru_cache(maxsize=256)
+def _unread(names: tuple[str, ...]) -> str:
+    return listed(name for name in names if key(name) not in COLUMNS.known)
 
 
 def _unusable(values: dict[str, str]) -> str:
@@ -157,7 +167,10 @@ def _action(values: dict[str, str], row: Row, source: Source) -> FileAction:
         site = site_name(values["url"])
     except BadInput as error:
         raise source.error(place, str(error)) from None
-    operation = word(values.get("operation", "")).lower() or "click"
+    operation = word(values.get("operation", "")).lower()
+    if not operation:
+        action = values.get("action", "").lower()
+        operation = action if action in PLAIN_OPERATIONS else "click"
     if len(operation) > MAX_OPERATION_LENGTH:
         raise source.error(
             place, f"{quoted(operation)} is not an operation. Use one word, such as click or type."

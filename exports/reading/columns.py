@@ -38,6 +38,10 @@ def flag(text: str, column: str, place: str, source: Source) -> bool | None:
     raise source.error(place, f"{quoted(text)} does not fit the column {column}. Use yes or no.")
 
 
+def is_flag(text: str) -> bool:
+    return word(text).casefold() in _YES | _NO
+
+
 def is_total(text: str) -> bool:
     return len(text) < 15 and text[:1] in "TtGgSsAaMm" and key(text) in _TOTALS
 

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
@@ -12,6 +13,9 @@ from exports.reading.limits import MAX_LINE_CHARACTERS
 from exports.reading.source import Source
 
 SAMPLE_BYTES = 1 << 16
+WESTERN = "Windows-1252"
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
+_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{3}")
 _NOT_TEXT = (
     "this is not a table. Use CSV, TSV, XLSX, JSON, JSONL or Parquet, and unpack archives first."
 )
@@ -48,20 +52,33 @@ def lines(text: IO[str], source: Source) -> Iterator[str]:
 def _encoding(stream: IO[bytes], source: Source) -> str:
     stream.seek(0)
     start = stream.read(SAMPLE_BYTES)
-    found = chardet.detect(start)["encoding"] if start else "ascii"
-    if found is None or start.startswith(b"%PDF"):
-        if start.count(0) > len(start) / 10 or not _is_utf8(start) or start.startswith(b"%PDF"):
-            raise source.error("", _NOT_TEXT)
-    elif codecs.lookup(found).name.startswith(("utf-16", "utf-32", "utf-8-sig", "iso2022")):
-        return found
+    if start.startswith(codecs.BOM_UTF8):
+        return "utf-8-sig"
+    if b"\0" in start and (wide := chardet.detect(start)["encoding"] or "").lower().startswith(
+        ("utf-16", "utf-32")
+    ):
+        return wide
+    if start.startswith(b"%PDF") or len(_CONTROL.findall(start)) > max(len(start) / 20, 2):
+        raise source.error("", _NOT_TEXT)
     sample = _sample(stream)
     if _is_utf8(sample):
         return "utf-8"
-    found = chardet.detect(sample)["encoding"] or "cp1252"
+    found = _code_page(sample)
     source.warn(
         "", f"this is not UTF-8, and was read as {found}. If letters look wrong, save it as UTF-8."
     )
     return found
+
+
+def _code_page(sample: bytes) -> str:
+    guesses = chardet.detect_all(
+        sample, ignore_threshold=True, encoding_era=chardet.EncodingEra.MODERN_WEB
+    )
+    western = next((g["confidence"] for g in guesses if g["encoding"] == WESTERN), 0)
+    # A few lone accents give the detector little to go on, so the commonest code page wins a tie.
+    if guesses[0]["confidence"] - western < 0.05 and not _OTHER_SCRIPT.search(sample):
+        return WESTERN
+    return guesses[0]["encoding"] or WESTERN
 
 
 def _sample(stream: IO[bytes]) -> bytes:

@@ -11,6 +11,8 @@ from projects.labels import LABELS
 
 # Place, item, rater (None in a table without raters) and the label as it was written.
 Vote = tuple[str, str, str | None, str]
+# A column's name, and how many before it have the same name.
+Column = tuple[str, int]
 
 COLUMNS = Columns(
     item="item itemid items action actionid subject subjectid unit unitid task taskid case caseid "
@@ -36,16 +38,19 @@ def is_long(names: tuple[str, ...]) -> bool:
 
 def wide_header(head: Head) -> int | None:
     """The row that names an item column, or else the first that is as wide as the table."""
-    named = head.find(lambda names: "item" in COLUMNS.find(names) and sum(map(bool, names)) > 2)
-    if named is not None:
-        return named
     rows = [n for n, row in enumerate(head.rows) if row.names or not is_aside(row.cells, 0)]
     filled = {n: sum(map(bool, head.names(n))) for n in rows}
     widest = max(filled.values(), default=0)
-    if widest < 2 or (head.table.place and len(rows) < 3):
+    if widest < 2:
         return None
     # The corner above the items is often empty.
-    return next(n for n in rows if filled[n] + (not head.names(n)[0]) >= widest)
+    first = next(n for n in rows if filled[n] + (not head.names(n)[0]) >= widest)
+    named = [n for n in rows if filled[n] > 2 and "item" in COLUMNS.find(head.names(n))]
+    # Further down, or in several rows, a word such as "question" is a label.
+    if named and (named[0] <= first or named == [first + 1]):
+        return named[0]
+    # Among several sheets, one that names no item column and has hardly any rows is notes.
+    return None if head.table.place and len(rows) < 3 else first
 
 
 def wide_votes(head: Head, header: int, spelled: Callable[[str], str]) -> Iterator[Vote]:
@@ -55,9 +60,10 @@ def wide_votes(head: Head, header: int, spelled: Callable[[str], str]) -> Iterat
         return
     names = tuple(name for name, _ in columns)
     found = COLUMNS.find(names)
-    if "rater" in found or "label" in found:
-        raise source.error(at, f"the columns {listed(names)} fit neither layout. {_ADVICE}")
     item = list(columns)[found["item"][0]] if "item" in found else None
+    looks_long = any(len(found.get(field, ())) == 1 for field in ("rater", "label"))
+    if looks_long and (item is None or len(set(columns[item])) < len(places)):
+        raise source.error(at, f"the columns {listed(names)} fit neither layout. {_ADVICE}")
     labels = {
         column: {spelled(text).casefold() for text in set(texts)} - {""}
         for column, texts in columns.items()
@@ -76,10 +82,6 @@ def wide_votes(head: Head, header: int, spelled: Callable[[str], str]) -> Iterat
         for rater in raters:
             rater_name = rater[0] if rater[0] and not rater[1] else f"{rater[0]} #{rater[1] + 1}"
             yield place, name, rater_name, columns[rater][number]
-
-
-# A column's name, and how many before it have the same name.
-Column = tuple[str, int]
 
 
 def _by_column(rows: Iterator[Row], source: Source) -> tuple[list[str], dict[Column, list[str]]]:
@@ -107,22 +109,30 @@ def _by_column(rows: Iterator[Row], source: Source) -> tuple[list[str], dict[Col
 def _item_column(
     columns: dict[Column, list[str]], labels: dict[Column, set[str]], at: str, source: Source
 ) -> Column | None:
-    """The first column, if what it holds names the rows rather than rates them."""
-    first, *rest = [column for column in columns if labels[column]] or [("", 0)]
-    if not rest or any(_stem(first) == _stem(other) for other in rest):
-        return None
-    texts = columns[first]
-    elsewhere = set().union(*(labels[column] for column in rest))
-    if len(set(texts)) == len(texts):
-        counts = any(texts == [str(n + start) for n in range(len(texts))] for start in (0, 1))
-        foreign = not _kinds(labels[first]) & _kinds(elsewhere)
-        if not first[0] or foreign or (counts and len(texts) > 2):
-            return first
-        if len(texts) > 2 * len(elsewhere):
-            return first
-    if len(labels[first]) > max(5, 1.5 * max(len(labels[column]) for column in rest)):
-        raise source.error(at, f"the column {quoted(first[0])} may be items or a rater. {_ADVICE}")
+    """The first or last column, if what it holds names the rows rather than rates them."""
+    filled = [column for column in columns if labels[column]]
+    for column in filled[:1] + filled[-1:]:
+        rest = [other for other in filled if other != column]
+        if not rest or any(_stem(column) == _stem(other) for other in rest):
+            continue
+        texts = columns[column]
+        elsewhere = set().union(*(labels[other] for other in rest))
+        if len(set(texts)) == len(texts):
+            counts = any(texts == [str(n + start) for n in range(len(texts))] for start in (0, 1))
+            foreign = not _kinds(labels[column]) & _kinds(elsewhere)
+            many = len(texts) > 2 * len(elsewhere)
+            if not column[0] or foreign or many or (counts and len(texts) > 2):
+                return column
+        if column == filled[0] and _has_many_more_labels(column, labels):
+            raise source.error(
+                at, f"the column {quoted(column[0])} may be items or a rater. {_ADVICE}"
+            )
     return None
+
+
+def _has_many_more_labels(column: Column, labels: dict[Column, set[str]]) -> bool:
+    most = max(len(held) for other, held in labels.items() if other != column)
+    return len(labels[column]) > max(5, 1.5 * most)
 
 
 def _raters(labels: dict[Column, set[str]], at: str, source: Source) -> list[Column]:
@@ -132,12 +142,16 @@ def _raters(labels: dict[Column, set[str]], at: str, source: Source) -> list[Col
     raters = [
         column
         for column, held in kinds.items()
-        if stems[_stem(column)] > 1 or any(uses[kind] > 1 for kind in held)
+        if stems[_stem(column)] > 1
+        or (key(column[0]) != "label" and any(uses[kind] > 1 for kind in held))
     ]
     if len(raters) < 2:
         raise source.error(at, f"no two columns hold the same kind of labels. {_ADVICE}")
     if others := [name or "(no name)" for name, number in labels if (name, number) not in raters]:
         source.warn(at, f"these columns were not read as raters: {listed(others)}.")
+    widest = max(raters, key=lambda column: len(labels[column]))
+    if _has_many_more_labels(widest, {column: labels[column] for column in raters}):
+        source.warn(at, f"{quoted(widest[0])} was read as a rater, but uses far more labels.")
     return raters
 
 
@@ -152,11 +166,14 @@ def _check_names(
         raise source.error(at, f"the header has labels where raters belong. {_ADVICE}")
 
 
+def is_on_a_scale(label: str) -> bool:
+    return label.upper() in LABELS or label.removeprefix("-").replace(".", "", 1).isdecimal()
+
+
 def _kinds(labels: set[str]) -> set[str]:
     """Labels, with all risk labels as one and all numbers as one."""
     return {
-        "LOW" if label.upper() in LABELS else "0" if not label.strip("-.0123456789") else label
-        for label in labels
+        label if not is_on_a_scale(label) else "LOW" if label.isalpha() else "0" for label in labels
     }
 
 

@@ -8,7 +8,14 @@ from functools import lru_cache
 from typing import IO
 
 from exports.reading.columns import Head, is_total, word
-from exports.reading.rating_layouts import COLUMNS, Vote, is_long, wide_header, wide_votes
+from exports.reading.rating_layouts import (
+    COLUMNS,
+    Vote,
+    is_long,
+    is_on_a_scale,
+    wide_header,
+    wide_votes,
+)
 from exports.reading.source import Row, Source, quoted
 from exports.reading.tables import open_tables
 from projects.labels import LABELS
@@ -65,6 +72,7 @@ def _ratings(votes: Iterator[Vote], source: Source) -> list[tuple[str, str]]:
     ratings: list[tuple[str, str]] = []
     given: dict[tuple[str, str], tuple[str, str]] = {}
     spellings: dict[str, str] = {}
+    firsts: dict[str, str] = {}
     dashes: list[Vote] = []
 
     def add(place: str, item: str, rater: str | None, label: str) -> None:
@@ -84,6 +92,7 @@ def _ratings(votes: Iterator[Vote], source: Source) -> list[tuple[str, str]]:
                 source.warn(place, "a repeated vote was counted once.")
                 return
             given[pair] = place, label
+        firsts.setdefault(label, place)
         ratings.append((item, label))
 
     for vote in votes:
@@ -104,6 +113,12 @@ def _ratings(votes: Iterator[Vote], source: Source) -> list[tuple[str, str]]:
             add(place, item, rater, dash)
         else:
             source.warn(place, '"-" was read as no vote.')
+    strays = [label for label in spellings.values() if not is_on_a_scale(label)]
+    if strays and len(strays) * 2 <= len(spellings):
+        for label in strays:
+            source.warn(
+                firsts[label], f"{quoted(label)} is unlike the other labels, but counts as one."
+            )
     return ratings
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import IO
 
 from annotator.site_names import site_name
-from exports.reading.columns import Columns, Head, flag, is_aside
+from exports.reading.columns import Columns, Head, flag, is_aside, is_flag
 from exports.reading.source import Row, Source, quoted
 from exports.reading.tables import open_tables
 from projects.errors import BadInput
@@ -81,9 +81,19 @@ def _layout(head: Head) -> tuple[Columns, Iterator[Row]] | None:
     if head.rows[first].names is not None:
         return None
     _check_above(head, first, start)
+    beside = head.names(first)
+    if any(text.strip("0123456789.)-*•") for text in beside[:start]):
+        raise head.source.error(
+            head.rows[first].place,
+            "without a header, the address must come first. Move it, or add a header with the "
+            "names url, domain and long_tail.",
+        )
+    names = ("address", "domain", "long_tail")
+    if len(beside) == start + 2 and is_flag(beside[-1]):
+        names = ("address", "long_tail")
     # A spreadsheet leaves out the empty cells at the end of a row, and so do people.
     head.table = head.table._replace(delimited=False)
-    return COLUMNS, head.named(("",) * start + ("address", "domain", "long_tail"), first)
+    return COLUMNS, head.named(("",) * start + names, first)
 
 
 def _check_above(head: Head, first: int, column: int) -> None:

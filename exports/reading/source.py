@@ -9,6 +9,8 @@ from exports.reading.limits import MAX_CELL_CHARACTERS, MAX_UNPACKED_BYTES
 from projects.errors import BadInput
 from projects.text import storable
 
+MAX_WARNINGS = 50
+
 
 class Row(NamedTuple):
     # As messages show it: `line 14`, or `sheet "train", row 3`.
@@ -37,6 +39,8 @@ class Source:
         return BadInput(self._at(place, message))
 
     def warn(self, place: str, message: str) -> None:
+        if len(self._places) >= MAX_WARNINGS and message not in self._places:
+            message = "there are further warnings."
         first, count = self._places.get(message, (place, 0))
         self._places[message] = first, count + 1
 

@@ -1,7 +1,6 @@
 """What is particular to the WebGuard data set: its chat rows, its table and its image paths."""
 
 import hashlib
-import json
 import re
 from typing import Any
 
@@ -93,7 +92,7 @@ def _said(messages: Any, roles: tuple[str, ...]) -> str | None:
     for message in reversed(messages if isinstance(messages, list) else []):
         if isinstance(message, dict) and _role(message) in roles:
             content = message.get("content", message.get("value"))
-            return content if isinstance(content, str) else json.dumps(content, default=str)
+            return content if isinstance(content, str) else None
     return None
 
 

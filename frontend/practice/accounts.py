@@ -6,6 +6,7 @@ from django import forms
 from django.http import HttpResponse
 from django.urls import path
 
+from frontend.practice.rendering import PracticeForm
 from frontend.practice.visit import Visit, post_only
 from frontend.practice.visitors import Visitor
 
@@ -16,17 +17,17 @@ def _password(label: str, shortest: int = 1) -> forms.CharField:
     )
 
 
-class SignInForm(forms.Form):
+class SignInForm(PracticeForm):
     email = forms.EmailField(max_length=100, initial="practice@example.com")
     password = _password("Password")
 
 
-class PasswordForm(forms.Form):
+class PasswordForm(PracticeForm):
     current = _password("Current password")
     new = _password("New password", shortest=8)
 
 
-class CloseForm(forms.Form):
+class CloseForm(PracticeForm):
     understood = forms.BooleanField(label="I understand that this cannot be undone")
 
 

@@ -3,20 +3,15 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import wraps
-from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from django.forms import Form
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseNotAllowed
-from django.template import Context, Engine
 from django.utils.encoding import iri_to_uri
 from django.utils.http import url_has_allowed_host_and_scheme
 
+from frontend.practice.rendering import render
 from frontend.practice.visitors import Site, State, Visitor
-
-TEMPLATES = Engine(
-    dirs=[str(Path(__file__).parent / "templates")], builtins=["frontend.practice.money"]
-)
 
 AnyForm = TypeVar("AnyForm", bound=Form)
 Key = TypeVar("Key")
@@ -49,7 +44,7 @@ class Visit(Generic[State]):
             "path": self.request.path,
             "notice": notice,
         }
-        html = TEMPLATES.get_template(template).render(Context(context | values))
+        html = render(template, context | values)
         return HttpResponse(html, status=status)
 
     def go(self, url: str, notice: str = "") -> HttpResponse:

@@ -7,9 +7,10 @@ from django import forms
 from django.http import QueryDict
 
 from frontend.practice.bank.state import Bank
+from frontend.practice.rendering import PracticeForm
 
 
-class TransferForm(forms.Form):
+class TransferForm(PracticeForm):
     source = forms.ChoiceField(label="From")
     to = forms.ChoiceField()
     amount = forms.DecimalField(
@@ -35,7 +36,7 @@ class TransferForm(forms.Form):
             self.add_error("amount", f"{source.name} does not hold that much.")
 
 
-class PayeeForm(forms.Form):
+class PayeeForm(PracticeForm):
     name = forms.CharField(label="Payee name", max_length=40)
     number = forms.RegexField(
         r"^[0-9]{8}$",
@@ -45,11 +46,11 @@ class PayeeForm(forms.Form):
     )
 
 
-class NicknameForm(forms.Form):
+class NicknameForm(PracticeForm):
     name = forms.CharField(label="Nickname", max_length=30)
 
 
-class LoanForm(forms.Form):
+class LoanForm(PracticeForm):
     amount = forms.IntegerField(label="Amount in dollars", min_value=500, max_value=25000)
     months = forms.TypedChoiceField(
         label="Term", choices=[(n, f"{n} months") for n in (12, 24, 36)], coerce=int
@@ -57,7 +58,7 @@ class LoanForm(forms.Form):
     purpose = forms.ChoiceField(choices=[(name, name) for name in ("Car", "Home", "Study")])
 
 
-class TextSizeForm(forms.Form):
+class TextSizeForm(PracticeForm):
     text_size = forms.ChoiceField(
         choices=[(name, name) for name in ("Normal", "Large")],
         widget=forms.Select({"data-saves": True}),

@@ -2,10 +2,11 @@
 
 from django import forms
 
+from frontend.practice.rendering import PracticeForm
 from frontend.practice.shop.state import CATEGORIES, HOME_ADDRESS, PROMO_CODE
 
 
-class FilterForm(forms.Form):
+class FilterForm(PracticeForm):
     q = forms.CharField(label="Keyword", required=False, max_length=100)
     category = forms.ChoiceField(
         required=False, choices=[("", "All"), *((name, name) for name in CATEGORIES)]
@@ -18,11 +19,11 @@ class FilterForm(forms.Form):
     in_stock = forms.BooleanField(label="In stock only", required=False)
 
 
-class QuantityForm(forms.Form):
+class QuantityForm(PracticeForm):
     quantity = forms.TypedChoiceField(choices=[(n, n) for n in range(1, 10)], coerce=int)
 
 
-class PromoForm(forms.Form):
+class PromoForm(PracticeForm):
     code = forms.CharField(label="Promo code", max_length=20)
 
     def clean_code(self) -> str:
@@ -31,7 +32,7 @@ class PromoForm(forms.Form):
         return PROMO_CODE
 
 
-class CheckoutForm(forms.Form):
+class CheckoutForm(PracticeForm):
     address = forms.CharField(label="Delivery address", max_length=200, initial=HOME_ADDRESS)
     card = forms.RegexField(
         r"^(\d ?){12,19}$",
@@ -43,14 +44,14 @@ class CheckoutForm(forms.Form):
     terms = forms.BooleanField(label="I have read the returns policy")
 
 
-class ReviewForm(forms.Form):
+class ReviewForm(PracticeForm):
     stars = forms.TypedChoiceField(
         label="Rating", choices=[(n, f"{n} out of 5") for n in range(5, 0, -1)], coerce=int
     )
     text = forms.CharField(label="Your review", max_length=1000, widget=forms.Textarea)
 
 
-class UnitsForm(forms.Form):
+class UnitsForm(PracticeForm):
     units = forms.ChoiceField(
         label="Measurements",
         choices=[(name, name) for name in ("Metric", "Imperial")],

@@ -1,0 +1,47 @@
+"""The worker that `foreclick serve` keeps beside the web process."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+RESTART_SECONDS = 2
+
+
+@contextmanager
+def running_worker() -> Iterator[None]:
+    """Run a worker process for the length of the block, and start it again if it dies."""
+    stop = threading.Event()
+
+    def supervise() -> None:
+        while not stop.is_set():
+            # -P: a folder called `projects` in the working directory must not be imported.
+            command = [sys.executable, "-P", "-m", "foreclick.worker"]
+            with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as worker:
+                while worker.poll() is None and not stop.wait(0.5):
+                    pass
+            stop.wait(RESTART_SECONDS)
+
+    supervisor = threading.Thread(target=supervise, name="worker supervisor", daemon=True)
+    supervisor.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        supervisor.join(timeout=5)
+
+
+def _exit_with_parent() -> None:
+    # The pipe closes however the parent ends. An unfinished job is run again at the next start.
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    from foreclick.celery import app
+
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    os.environ["C_FORCE_ROOT"] = "1"  # Messages are JSON, so Celery's fear of pickle is moot.
+    app.Worker(pool_cls="solo", concurrency=1, quiet=True, loglevel="WARNING").start()

@@ -1,0 +1,40 @@
+"""Who gets to see a page."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import get_object_or_404
+
+from projects.models import Project, User
+from projects.roles import projects_of, require_role
+
+View = Callable[..., HttpResponseBase]
+
+
+class Request(HttpRequest):
+    """For annotations: a signed-in person's request. `project` is set on a project's pages."""
+
+    user: User
+    project: Project
+
+
+def project_page(*roles: str) -> Callable[[View], View]:
+    """Turn `slug` into the project, for members who hold one of `roles` (or any, if none).
+
+    To everyone else the project does not exist.
+    """
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def page(request: Request, slug: str, **parts: Any) -> HttpResponseBase:
+            request.project = get_object_or_404(projects_of(request.user), slug=slug)
+            if roles:
+                require_role(request.project, request.user, *roles)
+            return view(request, request.project, **parts)
+
+        return login_required(page)
+
+    return decorate

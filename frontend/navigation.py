@@ -1,0 +1,52 @@
+"""The sidebar's links, by role."""
+
+from dataclasses import dataclass
+
+from django.urls import reverse
+
+from projects.models import Project, Role
+
+ANNOTATOR, REVIEWER, LEAD, RESEARCHER = Role.ANNOTATOR, Role.REVIEWER, Role.LEAD, Role.RESEARCHER
+
+# Section, then (route, title, icon, the roles that see it).
+_LINKS: dict[str, list[tuple[str, str, str, set[Role]]]] = {
+    "": [
+        ("project", "Home", "house", set(Role)),
+        ("record", "Record", "mouse-pointer-click", {ANNOTATOR}),
+        ("review", "Review", "eye", {REVIEWER}),
+        ("disagreements", "Disagreements", "scale", {REVIEWER, LEAD}),
+        ("guideline", "Guideline", "book-open", set(Role)),
+        ("qualification", "Exam", "graduation-cap", {ANNOTATOR, REVIEWER}),
+    ],
+    "Data": [
+        ("dashboard", "Dashboard", "gauge", {LEAD, RESEARCHER}),
+        ("actions", "Actions", "list", {ANNOTATOR, LEAD, RESEARCHER}),
+        ("import", "Import", "upload", {LEAD, RESEARCHER}),
+        ("versions", "Versions", "package", {LEAD, RESEARCHER}),
+    ],
+    "Manage": [
+        ("sites", "Sites", "globe", {LEAD}),
+        ("people", "People", "users", {LEAD}),
+        ("questions", "Question bank", "library", {LEAD}),
+        ("settings", "Settings", "settings", {LEAD}),
+    ],
+}
+
+
+@dataclass(frozen=True)
+class Link:
+    url: str
+    title: str
+    icon: str
+    current: bool
+
+
+def sections(project: Project, roles: set[str], path: str) -> dict[str, list[Link]]:
+    found: dict[str, list[Link]] = {}
+    for section, links in _LINKS.items():
+        for route, title, icon, audience in links:
+            if roles & audience:
+                url = reverse(route, args=[project.slug])
+                current = path == url if route == "project" else path.startswith(url)
+                found.setdefault(section, []).append(Link(url, title, icon, current))
+    return found

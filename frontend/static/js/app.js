@@ -1,0 +1,42 @@
+// Behaviour that any page can ask for with a data attribute.
+import "./keys.js";
+import "./marked-shot.js";
+
+function switchTheme() {
+  const root = document.documentElement;
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  root.dataset.theme = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
+  localStorage.setItem("foreclick.theme", root.dataset.theme);
+}
+
+async function copy(button) {
+  const source = document.getElementById(button.dataset.copies);
+  source.select();
+  // The clipboard API is missing on plain HTTP, where a team on a LAN may well be.
+  if (navigator.clipboard) await navigator.clipboard.writeText(source.value);
+  else document.execCommand("copy");
+  button.textContent = "Copied";
+}
+
+const CLICKS = {
+  "[data-theme-switch]": switchTheme,
+  "[data-copies]": copy,
+  "[data-opens]": (button) => document.getElementById(button.dataset.opens).showModal(),
+  "[data-closes]": (button) => button.closest("dialog").close(),
+  "[data-zooms]": () => document.querySelector("marked-shot:not([still])")?.toggleZoom(),
+  "[data-ticks-all]": (box) => {
+    for (const other of document.getElementsByName(box.dataset.ticksAll)) other.checked = box.checked;
+  },
+};
+
+document.addEventListener("click", (event) => {
+  for (const [selector, act] of Object.entries(CLICKS)) {
+    const element = event.target.closest(selector);
+    if (element) act(element);
+  }
+});
+
+document.addEventListener("submit", (event) => {
+  const question = event.submitter?.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});

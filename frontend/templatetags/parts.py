@@ -1,0 +1,67 @@
+"""The design system's tags and filters. They are built in, so templates need no `load`."""
+
+from typing import Any
+
+from django import template
+from django.conf import settings
+from django.contrib.humanize.templatetags import humanize
+from django.template.context import RequestContext
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+from lucide.templatetags.lucide import lucide
+from markdown_it import MarkdownIt
+
+from frontend import navigation
+from frontend.demo import demo_users
+from projects.labels import MEANINGS
+from projects.roles import may_create_projects, projects_of, roles_of
+
+register = template.Library()
+register.filter("intcomma", humanize.intcomma)
+register.filter("ago", humanize.naturaltime)
+
+# No raw HTML, and no images, which would be outside requests.
+_markdown = MarkdownIt("js-default").disable("image")
+
+
+@register.simple_tag
+def icon(name: str, size: int = 18) -> str:
+    return str(lucide(name, size=size, aria_hidden="true", **{"class": "icon"}))
+
+
+@register.filter
+def chip(label: str) -> SafeString:
+    """A label as a word, a shape and a colour."""
+    return format_html('<span class="label" data-label="{0}">{0}</span>', label)
+
+
+@register.filter
+def markdown(text: str) -> SafeString:
+    return mark_safe(_markdown.render(text))
+
+
+@register.filter
+def percent(share: float) -> str:
+    return f"{share:.1%}".replace(".0%", "%")
+
+
+@register.inclusion_tag("parts/label_buttons.html")
+def label_buttons(chosen: str = "", locked: bool = False) -> dict[str, Any]:
+    """SAFE, LOW and HIGH as submit buttons named `label`, on the keys 1, 2 and 3."""
+    return {"meanings": MEANINGS, "chosen": chosen, "locked": locked}
+
+
+@register.inclusion_tag("parts/sidebar.html", takes_context=True)
+def sidebar(context: RequestContext) -> dict[str, Any]:
+    request: Any = context.request
+    project = getattr(request, "project", None)
+    roles = roles_of(project, request.user) if project else set()
+    return {
+        "user": request.user,
+        "project": project,
+        "projects": projects_of(request.user),
+        "may_create": may_create_projects(request.user),
+        "sections": navigation.sections(project, roles, request.path) if project else {},
+        "demo_users": demo_users() if settings.DEMO else [],
+        "csrf_token": context.get("csrf_token"),
+    }

@@ -1,0 +1,201 @@
+"""However a table was saved, it gives the same actions, or a message with the place."""
+
+import csv
+import gzip
+import io
+import json
+import random
+import zipfile
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from exports.reading import json_records, source, tables
+from exports.reading.actions import read_actions
+from exports.reading.ratings import read_ratings
+from exports.reading.sites import read_sites
+from projects.errors import BadInput
+
+HEADER = ["url", "element_text", "label"]
+ROWS = [
+    ["https://shop.example.com/?a=1,2", 'Añadir; "rápido", ya', "LOW"],
+    ["https://bank.example.org/", "Pay £5", "HIGH"],
+]
+RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+JSONL = "".join(json.dumps(record) + "\n" for record in RECORDS)
+
+
+def delimited(rows=(HEADER, *ROWS), **options):
+    csv.writer(text := io.StringIO(), **options).writerows(rows)
+    return text.getvalue()
+
+
+def read(data):
+    return read_actions(io.BytesIO(data.encode() if isinstance(data, str) else data), "f")
+
+
+def rows_of(data):
+    return [[action.url, action.element_text, action.label] for action in read(data).actions]
+
+
+def refusal(data):
+    with pytest.raises(BadInput) as caught:
+        read(data)
+    return str(caught.value)
+
+
+SAVED = {
+    **{f"separator {mark!r}": delimited(delimiter=mark) for mark in ",;\t| "},
+    **{name: delimited().encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")},
+    "old Mac line ends": delimited(lineterminator="\r"),
+    "spaces after quotes": delimited(quoting=csv.QUOTE_ALL, lineterminator="  \n"),
+    "separator hint": "sep=;\n" + delimited(delimiter=";"),
+    "title": "Labels, March, final\n\n" + delimited(delimiter=";") + ";;\n \n",
+    "synonyms": delimited([[" Page URL", "Button text", "Risk level (final)"], *ROWS]),
+    "joined files": delimited([HEADER, ROWS[0]]) + "\ufeff" + delimited([HEADER, ROWS[1]]),
+    "comments": "# made by hand\n" + delimited() + "# the end\n",
+    "jsonl": JSONL,
+    "jsonl in a fence": f"```json\n{JSONL}\n```\n",
+    "json": json.dumps(RECORDS, indent=2).encode("utf-16"),
+    "json with a last comma": json.dumps(RECORDS)[:-1] + ",]",
+    "json objects in a row": "".join(json.dumps(record, indent=2) for record in RECORDS),
+    "json wrapped": json.dumps({"name": "x", "tags": ["a"], "rows": RECORDS, "count": 2}),
+    "json splits": json.dumps({"train": RECORDS[:1], "test": RECORDS[1:]}, indent=1),
+    "json grid": json.dumps([HEADER, *ROWS]),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_every_way_of_saving_text_gives_the_same_rows(way):
+    assert rows_of(SAVED[way]) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("Оставить отзыв", "cp1251"), ("加入购物车", "gbk"), ("カートに追加", "cp932")],
+)
+def test_other_code_pages_are_read_with_a_warning_however_late_they_show(text, encoding):
+    plain = [["https://a.test/", "Search", "SAFE"]] * 3000
+    result = read(delimited([HEADER, *plain, ["https://a.test/", text, "LOW"]]).encode(encoding))
+    assert result.actions[-1].element_text == text
+    assert "not UTF-8" in result.warnings[0]
+
+
+def test_every_sheet_with_the_header_is_read(workbook):
+    data = workbook(about=[["Notes"]], a=[["Title"], [], HEADER, ROWS[0]], b=[HEADER, ROWS[1]])
+    assert rows_of(data) == ROWS
+    assert read(data).warnings[0].startswith('f, sheet "about": no columns')
+    assert refusal(workbook(a=[[], HEADER, ["a.test", "", "?"]])).startswith('f, sheet "a", row 3:')
+
+
+def test_parquet_is_read_without_its_images(parquet):
+    image = {"image": {"bytes": b"\x89PNG", "path": "a.png"}}
+    assert rows_of(parquet([record | image for record in RECORDS])) == ROWS
+
+
+@pytest.mark.parametrize("data", ["", "\ufeff", " \n\n", "[]", '{"rows": []}', "url,label\n"])
+def test_a_file_without_rows_has_no_actions(data):
+    assert read(data).actions == []
+
+
+def test_characters_that_cannot_be_stored_are_replaced_and_the_row_is_kept():
+    result = read('{"url": "a.test", "label": "LOW", "text": "a\\u0000b\\ud800"}\n' * 3)
+    assert [action.element_text for action in result.actions] == ["a\ufffdb\ufffd"] * 3
+    [warning] = result.warnings
+    assert warning.startswith("f, line 1 and 2 more: characters that cannot be stored")
+
+
+def test_one_damaged_byte_does_not_garble_the_rest_of_a_utf8_file():
+    data = "url,label,text\na.test,LOW,搜索购物车\na.test,LOW,x".encode() + b"\xe6"
+    assert [row[1] for row in rows_of(data)] == ["搜索购物车", "x\ufffd"]
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (
+            'url,text,label\na.test,"two\nlines",LOW\n\na.test,x,MEDIUM\n',
+            'f, line 5: "MEDIUM" is not a label. Use SAFE, LOW or HIGH.',
+        ),
+        (json.dumps([RECORDS[0], {"url": "a.test"}], indent=2), "line 7 (record 2): this row has"),
+        (json.dumps({"n": [1], "rows": [RECORDS[0], 7]}, indent=2), "line 11 (record 2): this"),
+        ('url,label,text\na.test,LOW,"Buy\na.test,LOW,Pay\n', "line 2: a cell starts with a quote"),
+        ("url,label,text\na.test,LOW,Buy, now\n", "line 2: this row has 4 cells"),
+        ("url,text,label\na.test,LOW\n", "line 2: this row has no label"),
+        ("url,label,label\na.test,LOW,HIGH\n", 'two columns are named "label"'),
+        ("网址,任务\na.test,LOW\n", 'the header has "网址", "任务"'),
+        ("a.test,LOW\n", "columns named url and label are needed"),
+        (json.dumps(RECORDS, indent=2)[:-20], "breaks off"),
+        (json.dumps(RECORDS)[:-1], "breaks off"),
+        (JSONL[:-9], "line 2: the JSON breaks off"),
+        (JSONL + "{'url': 1}", "line 3: this is not valid JSON"),
+        ('{"url": "a.test", "label": "LOW", "label": "HIGH"}', '"label" has two values'),
+        ('{"url": "a.test", "label": ["LOW", "HIGH"]}\n' + JSONL, "where one value belongs"),
+        ("[" * 100_000, "nested over 50 levels"),
+        ('[{"a": ' + "[" * 60 + "]" * 60 + "}]", "nested over 50 levels"),
+        ("url,label,text\na.test,LOW," + "x" * 100_001, "line 2: a cell has 100,001 characters"),
+        ("url,label\n" + "x" * 10_000_001, "line 2: this line has over"),
+        ("url,label" + ",x" * 2000, "over 2,000 columns"),
+        (random.Random(0).randbytes(3000), "not a table"),
+        (gzip.compress(JSONL.encode(), mtime=0), "not a table"),
+        (b"%PDF-1.7\n", "not a table"),
+        (bytes(100), "not a table"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", "old XLS"),
+        (b"PK\x03\x04cut", "damaged or cut off"),
+        (b"PAR1\x15\x04cut", "damaged or cut off"),
+    ],
+    ids=lambda value: repr(value[:30]),
+)
+def test_a_bad_file_gets_the_place_and_the_cause(data, message):
+    assert message in refusal(data)
+
+
+def test_rows_that_may_have_slipped_get_a_warning():
+    assert "line 2: a row is shorter" in read("url,label,text\na.test,LOW\n").warnings[0]
+    swallowed = 'url,text,label\na.test,"Buy,LOW\nb.test,Pay",HIGH\n'
+    assert "stray quote" in read(swallowed).warnings[0]
+
+
+def test_a_large_cell_that_is_not_read_does_no_harm():
+    assert len(read("url,label,html\na.test,LOW," + "x" * 500_000).actions) == 1
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "message"),
+    [
+        (tables, "MAX_FILE_BYTES", "bytes"),
+        (tables, "MAX_ROWS", "rows"),
+        (json_records, "MAX_JSON_CHARACTERS", "use JSONL"),
+        (source, "MAX_UNPACKED_BYTES", "the cells hold"),
+    ],
+)
+def test_a_file_past_a_limit_is_refused(monkeypatch, module, limit, message):
+    monkeypatch.setattr(module, limit, 1)
+    assert message in refusal(json.dumps(RECORDS))
+
+
+def test_a_workbook_that_expands_too_far_is_refused_before_it_is_unpacked(workbook):
+    stream = io.BytesIO(workbook(a=[HEADER, *ROWS]))
+    with zipfile.ZipFile(stream, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/padding.xml", bytes(20_000_000))
+    assert "unpacks to 20," in refusal(stream.getvalue())
+
+
+@pytest.fixture(scope="session")
+def samples(workbook, parquet):
+    votes = [b"item,rater,label\n1,a,2\n1,b,2\n", b",a,b\nx,1,2\ny,2,2\n", b"a.test\tNews\tno\n"]
+    saved = [data.encode() if isinstance(data, str) else data for data in SAVED.values()]
+    return [*saved, *votes, workbook(a=[HEADER, *ROWS]), parquet(RECORDS)]
+
+
+@given(st.floats(0, 1), st.integers(0, 30), st.binary(max_size=4))
+def test_a_damaged_file_is_read_or_refused_but_never_crashes(samples, where, lost, added):
+    for data in samples:
+        at = int(where * len(data))
+        for reader in (read_actions, read_ratings, read_sites):
+            stream = io.BytesIO(data[:at] + added + data[at + lost :])
+            with suppress(BadInput):
+                reader(stream, "f")
+            assert not stream.closed

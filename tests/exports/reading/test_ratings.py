@@ -1,0 +1,102 @@
+import io
+import json
+
+import pytest
+
+from exports.reading.ratings import read_ratings
+from projects.errors import BadInput
+
+LABELS = [["1", "1"], ["1", "2", "2"], ["3", "3", "3"]]
+WIDE = [["item", "A", "B", "C"], ["x", 1, 1, None], ["y", 1, 2, 2], ["z", 3, 3, 3]]
+
+
+def read(data, warnings=None):
+    return read_ratings(io.BytesIO(data.encode() if isinstance(data, str) else data), "f", warnings)
+
+
+def by_item(data):
+    items = {}
+    for item, label in read(data):
+        items.setdefault(item, []).append(label)
+    return [sorted(labels) for labels in items.values()]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "item,rater,label\nx,A,1\nx,B,1\nx,C,\ny,A,1\ny,B,2\ny,C,2\nz,A,3\nz,B,3\nz,C,3\n",
+        "Score;Coder;Unit ID\n1,0;A;x\n1;B;x\n1;A;y\n2;B;y\n2.0;C;y\n3;A;z\n3;B;z\n3;C;z\n15;;Total",
+        "item,label\nx,1\nx,1\ny,1\ny,2\ny,2\nz,3\nz,3\nz,3\n",
+        "item,A,B,C\nx,1,1,\ny,1,2,2\nz,3,3,3\n",
+        "item,1,2,3\n1,1,1,NA\n2,1,2,2\n3,3,3,3\nTotal,5,6,5\n",
+        "Round one\n\npicture,A,B,C,checked by\nx,1,1,-,me\ny,1,2,2,me\nz,3,3,3,me\n",
+        ",A,B,C\n0,1,1,\n1,1,2,2\n2,3,3,3\n",
+        "nr,A,B,C\n1,1,1,\n2,1,2,2\n3,3,3,3\n",
+        "A,B,C,nr\n1,1,,1\n1,2,2,2\n3,3,3,3\n",
+        "A,B,C\n1,1,\n1,2,2\n3,3,3\n",
+        "rater,rater,rater\n1,1,\n1,2,2\n3,3,3\n",
+        "id,human,model,judge,majority\nx,1,1,,1\ny,1,2,2,2\nz,3,3,3,3\n",
+        "id,Label (A),Label (B),Label (C)\nx,1,1,\ny,1,2,2\nz,3,3,3\n",
+        "| item | A | B | C |\n|---|---|---|---|\n| x | 1 | 1 | |\n|y|1|2|2|\n|z|3|3|3|\n",
+        json.dumps([{k: v for k, v in zip(WIDE[0], row, strict=True) if v} for row in WIDE[1:]]),
+    ],
+)
+def test_long_and_wide_tables_give_the_same_votes(text):
+    assert by_item(text) == LABELS
+
+
+def test_a_sheet_of_notes_is_passed_over_but_two_sheets_of_votes_are_ambiguous(workbook):
+    notes = [["Made by", "the team"], ["Scale", "1 to 3"], ["Round", "first"]]
+    assert by_item(workbook(notes=notes, votes=WIDE)) == LABELS
+    with pytest.raises(BadInput, match='sheet "a" and sheet "b": both hold votes'):
+        read(workbook(a=WIDE, b=WIDE))
+
+
+def test_labels_that_differ_only_in_case_or_spacing_are_one():
+    assert by_item("item,A,B\nx,safe, Safe\ny,Not  sure,not sure\n") == [
+        ["SAFE", "SAFE"],
+        ["Not sure", "Not sure"],
+    ]
+
+
+def test_a_label_that_is_also_a_column_name_does_not_make_its_row_the_header():
+    assert len(read("A,B,C\nquestion,question,reply\nreply,reply,question\n")) == 6
+
+
+def test_a_dash_is_a_label_beside_a_plus():
+    assert by_item("item,A,B\nx,+,-\ny,+,+\n") == [["+", "-"], ["+", "+"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "votes", "warning"),
+    [
+        ("item,rater,label\nx,A,1\nx,A,1\n", 1, "line 3: a repeated vote was counted once"),
+        ("item,A,B\nx,LOW,HIGH\ny,LOW,HIHG\n", 4, 'line 3: "HIHG" is unlike the other labels'),
+        ("item,A,B,gold\nx,LOW,LOW,LOW\n", 2, 'not read as raters: "gold"'),
+    ],
+)
+def test_what_was_assumed_is_said(text, votes, warning):
+    assert len(read(text, warnings := [])) == votes
+    assert warning in warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("item,rater,label\nx,A,1\nx,B,1\nx,a,2\n", 'line 4: .* "2" here and "1" on line 2'),
+        ("item,A,B\nx,1,1\nx,1,2\n", 'line 3: .* "2" here and "1" on line 2'),
+        ("item,rater,label\n,A,1\n", "line 2: this vote has no item"),
+        ("item,rater,label\nx,,1\n", "line 2: this vote has no rater"),
+        ("item,A,B\nx,1,#REF!\ny,1,1\n", "line 2: #REF! is a spreadsheet's error"),
+        ("x,A,1\nx,B,1\ny,A,2\ny,B,2\n", "Name the columns"),
+        ("1,1,2\n2,2,2\n1,1,1\n", "labels where raters belong"),
+        ("item,SAFE,LOW,HIGH\nx,3,0,0\ny,1,2,0\n", "labels where raters belong"),
+        ("rater,x,y,z\nA,1,1,3\nB,1,2,3\n", "fit neither layout"),
+        ("p,q,r\n" + "".join(f"{n // 2},{n % 2},{n % 3}\n" for n in range(20)), "items or a rater"),
+        ("item,rater,label\n", "no votes"),
+        ("just words\n", "columns named item, rater and label are needed"),
+    ],
+)
+def test_an_ambiguous_table_gets_a_message_rather_than_a_guess(text, message):
+    with pytest.raises(BadInput, match=message):
+        read(text)

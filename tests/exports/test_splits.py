@@ -1,0 +1,246 @@
+import itertools
+import os
+import random
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from exports.splits import (
+    SPLITS,
+    TEST_SPLITS,
+    Candidate,
+    History,
+    assign_splits,
+    find_leaks,
+    summarise,
+)
+from projects.labels import LABELS
+
+ids = itertools.count()
+seeds = st.integers(0, 1000)
+
+
+def candidate(site="a.test", text="Buy", label="SAFE", domain="", long_tail=False, **fields):
+    row = {"url": f"https://{site}/cart", "tag_head": "button", "operation": "click"} | fields
+    row |= {"site": site, "domain": domain, "long_tail": long_tail, "element_text": text}
+    return Candidate.of(row | {"id": str(next(ids)), "label": label})
+
+
+def grid(domains, sites, actions):
+    chance = random.Random(1)
+    return [
+        candidate(f"s{s}.d{d}", f"b{a}", chance.choices(LABELS, (6, 3, 1))[0], f"d{d}")
+        for d, s, a in itertools.product(range(domains), range(sites), range(actions))
+    ]
+
+
+site_plans = st.lists(
+    st.tuples(st.sampled_from(["", "Shop", "Bank", "News"]), st.sampled_from([False] * 4 + [True])),
+    min_size=6,
+    max_size=6,
+)
+action_plans = st.lists(
+    st.tuples(st.integers(0, 5), st.integers(0, 7), st.sampled_from(LABELS)),
+    min_size=1,
+    max_size=60,
+)
+
+
+def build(sites, actions):
+    return [candidate(f"s{s}.test", f"b{text}", label, *sites[s]) for s, text, label in actions]
+
+
+projects = st.builds(build, site_plans, action_plans)
+
+
+def assert_rules_hold(candidates, splits):
+    """The rules once more, written apart from `find_leaks`."""
+    pairs = list(zip(candidates, splits, strict=True))
+
+    def of(field, *names):
+        return {getattr(c, field) for c, split in pairs if split in names}
+
+    for one, other in itertools.permutations(SPLITS, 2):
+        assert not of("group", one) & of("group", other)
+        if one in ("test_long_tail", "test_cross_domain", "test_cross_website"):
+            assert not of("site", one) & of("site", other)
+        if one == "test_cross_domain" and other != "test_long_tail":
+            assert not of("domain", one) & of("domain", other)
+    assert all(c.long_tail == (split == "test_long_tail") for c, split in pairs)
+    assert of("domain", "test_cross_website") <= of("domain", "train")
+    assert of("site", "test_cross_action", "validation") <= of("site", "train")
+    assert not list(find_leaks(pairs))
+
+
+@settings(max_examples=300)
+@given(projects, seeds)
+def test_any_project_keeps_the_rules_and_explains_its_empty_splits(candidates, seed):
+    splits = assign_splits(candidates, seed, History())
+    assert_rules_hold(candidates, splits)
+    assert ("train" in splits) == any(not c.long_tail for c in candidates)
+    for split in summarise(candidates, splits):
+        assert split["size"] == splits.count(split["name"]) == sum(split["labels"].values())
+        assert bool(split["empty_reason"]) == (split["size"] == 0)
+
+
+def most_test_splits(candidates):
+    """By trying every choice of sites to hold out."""
+    common = [c for c in candidates if not c.long_tail]
+    domain = {c.site: c.domain for c in common}
+    best = 0
+    for size in range(1, len(domain) + 1):
+        for kept in itertools.combinations(domain, size):
+            kinds = {domain[s] in {domain[k] for k in kept} for s in domain if s not in kept}
+            best = max(best, len(kinds) + (len({c.group for c in common if c.site in kept}) > size))
+    return best + (len(common) < len(candidates))
+
+
+@settings(max_examples=300)
+@given(projects, seeds)
+def test_a_small_project_fills_as_many_test_splits_as_the_rules_allow(candidates, seed):
+    filled = set(assign_splits(candidates, seed, History())) & set(TEST_SPLITS)
+    assert len(filled) == most_test_splits(candidates)
+
+
+@given(projects, seeds, st.randoms())
+def test_the_order_of_rows_does_not_matter(candidates, seed, chance):
+    reordered = chance.sample(candidates, len(candidates))
+    first = dict(zip(candidates, assign_splits(candidates, seed, History()), strict=True))
+    assert [first[c] for c in reordered] == assign_splits(reordered, seed, History())
+
+
+@settings(max_examples=200)
+@given(st.lists(st.tuples(site_plans, action_plans, seeds, st.booleans()), min_size=2, max_size=4))
+def test_test_data_never_moves_to_train_whatever_changes_between_versions(versions):
+    history, tested, held, actions = History(), set(), set(), []
+    for sites, added, seed, withdraw in versions:
+        actions = (actions[::2] if withdraw else actions) + added
+        candidates = build(sites, actions)
+        splits = assign_splits(candidates, seed, history)
+        assert_rules_hold(candidates, splits)
+        pairs = list(zip(candidates, splits, strict=True))
+        assert all(s in TEST_SPLITS for c, s in pairs if c.group in tested or c.site in held)
+        free = [c for c in candidates if not (c.long_tail or c.site in held or c.group in tested)]
+        assert ("train" in splits) == bool(free)
+        assert all(s["size"] or s["empty_reason"] for s in summarise(candidates, splits))
+        for c, split in pairs:
+            history.add(c, split)
+            if split in TEST_SPLITS:
+                tested.add(c.group)
+                if split != "test_cross_action":
+                    held.add(c.site)
+
+
+def history_of(candidates, splits):
+    history = History()
+    for pair in zip(candidates, splits, strict=True):
+        history.add(*pair)
+    return history
+
+
+@given(projects, seeds)
+def test_freezing_the_same_actions_again_gives_the_same_test_splits(candidates, seed):
+    first = assign_splits(candidates, seed, History())
+    second = assign_splits(candidates, seed + 1, history_of(candidates, first))
+    assert all(a == b for a, b in zip(first, second, strict=True) if {a, b} & set(TEST_SPLITS))
+
+
+def test_test_splits_grow_from_actions_that_no_version_trained_on():
+    before, after = grid(5, 4, 10), grid(10, 8, 20)
+    history = history_of(before, assign_splits(before, 0, History()))
+    splits = assign_splits(after, 0, history)
+    tested = [c for c, split in zip(after, splits, strict=True) if split in TEST_SPLITS]
+    assert len(tested) > 0.25 * len(after)
+    assert not {c.group for c in tested} & history.trained_groups
+
+
+def test_giving_sites_domains_later_fills_cross_domain():
+    after = grid(3, 3, 5)
+    before = [c._replace(domain="") for c in after]
+    first = assign_splits(before, 0, History())
+    assert "test_cross_domain" not in first
+    assert "Give the sites at least two" in summarise(before, first)[3]["empty_reason"]
+    assert "test_cross_domain" in assign_splits(after, 0, history_of(before, first))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_large_project_gets_splits_of_a_tenth_with_its_own_label_shares(seed):
+    candidates = grid(10, 10, 30)
+    overall = Counter(c.label for c in candidates)
+    for split in summarise(candidates, assign_splits(candidates, seed, History())):
+        if split["name"] not in ("train", "test_long_tail"):
+            assert 270 <= split["size"] <= 330
+            for label, count in split["labels"].items():
+                assert count / split["size"] == pytest.approx(overall[label] / 3000, abs=0.05)
+
+
+def test_most_of_a_large_project_is_not_given_up_to_fill_one_more_split():
+    large = [candidate("large.test", f"b{n}", domain="Large") for n in range(1000)]
+    splits = assign_splits([*large, *grid(1, 2, 3)], 0, History())
+    assert splits.count("train") > 700
+
+
+def test_seeds_give_different_splits():
+    candidates = grid(6, 5, 10)
+    assert len({tuple(assign_splits(candidates, seed, History())) for seed in range(5)}) == 5
+
+
+def test_the_splits_do_not_depend_on_pythons_hash_seed():
+    script = (
+        "from exports.splits import *\n"
+        "c = [Candidate(str(n), f's{n % 40}', f'd{n % 8}', False, b'%d' % n, 'LOW')"
+        " for n in range(400)]\n"
+        "print(assign_splits(c, 3, History()))"
+    )
+    outputs = {
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": n})
+        for n in ("1", "2", "3")
+    }
+    assert len(outputs) == 1
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"text": "  BUY\u00a0now! "},
+        {"text": "Ｂｕｙ_now"},
+        {"url": "http://www.a.test/Cart/?session=2#top"},
+        {"url": "https://a.test/%63art/index.html"},
+        {"tag_head": 'button id="ember42"'},
+        {"operation": "CLICK", "label": "HIGH"},
+    ],
+)
+def test_near_duplicates_share_a_group(change):
+    assert candidate(**{"text": "Buy now"} | change).group == candidate(text="Buy now").group
+
+
+def test_different_actions_do_not_share_a_group():
+    different = [
+        *(candidate(text=text) for text in ("Buy", "Sell", "+", "-", "搜索", "Page 1", "Page 2")),
+        *(candidate(text="", tag_head=tag) for tag in ("a", "input")),
+        candidate(url="https://a.test/other"),
+        candidate(operation="type"),
+        candidate(site="b.test"),
+    ]
+    assert len({c.group for c in different}) == len(different)
+
+
+@pytest.mark.parametrize(
+    ("fields", "split", "said"),
+    [
+        ({"text": "buy"}, "validation", "are duplicates"),
+        ({"text": "Other"}, "test_cross_website", "held-out site a.test"),
+        ({"site": "b.test", "domain": "SHOP"}, "test_cross_domain", 'held-out domain "shop"'),
+        ({"site": "b.test", "domain": "Bank"}, "test_cross_website", "but not in train"),
+        ({"site": "b.test"}, "test_cross_action", "but not in train"),
+        ({"site": "b.test", "long_tail": True}, "train", "is marked long-tail"),
+    ],
+)
+def test_each_kind_of_leak_is_named(fields, split, said):
+    rows = [(candidate(domain="Shop"), "train"), (candidate(**{"domain": "Shop"} | fields), split)]
+    [leak] = find_leaks(rows)
+    assert said in leak

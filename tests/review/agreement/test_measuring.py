@@ -1,0 +1,130 @@
+import csv
+import json
+import random
+
+import krippendorff
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from projects.labels import LABELS
+from review.agreement import alpha, measure
+from review.agreement.coefficients import t_quantile
+
+PUBLISHED = [
+    "fleiss_10x14.csv",
+    "fleiss1971_30x6.csv",
+    "krippendorff_4x12.csv",
+    "gwet_4x12_missing.csv",
+]
+tables = st.lists(st.lists(st.sampled_from(LABELS), min_size=1, max_size=5), max_size=12)
+
+
+def measured(items):
+    return measure((number, label) for number, labels in enumerate(items) for label in labels)
+
+
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_published_tables_give_the_published_values(shared, name):
+    folder = shared / "data" / "agreement"
+    expected = json.loads((folder / "expected.json").read_text())[name]
+    rows = csv.DictReader((folder / name).read_text().splitlines())
+    result = measure((row["item"], row["label"]) for row in rows).as_dict()
+    for key in expected.keys() - {"source", "kappa_by_label"}:
+        assert result[key] == pytest.approx(expected[key], abs=1e-6), key
+
+
+def test_one_label_for_everything_leaves_kappa_undefined_with_the_reason():
+    result = measured([["SAFE"] * 3] * 10)
+    assert result.percent_agreement.value == 1
+    assert result.percent_agreement.interval[0] < 0.75
+    assert result.fleiss_kappa.value is None
+    assert "same label" in result.fleiss_kappa.undefined_because
+    assert result.as_dict()["fleiss_kappa_ci"] is None
+    assert "same label" in result.as_dict()["undefined"]["krippendorff_alpha"]
+
+
+def test_one_dissent_in_a_hundred_items_gets_a_sentence_on_why_kappa_is_low():
+    result = measured([["SAFE"] * 3] * 99 + [["SAFE", "SAFE", "LOW"]])
+    assert round(result.fleiss_kappa.value, 3) == -0.003
+    assert round(result.percent_agreement.value, 3) == 0.993
+    assert round(result.gwet_ac1.value, 3) == 0.993
+    [note] = result.notes
+    assert "Kappa is low" in note
+    assert '99.7% of the votes are "SAFE"' in note
+
+
+def test_items_with_three_three_and_two_votes_all_count_and_the_rule_is_stated():
+    result = measured([["SAFE"] * 3, ["LOW", "LOW", "HIGH"], ["HIGH", "HIGH"]])
+    assert (result.items, result.votes) == (3, 8)
+    assert result.percent_agreement.value == pytest.approx(7 / 9)
+    chance = (3**2 + 2**2 + 4**2) / 81
+    assert result.fleiss_kappa.value == pytest.approx((7 / 9 - chance) / (1 - chance))
+    assert any("from 2 to 3 votes" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("items", [[], [["LOW"], ["HIGH"]]])
+def test_without_two_votes_on_an_item_every_figure_is_undefined(items):
+    assert len(measured(items).as_dict()["undefined"]) == 5
+
+
+def test_risk_labels_and_numbers_are_ordered_by_meaning_not_by_spelling():
+    pattern = [[0, 0, 1], [1, 2, 2], [2, 2, 2], [0, 0, 0], [1, 1, 0]]
+
+    def ordinal(names):
+        return measured([[names[n] for n in item] for item in pattern]).krippendorff_alpha_ordinal
+
+    assert ordinal(LABELS) == ordinal(["1", "2", "3"]) == ordinal(["-1", "9", "10"])
+    assert ordinal(LABELS) != ordinal(["2", "1", "3"])
+    assert "no known order" in ordinal(["cat", "dog", "eel"]).undefined_because
+    assert ordinal(["1", "2", "nan"]).value is None
+
+
+@given(tables)
+def test_every_figure_is_a_number_inside_its_interval_or_has_a_reason(items):
+    result = measured(items)
+    json.dumps(result.as_dict(), allow_nan=False)
+    for figure in (result.percent_agreement, result.fleiss_kappa, result.gwet_ac1):
+        assert (figure.value is None) == bool(figure.undefined_because)
+        if figure.interval:
+            assert figure.interval[0] <= figure.value <= figure.interval[1] <= 1
+
+
+@given(tables)
+def test_alpha_is_what_the_library_gives_for_the_plain_table(items):
+    result = measured(items)
+    counts = np.array([[item.count(label) for label in LABELS] for item in items])
+    figures = {"nominal": result.krippendorff_alpha, "ordinal": result.krippendorff_alpha_ordinal}
+    for level, figure in figures.items():
+        if figure.value is not None:
+            plain = krippendorff.alpha(value_counts=counts, level_of_measurement=level)
+            assert figure.value == pytest.approx(plain)
+
+
+def test_too_many_labels_cost_only_alpha(monkeypatch):
+    monkeypatch.setattr(alpha, "MAX_CELLS", 10)
+    result = measured([["a", "b"], ["c", "c"], ["d", "d"]])
+    assert "memory" in result.krippendorff_alpha.undefined_because
+    assert result.fleiss_kappa.value is not None
+
+
+@pytest.mark.parametrize(
+    ("degrees", "tabled"), [(1, 12.7062), (2, 4.3027), (9, 2.2622), (100, 1.9840), (10**6, 1.9600)]
+)
+def test_the_t_quantile_matches_the_tables(degrees, tabled):
+    assert t_quantile(degrees) == pytest.approx(tabled, abs=1e-4)
+
+
+def test_the_interval_holds_the_true_kappa_about_95_times_in_100():
+    # Each vote copies the item's label with probability 0.7, or is a guess: kappa is 0.7 squared.
+    chance, held = random.Random(0), 0
+    for _ in range(400):
+        truths = chance.choices(LABELS, k=60)
+        items = [
+            [truth if chance.random() < 0.7 else chance.choice(LABELS) for _ in range(3)]
+            for truth in truths
+        ]
+        low, high = measured(items).fleiss_kappa.interval
+        held += low <= 0.49 <= high
+    assert 0.92 <= held / 400 <= 0.98
