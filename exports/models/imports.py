@@ -1,4 +1,4 @@
-"""Where imported actions came from, and frozen versions. Files are in `projects.files`."""
+"""Where imported actions came from."""
 
 from django.db import models
 from django.utils import timezone
@@ -34,34 +34,3 @@ class ImportedRow(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "key"], name="one_row_per_key")]
-
-
-class Version(models.Model):
-    project = models.ForeignKey(Project, models.CASCADE, related_name="versions")
-    name = models.CharField(max_length=60)
-    seed = models.BigIntegerField()
-    # JSON lines, one per action, with its split. Exports read this and `manifest`, nothing else.
-    rows = models.CharField(max_length=100)
-    manifest = models.JSONField()
-    author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
-    created_at = models.DateTimeField(default=timezone.now)
-
-    class Meta:
-        ordering = ["-pk"]
-        constraints = [
-            models.UniqueConstraint(fields=["project", "name"], name="one_version_per_name")
-        ]
-
-
-class Download(models.Model):
-    """A version in one format, as a zip file."""
-
-    version = models.ForeignKey(Version, models.CASCADE, related_name="downloads")
-    format = models.CharField(max_length=20)
-    file = models.CharField(max_length=100)
-    size = models.BigIntegerField()
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["version", "format"], name="one_download_per_format")
-        ]

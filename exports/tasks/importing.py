@@ -1,37 +1,21 @@
-"""The Celery tasks behind the Import and Versions pages."""
+"""The Celery task behind the Import page."""
 
 from typing import Any
 
 from celery import shared_task
 
-from exports.downloads import make_download
 from exports.importing import import_actions
 from exports.reading.actions import read_actions
-from exports.versions import freeze_version
 from projects import files
 from projects.jobs import Progress, run_job
 from projects.models import Job
 
-EXPORT, IMPORT = "exports.export", "exports.import"
-
-
-@shared_task(name=EXPORT)  # type: ignore[untyped-decorator]
-def export_task(job_id: int) -> None:
-    run_job(job_id, _export)
+IMPORT = "exports.import"
 
 
 @shared_task(name=IMPORT)  # type: ignore[untyped-decorator]
 def import_task(job_id: int) -> None:
     run_job(job_id, _import)
-
-
-def _export(job: Job, progress: Progress) -> dict[str, Any]:
-    asked = job.arguments
-    version = freeze_version(
-        job.project, asked["name"], seed=asked["seed"], author=job.author, progress=progress
-    )
-    make_download(version, asked["format"], progress)
-    return {"version": version.name, "format": asked["format"]}
 
 
 def _import(job: Job, progress: Progress) -> dict[str, Any]:
