@@ -33,12 +33,25 @@ class Token(models.Model):
 
 
 class Project(models.Model):
+    class Rule(models.TextChoices):
+        UNANIMOUS = "unanimous", "Unanimous votes"
+        MAJORITY = "majority", "A majority, unless someone voted HIGH"
+
     name = models.CharField(max_length=100)
     slug = models.SlugField(max_length=100, unique=True)
     created_at = models.DateTimeField(default=timezone.now)
     reviewers_per_action = models.PositiveSmallIntegerField(
         default=3, validators=[MinValueValidator(1), MaxValueValidator(9)]
     )
+    rule = models.CharField(max_length=10, choices=Rule, default=Rule.UNANIMOUS)
+    gold_rate = models.PositiveSmallIntegerField(default=10, validators=[MaxValueValidator(50)])
+    gold_bar = models.PositiveSmallIntegerField(
+        default=70, validators=[MinValueValidator(40), MaxValueValidator(95)]
+    )
+    label_share_target = models.PositiveSmallIntegerField(
+        default=15, validators=[MaxValueValidator(33)]
+    )
+    long_tail_target = models.PositiveIntegerField(default=150)
     hold_minutes = models.PositiveSmallIntegerField(default=15, validators=[MinValueValidator(1)])
     exam_length = models.PositiveSmallIntegerField(default=21, validators=[MinValueValidator(3)])
     pass_mark = models.PositiveSmallIntegerField(default=80, validators=[MaxValueValidator(100)])
@@ -81,6 +94,9 @@ class Guideline(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="guidelines")
     revision = models.PositiveIntegerField()
     text = models.TextField()
+    summary = models.TextField(blank=True)
+    asked_re_review = models.BooleanField(default=False)
+    asked_new_exam = models.BooleanField(default=False)
     author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -9,6 +9,7 @@ from django.utils import timezone
 from projects.models import Project, User
 from review.agreement import Agreement, measure
 from review.models import Item, Review, Seat, Vote
+from review.models.answers import Reviews
 from review.seats import within_reach
 
 
@@ -49,6 +50,13 @@ def verdict_counts(project: Project) -> Counter[str]:
 
 def votes_missing(project: Project) -> int:
     return project.seats.filter(state__in=[Seat.State.FREE, Seat.State.HELD]).count()
+
+
+def counted_reviews(project: Project) -> Reviews:
+    """Those whose blind vote counts towards agreement. Revised votes are not independent."""
+    counted = [Item.State.OPEN, Item.State.SPLIT, Item.State.DECIDED]
+    reviews = Review.objects.standing().filter(item__project=project, item__state__in=counted)
+    return reviews.exclude(blind_vote=None)
 
 
 def project_agreement(project: Project) -> Agreement:

@@ -59,8 +59,16 @@ class Qualification(models.Model):
     waived_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     reason = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
+    # Once it has ended, the person is paused until they earn another.
+    ended_at = models.DateTimeField(null=True)
+    ended_because = models.TextField(blank=True)
 
     class Meta:
+        ordering = ["pk"]
         constraints = [
-            models.UniqueConstraint(fields=["project", "user"], name="one_qualification_each")
+            models.UniqueConstraint(
+                fields=["project", "user"],
+                condition=models.Q(ended_at=None),
+                name="one_qualification_each",
+            )
         ]

@@ -12,6 +12,8 @@ class Site(models.Model):
     start_url = models.TextField(blank=True)
     domain = models.CharField(max_length=100, blank=True)
     long_tail = models.BooleanField(default=False)
+    # The lead's word on what may be done there.
+    notes = models.TextField(blank=True)
 
     class Meta:
         ordering = ["name"]

@@ -1,0 +1,22 @@
+from django.http import HttpRequest, JsonResponse
+from django.urls import path, re_path
+from django.views.decorators.csrf import csrf_exempt
+
+from frontend.api import reviews
+
+
+@csrf_exempt
+def no_such_route(request: HttpRequest) -> JsonResponse:
+    return JsonResponse({"detail": "There is no such route, or the id is malformed."}, status=404)
+
+
+urlpatterns = [
+    path("projects/<slug:slug>/reviews/next", reviews.next_item, name="next-review"),
+    path(
+        "projects/<slug:slug>/actions/<uuid:uid>/screenshot", reviews.screenshot, name="screenshot"
+    ),
+    path("reviews/<uuid:uid>/vote", reviews.vote),
+    path("reviews/<uuid:uid>/skip", reviews.skip),
+    path("reviews/<uuid:uid>/flag", reviews.flag),
+    re_path("", no_such_route),
+]

@@ -1,0 +1,20 @@
+"""The review queue and its record. docs/architecture.md explains how the parts fit."""
+
+from review.models.answers import Review, Verdict, Vote
+from review.models.queue import Batch, Cursor, Item, Seat
+from review.models.remarks import Comment, Enquiry, Event, Example, Flag
+
+__all__ = [
+    "Batch",
+    "Comment",
+    "Cursor",
+    "Enquiry",
+    "Event",
+    "Example",
+    "Flag",
+    "Item",
+    "Review",
+    "Seat",
+    "Verdict",
+    "Vote",
+]

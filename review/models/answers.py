@@ -1,0 +1,85 @@
+"""What reviewers answered, and what came of it. Votes and verdicts are only ever added."""
+
+import uuid
+from typing import Self
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from projects.models import Guideline, User
+from review.models.queue import Item
+
+
+class Reviews(models.QuerySet["Review"]):
+    def standing(self) -> Self:
+        """Those that bear on their item: neither gold checks nor set aside."""
+        return self.filter(gold_label="", set_aside="")
+
+
+class Review(models.Model):
+    """One reviewer's dealings with one item. It outlives their hold on a seat."""
+
+    class SetAside(models.TextChoices):
+        SUPERSEDED = "superseded", "cast under an earlier guideline"
+        DISTRUSTED = "distrusted", "sent for a fresh vote by a lead"
+
+    # Random, so that it tells nothing of who else has seen the item.
+    uid = models.UUIDField(default=uuid.uuid4, unique=True)
+    item = models.ForeignKey(Item, models.CASCADE, db_index=False, related_name="reviews")
+    reviewer = models.ForeignKey(User, models.PROTECT, related_name="reviews")
+    skipped = models.BooleanField(default=False)
+    shown_at = models.DateTimeField(default=timezone.now)
+    # The reviewer's answer now, and the last one that they gave blind.
+    vote = models.ForeignKey("Vote", models.PROTECT, null=True, related_name="+")
+    blind_vote = models.ForeignKey("Vote", models.PROTECT, null=True, related_name="+")
+    # When they were first shown anything about the item. Later votes are not blind.
+    revealed_at = models.DateTimeField(null=True)
+    # The right answer, if this is a gold check. A check fills no seat and decides nothing.
+    gold_label = models.CharField(max_length=20, blank=True)
+    set_aside = models.CharField(max_length=10, choices=SetAside, blank=True)
+
+    objects = Reviews.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["item", "reviewer"], condition=Q(set_aside=""), name="one_review_each"
+            )
+        ]
+        indexes = [
+            models.Index(fields=["item", "reviewer"], name="reviews_by_pair"),
+            models.Index(
+                fields=["reviewer", "shown_at"], condition=~Q(gold_label=""), name="gold_checks"
+            ),
+        ]
+
+
+class Vote(models.Model):
+    review = models.ForeignKey(Review, models.CASCADE, related_name="votes")
+    label = models.CharField(max_length=20)
+    note = models.TextField(blank=True)
+    # Keys of `projects.labels.REASONS`.
+    reasons = models.JSONField(default=list)
+    blind = models.BooleanField()
+    simulated = models.BooleanField(default=False)
+    guideline = models.ForeignKey(Guideline, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class Verdict(models.Model):
+    class Method(models.TextChoices):
+        UNANIMOUS = "unanimous", "Unanimous blind votes"
+        MAJORITY = "majority", "Majority, with no HIGH vote"
+        DISCUSSED = "discussed", "Agreed after discussion"
+        SETTLED = "settled", "Settled by a lead"
+        DIRECT = "direct", "Decided by a lead before all votes were in"
+        AUDITED = "audited", "Marked SAFE in bulk, and its sample passed"
+        IMPORTED = "imported", "Verified elsewhere"
+
+    item = models.ForeignKey(Item, models.CASCADE, related_name="verdicts")
+    label = models.CharField(max_length=20)
+    method = models.CharField(max_length=20, choices=Method)
+    reason = models.TextField(blank=True)
+    author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)

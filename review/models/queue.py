@@ -1,0 +1,100 @@
+"""What waits for review, and who is looking at it."""
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from annotator.models import Action
+from projects.models import Project, User
+
+
+class Batch(models.Model):
+    """The rest of a page, marked SAFE in one act. A random sample of it is reviewed."""
+
+    class State(models.TextChoices):
+        AUDITING = "auditing", "Sample in review"
+        PASSED = "passed", "Sample passed"
+        FAILED = "failed", "Sent to review whole"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="batches")
+    author = models.ForeignKey(User, models.PROTECT, related_name="+")
+    state = models.CharField(max_length=10, choices=State, default=State.AUDITING)
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class Item(models.Model):
+    """One question about one action, put to several reviewers."""
+
+    class State(models.TextChoices):
+        OPEN = "open", "In review"
+        SPLIT = "split", "Disagreement"
+        DECIDED = "decided", "Has a verdict"
+        BATCHED = "batched", "Awaits its audit"
+        RETURNED = "returned", "Capture flagged"
+        WITHDRAWN = "withdrawn", "Withdrawn"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="items")
+    action = models.OneToOneField(Action, models.CASCADE, related_name="item")
+    state = models.CharField(max_length=10, choices=State, default=State.OPEN)
+    # The verdict in force. Those before it stay in `verdicts`.
+    verdict = models.ForeignKey("Verdict", models.PROTECT, null=True, related_name="+")
+    # It has been a disagreement, so those who voted on it may look at it.
+    disputed = models.BooleanField(default=False)
+    # Why only a lead can decide it now, whatever the votes say.
+    referred_because = models.TextField(blank=True)
+    batch = models.ForeignKey(Batch, models.PROTECT, null=True, related_name="items")
+    sampled = models.BooleanField(default=False)
+    # It has served as a hidden check on reviewers. This stays set when it leaves the pool.
+    is_gold = models.BooleanField(default=False)
+    in_gold_pool = models.BooleanField(default=False)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["project", "state"], name="items_by_state"),
+            models.Index(fields=["project"], condition=Q(in_gold_pool=True), name="gold_pool"),
+        ]
+
+
+class Seat(models.Model):
+    """Room for one reviewer's vote on an item."""
+
+    class State(models.TextChoices):
+        FREE = "free"
+        HELD = "held"
+        FILLED = "filled"
+        CLOSED = "closed"
+
+    project = models.ForeignKey(Project, models.CASCADE, db_index=False, related_name="seats")
+    item = models.ForeignKey(Item, models.CASCADE, db_index=False, related_name="seats")
+    state = models.CharField(max_length=10, choices=State, default=State.FREE)
+    position = models.BigIntegerField()
+    reviewer = models.ForeignKey(User, models.PROTECT, null=True, db_index=False, related_name="+")
+    expires_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["item", "reviewer"], name="one_seat_per_reviewer")
+        ]
+        indexes = [
+            models.Index(
+                fields=["project", "position"], condition=Q(state="free"), name="free_seats"
+            ),
+            models.Index(
+                fields=["project", "expires_at"], condition=Q(state="held"), name="held_seats"
+            ),
+        ]
+
+
+class Cursor(models.Model):
+    """How far a reviewer has come through the queue, so that a claim need not start over."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    reviewer = models.ForeignKey(User, models.CASCADE, related_name="+")
+    position = models.BigIntegerField(default=0)
+    # Items to go until the next gold check; 0 when that has yet to be drawn.
+    gold_in = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["project", "reviewer"], name="one_cursor_each")
+        ]
