@@ -13,8 +13,21 @@ from playwright.sync_api import sync_playwright
 
 from projects.errors import Refused
 
-# Chromium's calls home. No `--disable-features`: a second one would replace Playwright's.
+_UNWANTED_FEATURES = (
+    # Each window would preload the address bar's pop-ups, in a renderer of their own.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup"),
+    *("AutofillServerCommunication", "Translate"),
+    # Playwright turns these off too, but this list replaces its own.
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "AvoidCorsURLLoaderRestartOnRedirect"),
+    *("DestroyProfileOnBrowserClose", "HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable"),
+    *("LensOverlay", "MediaRouter", "PaintHolding", "ThirdPartyStoragePartitioning"),
+    *("OptimizationHints", "NetworkTimeServiceQuerying", "AimEnabled", "PreconnectToSearch"),
+    *("SuppressFullscreenFromUnfocusedView", "TcpPortRandomizationWin", "msForceBrowserSignIn"),
+)
+
+# Chromium's calls home, and its work for a window that nobody sees.
 QUIET_ARGS = [
+    f"--disable-features={','.join(_UNWANTED_FEATURES)}",
     "--disable-background-networking",
     "--disable-client-side-phishing-detection",
     "--disable-component-update",

@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from typing import Any
 
 from playwright.async_api import Browser, BrowserContext, Error, Playwright, async_playwright
 
@@ -30,17 +31,35 @@ _ARGS = [
 
 @asynccontextmanager
 async def fenced_browser(
-    fence: Fence, size: tuple[int, int] = DEFAULT_SIZE, *, scrollbars: bool = False
+    fence: Fence,
+    size: tuple[int, int] = DEFAULT_SIZE,
+    *,
+    scrollbars: bool = False,
+    visible: bool = False,
+    **options: Any,
 ) -> AsyncIterator[tuple[BrowserContext, Proxy]]:
+    """`options` are those of Playwright's `new_context`."""
+    async with (
+        Proxy(fence) as proxy,
+        chromium_behind(proxy, scrollbars=scrollbars, visible=visible) as browser,
+    ):
+        viewport = {"viewport": {"width": size[0], "height": size[1]}}
+        window: dict[str, Any] = {"no_viewport": True} if visible else viewport
+        yield await browser.new_context(**{"accept_downloads": False} | window | options), proxy
+
+
+@asynccontextmanager
+async def chromium_behind(
+    proxy: Proxy, *, scrollbars: bool = False, visible: bool = False
+) -> AsyncIterator[Browser]:
     path = await asyncio.to_thread(find_chromium)
-    async with Proxy(fence) as proxy, async_playwright() as playwright:
-        browser = await _launch(playwright, path, proxy, scrollbars)
+    async with async_playwright() as playwright:
+        browser = await _launch(playwright, path, proxy, scrollbars, visible)
         try:
-            context = await browser.new_context(
-                viewport={"width": size[0], "height": size[1]}, accept_downloads=False
-            )
-            yield context, proxy
+            yield browser
         finally:
+            # Pages send as they close, and nobody asked for that.
+            proxy.shut()
             # Playwright raises a bare Exception when its driver is gone, as after Ctrl+C.
             with suppress(Exception):
                 await asyncio.wait_for(browser.close(), 10)
@@ -52,10 +71,13 @@ def wants_sandbox() -> bool:
     return not is_root and os.environ.get("FORECLICK_CHROMIUM_SANDBOX") != "0"
 
 
-async def _launch(playwright: Playwright, path: str, proxy: Proxy, scrollbars: bool) -> Browser:
+async def _launch(
+    playwright: Playwright, path: str, proxy: Proxy, scrollbars: bool, visible: bool
+) -> Browser:
     try:
         return await playwright.chromium.launch(
             executable_path=path,
+            headless=not visible,
             args=_ARGS,
             ignore_default_args=["--hide-scrollbars"] if scrollbars else [],
             proxy={"server": f"socks5://127.0.0.1:{proxy.port}", "bypass": "<-loopback>"},

@@ -25,6 +25,8 @@ class Proxy:
         # Chromium reports every failure of a proxy alike, so the reasons are kept here.
         self.failures: dict[tuple[str, int], str] = {}
         self._connections: set[asyncio.Task[None]] = set()
+        self._sites: set[StreamWriter] = set()
+        self._is_shut = False
 
     async def __aenter__(self) -> "Proxy":
         self._server = await asyncio.start_server(self._accept, "127.0.0.1", 0)
@@ -34,6 +36,12 @@ class Proxy:
     async def __aexit__(self, *_: object) -> None:
         self._server.close()
         await self.cut()
+
+    def shut(self) -> None:
+        """From now on no byte leaves. There is no way back: retries would get through."""
+        self._is_shut = True
+        for site in self._sites:
+            site.transport.abort()
 
     async def cut(self) -> None:
         """Drop every open connection."""
@@ -61,13 +69,18 @@ class Proxy:
             writer.write(_REFUSED)
             return
         self.failures.pop((host, port), None)
-        writer.write(_CONNECTED)
+        self._sites.add(site_writer)
         try:
-            await asyncio.gather(_copy(reader, site_writer), _copy(site_reader, writer))
+            if not self._is_shut:  # It may have been shut while this connection was made.
+                writer.write(_CONNECTED)
+                await asyncio.gather(_copy(reader, site_writer), _copy(site_reader, writer))
         finally:
+            self._sites.discard(site_writer)
             site_writer.close()
 
     async def _connect(self, host: str, port: int) -> tuple[StreamReader, StreamWriter]:
+        if self._is_shut:  # Before the lookup, since a name can carry a message too.
+            raise Unreachable(f"{host} was not contacted: this browser's connections are held.")
         routes = await self.fence.route(host, port)
         # The families take turns, so that broken IPv6 costs one short wait.
         first_family = [route for route in routes if (":" in route[0]) == (":" in routes[0][0])]
@@ -106,7 +119,7 @@ async def _read_request(reader: StreamReader, writer: StreamWriter) -> tuple[str
 
 async def _copy(reader: StreamReader, writer: StreamWriter) -> None:
     with suppress(OSError):
-        while chunk := await reader.read(1 << 16):
+        while (chunk := await reader.read(1 << 16)) and not writer.is_closing():
             writer.write(chunk)
             await writer.drain()
     writer.close()
