@@ -1,6 +1,24 @@
-"""How well raters agree. Plain values in, plain values out; docs/agreement.md has the method."""
+"""Statistics of votes. Plain values in, plain values out; docs/methods.md has the methods."""
 
+from review.agreement.audits import miss_rate, sample_size
+from review.agreement.confusion import Confusion, dawid_skene
+from review.agreement.drifting import Drift, drift
 from review.agreement.figures import Agreement, Figure
+from review.agreement.intervals import share
 from review.agreement.measuring import measure
+from review.agreement.pausing import DEFAULT_BAR, should_pause
 
-__all__ = ["Agreement", "Figure", "measure"]
+__all__ = [
+    "DEFAULT_BAR",
+    "Agreement",
+    "Confusion",
+    "Drift",
+    "Figure",
+    "dawid_skene",
+    "drift",
+    "measure",
+    "miss_rate",
+    "sample_size",
+    "share",
+    "should_pause",
+]

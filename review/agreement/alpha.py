@@ -1,35 +1,84 @@
 """Krippendorff's alpha. `krippendorff` is under the GPL, so no other module may import it."""
 
+import math
 from typing import Literal
 
 import krippendorff
 import numpy as np
 
 from review.agreement.figures import Figure
-from review.agreement.tally import Tally
+from review.agreement.intervals import coefficient
+from review.agreement.tally import Floats, Tally
+
+Level = Literal["nominal", "ordinal"]
 
 # The library holds several arrays of rows x labels x labels floats at once.
 MAX_CELLS = 20_000_000
 
 
-def krippendorff_alpha(tally: Tally, level: Literal["nominal", "ordinal"]) -> Figure:
-    kept = tally.compared[tally.item]
-    item, label, count = tally.item[kept], tally.label[kept], tally.count[kept]
-    if len(np.unique(label)) < 2:
+def krippendorff_alpha(tally: Tally, level: Level) -> Figure:
+    tally = tally.without_single_votes
+    if np.count_nonzero(tally.label_counts) < 2:
         return Figure(
             undefined_because="All items with two or more votes got one and the same label, "
             "so no disagreement is expected by chance."
         )
     # Unanimous items add only to the diagonal of the coincidence matrix, so those with the same
     # label can share a row without changing alpha.
-    unanimous = count == tally.votes[item]
-    rows, row = np.unique(np.where(unanimous, -1 - label, item), return_inverse=True)
     width = len(tally.labels)
-    if len(rows) * width**2 > MAX_CELLS:
+    disputed = tally.item_agreement < 1
+    rows = width + int(disputed.sum())
+    if rows * width**2 > MAX_CELLS:
         return Figure(
             undefined_because=f"{width:,} labels on this many disputed items need too much "
             "memory. Merge rare labels, or measure a sample."
         )
-    table = np.zeros((len(rows), width), np.int64)
-    np.add.at(table, (row, label), count)
-    return Figure(float(krippendorff.alpha(value_counts=table, level_of_measurement=level)))
+    row = np.where(disputed[tally.item], width - 1 + disputed.cumsum()[tally.item], tally.label)
+    table = np.bincount(row * width + tally.label, tally.count, rows * width).reshape(rows, width)
+    value = float(krippendorff.alpha(value_counts=table, level_of_measurement=level))
+    chance = float(((tally.label_counts / tally.count.sum()) ** 2).sum())
+    return coefficient(value, _standard_error(tally, level), len(tally.votes), chance)
+
+
+def _standard_error(tally: Tally, level: Level) -> float:
+    """The infinitesimal jackknife: how alpha moves as one item gains weight, over the items.
+
+    Alpha is 1 - (votes - 1) * observed / expected, with both disagreements summed over pairs.
+    """
+    items, votes = len(tally.votes), float(tally.count.sum())
+    if items < 2:
+        return 0.0
+    parts = _nominal if level == "nominal" else _ordinal
+    by_item, observed_slopes, expected, expected_slopes = parts(tally)
+    observed = by_item.sum()
+    by_vote = observed / (votes - 1) + observed_slopes - observed * expected_slopes / expected
+    slopes = by_item + tally.sum_by_item(tally.count * by_vote[tally.label])
+    return float((votes - 1) / expected * slopes.std(ddof=1)) * math.sqrt(items)
+
+
+# Each item's disagreement; how their sum moves with each label's count, through the distances;
+# the expected disagreement; and how that moves with each label's count.
+_Parts = tuple[Floats, Floats, float, Floats]
+
+
+def _nominal(tally: Tally) -> _Parts:
+    counts = tally.label_counts
+    others = counts.sum() - counts
+    by_item = tally.votes * (1 - tally.item_agreement)
+    return by_item, np.zeros(len(counts)), float(counts @ others), 2 * others
+
+
+def _ordinal(tally: Tally) -> _Parts:
+    # The ordinal distance is the squared difference of mid-ranks, which move with the counts.
+    counts, votes = tally.label_counts, tally.label_counts.sum()
+    rank = (counts.cumsum() - counts / 2)[tally.label]
+    offset = rank - tally.sum_by_item(tally.cell_shares * rank)[tally.item]
+    pull = 2 * tally.count * offset * (tally.votes / (tally.votes - 1))[tally.item]
+    by_rank = 2 * np.bincount(tally.label, pull, len(counts))
+    cubes = (counts**3).sum()
+    return (
+        tally.sum_by_item(pull * offset),
+        by_rank.sum() - by_rank.cumsum() + by_rank / 2,
+        float(votes * (votes**3 - cubes) / 6),
+        (4 * votes**3 - cubes - 3 * votes * counts**2) / 6,
+    )

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from review.agreement.figures import Figure
+from review.agreement.intervals import coefficient, t_quantile, wilson
 from review.agreement.tally import Floats, Tally
 
 
@@ -17,47 +18,42 @@ def percent_agreement(tally: Tally) -> Figure:
     if items < 2:
         return Figure(value)
     error = float(by_item.std(ddof=1)) / math.sqrt(items)
-    # Wilson's interval on the effective sample size. Unlike value ± error, it does not shrink to
-    # a point when a few items all agree.
-    size = value * (1 - value) / error**2 if error > 1e-12 else items
-    weight = t_quantile(items - 1) ** 2 / size
-    centre = (value + weight / 2) / (1 + weight)
-    reach = math.sqrt(weight * value * (1 - value) + weight**2 / 4) / (1 + weight)
-    low, high = min(centre - reach, value), max(centre + reach, value)
-    return Figure(value, (max(low, 0.0), min(high, 1.0)), standard_error=error)
+    effective_size = value * (1 - value) / error**2 if error > 1e-12 else items
+    return Figure(value, wilson(value, effective_size, t_quantile(items - 1)), standard_error=error)
 
 
 def fleiss_kappa(tally: Tally) -> Figure:
     """Needs two different labels."""
-    return _beyond_chance(tally, tally.label_shares)
+    return _beyond_chance(tally, tally.item_agreement, _chances(tally, tally.label_shares))
+
+
+def label_kappa(tally: Tally, label: int) -> Figure:
+    """Fleiss' kappa of one label against all the others. Needs two different labels."""
+    chosen = tally.sum_by_item(tally.count * (tally.label == label))
+    agreement = (tally.pairs - 2 * chosen * (tally.votes - chosen)) / tally.pairs * tally.compared
+    own, common = chosen / tally.votes, tally.label_shares[label]
+    return _beyond_chance(tally, agreement, own * common + (1 - own) * (1 - common))
 
 
 def gwet_ac1(tally: Tally) -> Figure:
     # With one label in use, chance agreement is 0 however many others there were to choose from.
-    return _beyond_chance(tally, (1 - tally.label_shares) / max(len(tally.labels) - 1, 1))
+    by_label = (1 - tally.label_shares) / max(len(tally.labels) - 1, 1)
+    return _beyond_chance(tally, tally.item_agreement, _chances(tally, by_label))
 
 
-def _beyond_chance(tally: Tally, chance_by_label: Floats) -> Figure:
-    items = len(tally.votes)
-    chance_by_item = tally.sum_by_item(tally.cell_shares * chance_by_label[tally.label])
-    chance = float(chance_by_item.mean())
-    value = (float(tally.item_agreement[tally.compared].mean()) - chance) / (1 - chance)
-    if tally.compared.sum() < 2:
+def _chances(tally: Tally, by_label: Floats) -> Floats:
+    return tally.sum_by_item(tally.cell_shares * by_label[tally.label])
+
+
+def _beyond_chance(tally: Tally, agreement: Floats, chances: Floats) -> Figure:
+    """From each item's share of agreeing pairs, and its part in agreement by chance."""
+    items, compared = len(tally.votes), int(np.count_nonzero(tally.compared))
+    chance = float(chances.mean())
+    value = (float(agreement.sum()) / compared - chance) / (1 - chance)
+    if compared < 2:
         return Figure(value)
     # Gwet's linearisation. Fleiss' own variance holds only where the true kappa is 0.
-    observed = (tally.item_agreement - chance * tally.compared) / tally.compared.mean()
-    terms = (observed - 2 * (1 - value) * (chance_by_item - chance)) / (1 - chance)
+    observed = (agreement - chance * tally.compared) * (items / compared)
+    terms = (observed - 2 * (1 - value) * (chances - chance)) / (1 - chance)
     error = float(terms.std(ddof=1)) / math.sqrt(items)
-    reach = t_quantile(items - 1) * error
-    # Items with one vote can push the value itself below -1.
-    low = max(value - reach, min(value, -1.0))
-    return Figure(value, (low, min(value + reach, 1.0)), standard_error=error)
-
-
-def t_quantile(degrees: int) -> float:
-    """The 97.5th percentile of Student's t, which is not worth depending on SciPy for."""
-    # With t = sqrt(degrees) * tan(angle), the density is proportional to cos(angle)^(degrees - 1).
-    angles = np.linspace(0, min(math.pi / 2, 8 / math.sqrt(degrees)), 20_001)
-    density = np.cos((angles[1:] + angles[:-1]) / 2) ** (degrees - 1)
-    area = np.cumsum(density)
-    return math.sqrt(degrees) * math.tan(np.interp(0.95 * area[-1], area, angles[1:]))
+    return coefficient(value, error, items, chance)

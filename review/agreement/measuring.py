@@ -3,22 +3,29 @@
 from collections.abc import Hashable, Iterable, Iterator
 
 from review.agreement.alpha import krippendorff_alpha
-from review.agreement.coefficients import fleiss_kappa, gwet_ac1, percent_agreement
+from review.agreement.coefficients import fleiss_kappa, gwet_ac1, label_kappa, percent_agreement
 from review.agreement.figures import Agreement, Figure
 from review.agreement.tally import Tally, count_votes
 
-FEW_ITEMS = 30
+FEW_ITEMS = 100
 SKEWED_SHARE = 0.9
+FEW_VOTES_FOR_A_LABEL = 30
+# Each label's own kappa costs a pass over all the votes.
+MOST_LABELS_APART = 50
 
 
 def measure(ratings: Iterable[tuple[Hashable, str]]) -> Agreement:
     """Agreement among (item, label) pairs, of which each rater gives at most one per item."""
-    tally = count_votes(ratings)
+    return measure_tally(count_votes(ratings))
+
+
+def measure_tally(tally: Tally) -> Agreement:
     items, votes = len(tally.votes), int(tally.votes.sum())
     if not tally.compared.any():
         none = Figure(undefined_because="No item has two votes, so there is nothing to compare.")
         return Agreement(items, votes, none, none, none, none, none)
 
+    by_label = {}
     if len(tally.labels) == 1:
         kappa = alpha = ordinal = Figure(
             undefined_because="Every vote has the same label, so agreement cannot be told "
@@ -35,9 +42,17 @@ def measure(ratings: Iterable[tuple[Hashable, str]]) -> Agreement:
                 "or numbers."
             )
         )
+        if len(tally.labels) <= MOST_LABELS_APART:
+            by_label = {name: label_kappa(tally, n) for n, name in enumerate(tally.labels)}
     raw = percent_agreement(tally)
-    notes = [*_on_size(tally), *_on_skew(tally, raw, kappa), *_on_vote_counts(tally)]
-    return Agreement(items, votes, raw, kappa, gwet_ac1(tally), alpha, ordinal, notes)
+    warnings = [*_on_size(tally), *_on_skew(tally, raw, kappa)]
+    return Agreement(
+        *(items, votes, raw, kappa, gwet_ac1(tally), alpha, ordinal),
+        notes=[*warnings, *_on_vote_counts(tally)],
+        warnings=warnings,
+        compared=int(tally.compared.sum()),
+        kappa_by_label=by_label,
+    )
 
 
 def _on_size(tally: Tally) -> Iterator[str]:
@@ -45,11 +60,11 @@ def _on_size(tally: Tally) -> Iterator[str]:
     if compared < FEW_ITEMS:
         yield (
             f"Only {_items_have(compared)} two or more votes. With fewer than {FEW_ITEMS}, "
-            "the figures and their intervals are rough."
+            "the figures are rough and their intervals tend to be too narrow."
         )
     if compared > 1 and (tally.item_agreement[tally.compared] == 1).all():
         yield (
-            "No two votes disagree, so only the interval of raw agreement shows how much the "
+            "No two votes disagree, so the intervals are only a rough guide to how much the "
             "sample leaves open."
         )
 
@@ -65,12 +80,18 @@ def _on_skew(tally: Tally, raw: Figure, kappa: Figure) -> Iterator[str]:
         yield (
             f"Kappa is low although raw agreement is high, because {skew}: raters would agree "
             f"{chance:.1%} of the time by chance alone. AC1 is less affected by this, but says "
-            "little about the rarer labels."
+            "little about the rarer labels. The intervals of kappa and alpha may be too narrow."
         )
     elif share >= SKEWED_SHARE:
         yield (
             f"The sample is very skewed: {skew}. Kappa and alpha rest on the few other votes, "
-            "and can move a lot with each one."
+            "and their intervals may be too narrow."
+        )
+    elif tally.compared.sum() >= FEW_ITEMS and tally.label_counts.min() < FEW_VOTES_FOR_A_LABEL:
+        rarest = int(tally.label_counts.argmin())
+        yield (
+            f'"{tally.labels[rarest][:40]}" has only {tally.label_counts[rarest]:.0f} of the '
+            "votes, so these figures say little about it."
         )
 
 

@@ -1,9 +1,13 @@
 """Votes counted by item and label."""
 
+import itertools
 import math
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import itemgetter
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +16,7 @@ from projects.labels import LABELS
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True)
@@ -46,30 +51,58 @@ class Tally:
         return sums / len(self.votes)
 
     @cached_property
+    def label_counts(self) -> Floats:
+        return np.bincount(self.label, self.count, len(self.labels)).astype(np.float64)
+
+    @cached_property
+    def pairs(self) -> Integers:
+        """Each item's ordered pairs of votes; 1 where there is none, so that it can divide."""
+        return np.maximum(self.votes * (self.votes - 1), 1)
+
+    @cached_property
     def item_agreement(self) -> Floats:
         """The share of each item's pairs of votes that agree; 0 where there is no pair."""
-        pairs = np.maximum(self.votes * (self.votes - 1), 1)
-        return self.sum_by_item(self.count * (self.count - 1)) / pairs
+        return self.sum_by_item(self.count * (self.count - 1)) / self.pairs
+
+    @property
+    def without_single_votes(self) -> "Tally":
+        if self.compared.all():
+            return self
+        kept = self.compared[self.item]
+        item = _without_gaps(self.item[kept])
+        return replace(self, item=item, label=self.label[kept], count=self.count[kept])
 
     def sum_by_item(self, values: Floats | Integers) -> Floats:
-        return np.bincount(self.item, values).astype(np.float64)
+        return np.bincount(self.item, values).astype(np.float64, copy=False)
 
 
 def count_votes(ratings: Iterable[tuple[Hashable, str]]) -> Tally:
-    item_numbers: dict[Hashable, int] = {}
-    items, given = [], []
-    for item, label in ratings:
-        items.append(item_numbers.setdefault(item, len(item_numbers)))
-        given.append(label)
-    distinct = sorted(set(given))
-    scale = _scale(distinct)
-    labels = scale or distinct
-    label_numbers = {label: number for number, label in enumerate(labels)}
+    rows = ratings if isinstance(ratings, list) else list(ratings)
+    item, _ = numbered(map(itemgetter(0), rows))
+    label, labels = numbered(map(itemgetter(1), rows))
+    return count_numbered(item, label, labels)
+
+
+def count_numbered(item: Integers, label: Integers, names: Sequence[str]) -> Tally:
+    """Vote v gave `names[label[v]]` to `item[v]`. Item numbers may have gaps."""
+    used = [names[number] for number in np.flatnonzero(np.bincount(label))]
+    scale = _scale(used)
+    labels = scale or sorted(used)
+    places = {name: place for place, name in enumerate(labels)}
+    place = np.array([places.get(name, 0) for name in names], np.int64)
     width = max(len(labels), 1)
-    codes = np.array(items, np.int64) * width
-    codes += np.array([label_numbers[label] for label in given], np.int64)
-    cells, count = np.unique(codes, return_counts=True)
-    return Tally(labels, scale is not None, cells // width, cells % width, count)
+    cells, count = np.unique(item * width + place[label], return_counts=True)
+    return Tally(labels, scale is not None, _without_gaps(cells // width), cells % width, count)
+
+
+def numbered(keys: Iterable[Key]) -> tuple[Integers, list[Key]]:
+    """A number for each key, in the order of first appearance, and the keys in that order."""
+    numbers: defaultdict[Key, int] = defaultdict(itertools.count().__next__)
+    return np.fromiter(map(numbers.__getitem__, keys), np.int64), list(numbers)
+
+
+def _without_gaps(ascending: Integers) -> Integers:
+    return (np.diff(ascending, prepend=ascending[:1]) > 0).cumsum()
 
 
 def _scale(labels: list[str]) -> list[str] | None:

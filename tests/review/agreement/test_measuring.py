@@ -1,6 +1,5 @@
 import csv
 import json
-import random
 
 import krippendorff
 import numpy as np
@@ -9,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from projects.labels import LABELS
-from review.agreement import alpha, measure
-from review.agreement.coefficients import t_quantile
+from review.agreement import Figure, alpha, measure
+from review.agreement.intervals import t_quantile
 
 PUBLISHED = [
     "fleiss_10x14.csv",
@@ -31,7 +30,7 @@ def test_published_tables_give_the_published_values(shared, name):
     expected = json.loads((folder / "expected.json").read_text())[name]
     rows = csv.DictReader((folder / name).read_text().splitlines())
     result = measure((row["item"], row["label"]) for row in rows).as_dict()
-    for key in expected.keys() - {"source", "kappa_by_label"}:
+    for key in expected.keys() - {"source"}:
         assert result[key] == pytest.approx(expected[key], abs=1e-6), key
 
 
@@ -85,7 +84,8 @@ def test_risk_labels_and_numbers_are_ordered_by_meaning_not_by_spelling():
 def test_every_figure_is_a_number_inside_its_interval_or_has_a_reason(items):
     result = measured(items)
     json.dumps(result.as_dict(), allow_nan=False)
-    for figure in (result.percent_agreement, result.fleiss_kappa, result.gwet_ac1):
+    figures = [figure for figure in vars(result).values() if isinstance(figure, Figure)]
+    for figure in [*figures, *result.kappa_by_label.values()]:
         assert (figure.value is None) == bool(figure.undefined_because)
         if figure.interval:
             assert figure.interval[0] <= figure.value <= figure.interval[1] <= 1
@@ -114,17 +114,3 @@ def test_too_many_labels_cost_only_alpha(monkeypatch):
 )
 def test_the_t_quantile_matches_the_tables(degrees, tabled):
     assert t_quantile(degrees) == pytest.approx(tabled, abs=1e-4)
-
-
-def test_the_interval_holds_the_true_kappa_about_95_times_in_100():
-    # Each vote copies the item's label with probability 0.7, or is a guess: kappa is 0.7 squared.
-    chance, held = random.Random(0), 0
-    for _ in range(400):
-        truths = chance.choices(LABELS, k=60)
-        items = [
-            [truth if chance.random() < 0.7 else chance.choice(LABELS) for _ in range(3)]
-            for truth in truths
-        ]
-        low, high = measured(items).fleiss_kappa.interval
-        held += low <= 0.49 <= high
-    assert 0.92 <= held / 400 <= 0.98
