@@ -51,5 +51,10 @@ def read(name: str) -> bytes:
     return _path(name).read_bytes()
 
 
+def erase(name: str) -> None:
+    """Equal files share a name, so first make sure that nothing else needs this one."""
+    _path(name).unlink(missing_ok=True)
+
+
 def _path(name: str) -> Path:
     return Path(settings.MEDIA_ROOT) / name[:2] / name

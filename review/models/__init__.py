@@ -1,6 +1,6 @@
 """The review queue and its record. docs/architecture.md explains how the parts fit."""
 
-from review.models.answers import Review, Verdict, Vote
+from review.models.answers import ImportedVote, Review, Verdict, Vote
 from review.models.queue import Batch, Cursor, Item, Seat
 from review.models.remarks import Comment, Enquiry, Event, Example, Flag
 
@@ -12,6 +12,7 @@ __all__ = [
     "Event",
     "Example",
     "Flag",
+    "ImportedVote",
     "Item",
     "Review",
     "Seat",

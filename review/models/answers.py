@@ -67,6 +67,19 @@ class Vote(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
 
+class ImportedVote(models.Model):
+    """A vote that came in a file. It counts towards agreement, and fills no seat."""
+
+    item = models.ForeignKey(Item, models.CASCADE, db_index=False, related_name="imported_votes")
+    # The name in the file. It is no user's, and exports replace it with a pseudonym.
+    rater = models.CharField(max_length=200)
+    label = models.CharField(max_length=20)
+    simulated = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["item", "rater"], name="one_vote_per_rater")]
+
+
 class Verdict(models.Model):
     class Method(models.TextChoices):
         UNANIMOUS = "unanimous", "Unanimous blind votes"
