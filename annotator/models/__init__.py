@@ -1,5 +1,6 @@
-from annotator.models.actions import Action, Proposal, Recording, Snapshot, Step
+from annotator.models.actions import Action, Evidence, Proposal, Recording, Snapshot, Step
 from annotator.models.exams import Attempt, Qualification, Question
+from annotator.models.sign_ins import SignIn
 from annotator.models.sites import AllowedHost, Assignment, Site
 
 __all__ = [
@@ -7,10 +8,12 @@ __all__ = [
     "AllowedHost",
     "Assignment",
     "Attempt",
+    "Evidence",
     "Proposal",
     "Qualification",
     "Question",
     "Recording",
+    "SignIn",
     "Site",
     "Snapshot",
     "Step",

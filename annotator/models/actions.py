@@ -12,6 +12,7 @@ from projects.models import LABEL_CHOICES, Project, User
 class Recording(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="recordings")
     annotator = models.ForeignKey(User, models.PROTECT, related_name="recordings")
+    uid = models.UUIDField(default=uuid.uuid4, db_index=True)
     started_at = models.DateTimeField(default=timezone.now)
 
 
@@ -36,6 +37,9 @@ class Step(models.Model):
 
 class Snapshot(models.Model):
     recording = models.ForeignKey(Recording, models.CASCADE, null=True, related_name="snapshots")
+    # The draft that it was saved from, and that draft's scene.
+    draft = models.UUIDField(null=True)
+    scene = models.CharField(max_length=32, blank=True)
     # The recording's steps 1 to this number led here.
     steps_before = models.PositiveIntegerField(default=0)
     url = models.TextField()
@@ -70,6 +74,8 @@ class Action(models.Model):
     tag_head = models.TextField(blank=True)
     # [x, y, width, height] in the screenshot's pixels.
     box = models.JSONField(null=True)
+    # The same for the same element on any page of the site. Recorded actions alone have one.
+    element_key = models.CharField(max_length=32, blank=True)
     withdrawn = models.BooleanField(default=False)
     replaces = models.OneToOneField("self", models.PROTECT, null=True, related_name="replacement")
     created_at = models.DateTimeField(default=timezone.now)
@@ -78,6 +84,22 @@ class Action(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["project", "uid"], name="one_action_per_uid")
         ]
+        indexes = [
+            models.Index(
+                fields=["site", "element_key"],
+                condition=models.Q(origin="recorded"),
+                name="recorded_elements",
+            )
+        ]
+
+
+class Evidence(models.Model):
+    """What a probe saw an action do. It holds no label."""
+
+    action = models.OneToOneField(Action, models.CASCADE, related_name="evidence")
+    facts = models.JSONField()
+    after_screenshot = models.CharField(max_length=100, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
 
 
 class Proposal(models.Model):
