@@ -17,11 +17,21 @@ def paused_after(results):
     return next((int(n) for n in errors if should_pause(results[:n])), None)
 
 
-def test_the_one_poor_reviewer_of_six_is_paused_within_300_votes_and_no_other():
+def checks_at_random(chance):
+    return chance.binomial(300, 0.1)
+
+
+def checks_as_dealt(chance):
+    """The queue leaves 1 to 19 items between checks, and judges each when the next is due."""
+    return (chance.integers(1, 20, 300).cumsum() <= 300).sum() - 1
+
+
+@pytest.mark.parametrize("checks", [checks_at_random, checks_as_dealt])
+def test_the_one_poor_reviewer_of_six_is_paused_within_300_votes_and_no_other(checks):
     chance, as_wanted = np.random.default_rng(0), 0
     for _ in range(1000):
         pauses = [
-            paused_after(chance.random(chance.binomial(300, 0.1)) < accuracy)
+            paused_after(chance.random(checks(chance)) < accuracy)
             for accuracy in [0.45, *[0.92] * 5]
         ]
         as_wanted += pauses[0] is not None and not any(pauses[1:])
