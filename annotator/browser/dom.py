@@ -17,6 +17,8 @@ STYLES = [
     "overflow-x",
     "overflow-y",
     "pointer-events",
+    "direction",
+    "-webkit-text-security",
 ]
 
 _TAGS = {3: "#text", 4: "#text", 9: "#document"}
@@ -36,6 +38,9 @@ class Box(NamedTuple):
         right = min(self.x + self.width, other.x + other.width)
         bottom = min(self.y + self.height, other.y + other.height)
         return Box(x, y, max(right - x, 0), max(bottom - y, 0))
+
+    def holds(self, x: float, y: float) -> bool:
+        return self.x <= x < self.x + self.width and self.y <= y < self.y + self.height
 
     def joined(self, other: "Box") -> "Box":
         if not (self and other):
@@ -67,6 +72,7 @@ class Node:
     value: str = ""
     chosen: bool = False
     listens: bool = False
+    hovers: bool = False
     # Empty for a node that is not laid out.
     style: dict[str, str] = field(default_factory=dict)
     layer: int = 0
@@ -78,6 +84,10 @@ class Node:
     @property
     def is_element(self) -> bool:
         return self.tag[0] not in "#:"
+
+    @property
+    def is_frame(self) -> bool:
+        return self.tag in ("iframe", "frame", "object", "embed")
 
     def ancestors(self) -> Iterator["Node"]:
         node = self.parent
@@ -111,11 +121,19 @@ class Document:
     def root(self) -> Node:
         return self.nodes[0]
 
+    @property
+    def reads_leftwards(self) -> bool:
+        body = next((node for node in self.nodes if node.tag == "body"), self.root)
+        return body.style.get("direction") == "rtl"
 
-def parse(snapshot: dict[str, Any]) -> list[Document]:
-    """The documents of one renderer, the outermost first and the others hung into their frames."""
+
+def parse(snapshot: dict[str, Any], density: float) -> list[Document]:
+    """The documents of one renderer, the outermost first and the others hung into their frames.
+
+    Boxes come in device pixels, `density` to a CSS pixel, and leave in CSS pixels.
+    """
     strings = [*snapshot["strings"], ""]  # The index -1 means "none".
-    documents = [_document(raw, strings) for raw in snapshot["documents"]]
+    documents = [_document(raw, strings, density) for raw in snapshot["documents"]]
     for raw, document in zip(snapshot["documents"], documents, strict=True):
         for index, inner in _rare(raw["nodes"], "contentDocumentIndex"):
             hang(documents[inner], document.nodes[index])
@@ -127,8 +145,8 @@ def hang(document: Document, frame: Node) -> None:
     document.root.parent = frame
 
 
-def _document(raw: dict[str, Any], strings: list[str]) -> Document:
-    scroll = (raw.get("scrollOffsetX", 0), raw.get("scrollOffsetY", 0))
+def _document(raw: dict[str, Any], strings: list[str], density: float) -> Document:
+    scroll = (raw.get("scrollOffsetX", 0) / density, raw.get("scrollOffsetY", 0) / density)
     document = Document(strings[raw["frameId"]], scroll)
     table, nodes = raw["nodes"], document.nodes
     columns = ("parentIndex", "nodeType", "nodeName", "nodeValue", "backendNodeId", "attributes")
@@ -149,10 +167,14 @@ def _document(raw: dict[str, Any], strings: list[str]) -> Document:
     for index in _flagged(table, "isClickable"):
         nodes[index].listens = True
     columns = ("nodeIndex", "styles", "bounds", "paintOrders")  # type: ignore[assignment]
+    looks: dict[tuple[int, ...], dict[str, str]] = {}  # Few styles differ, so nodes share them.
     for index, styles, bounds, layer in zip(*map(raw["layout"].get, columns), strict=True):
         node = nodes[index]
-        node.style = {name: strings[value] for name, value in zip(STYLES, styles, strict=False)}
-        node.box, node.layer = node.box.joined(Box(*bounds)), layer
+        if (look := tuple(styles)) not in looks:
+            looks[look] = {name: strings[at] for name, at in zip(STYLES, look, strict=False)}
+        box = Box(*bounds) if density == 1 else Box(*(edge / density for edge in bounds))
+        node.style, node.layer = looks[look], layer
+        node.box = node.box.joined(box) if node.box else box
     _pair_labels(document)
     return document
 

@@ -1,20 +1,23 @@
 """Reads a page through CDP. A frame from another site has its own renderer and its own session."""
 
 import asyncio
+import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from playwright.async_api import CDPSession, Error, Frame, Page
+from playwright.async_api import CDPSession, ElementHandle, Error, Frame, Page
 
 from annotator.browser import dom
 from annotator.browser.dom import Box, Document, Node
+from annotator.browser.scripts import in_frames, script
 
 # One stuck advert must not cost the whole snapshot.
-FRAME_SECONDS = 4
+FRAME_SECONDS = 6
 
 # `DOMSnapshot` itself reports listeners for click, mousedown and mouseup.
-_MORE_EVENTS = {"pointerdown", "pointerup", "touchstart", "touchend", "dblclick"}
+_MORE_EVENTS = {"pointerdown", "pointerup", "touchstart", "touchend", "dblclick", "contextmenu"}
+_HOVER_EVENTS = {"mouseenter", "mouseover", "pointerenter"}
 
 
 class PageReader:
@@ -24,8 +27,34 @@ class PageReader:
         self._nodes: dict[tuple[CDPSession, int], Node] = {}
         # Each frame element's content box, relative to its own box, and its scale.
         self.frames: dict[Node, tuple[Box, float]] = {}
+        # Frames that did not answer. Nothing says what their pixels show.
+        self.unread: list[Node] = []
 
-    async def read(self) -> Document:
+    async def play_animations(self, playing: bool) -> None:
+        async def tell(session: CDPSession) -> None:
+            with suppress(TimeoutError):
+                asking = _ask(session, "Animation.setPlaybackRate", playbackRate=int(playing))
+                await asyncio.wait_for(asking, 2)
+
+        await asyncio.gather(*map(tell, [self._main, *self._others.values()]))
+
+    async def handle(self, page: Page, node: Node) -> ElementHandle | None:
+        """Playwright's handle on `node`, which no selector would find in a closed shadow root."""
+        session, slot = self._sessions[node.document], f"_{secrets.token_hex(8)}"
+        if not (found := await _ask(session, "DOM.resolveNode", backendNodeId=node.backend_id)):
+            return None
+        await _ask(
+            session,
+            "Runtime.callFunctionOn",
+            objectId=found["object"]["objectId"],
+            functionDeclaration=f"function () {{ if (this.isConnected) window.{slot} = this }}",
+        )
+        for frame in await in_frames(page, f"window.{slot} && true"):
+            return (await frame.evaluate_handle(f"window.{slot}")).as_element()
+        return None
+
+    async def read(self, density: float) -> Document:
+        self._density = density
         self._top = await self._read(self._main)
         return self._top
 
@@ -64,13 +93,14 @@ class PageReader:
         raw = await session.send(
             "DOMSnapshot.captureSnapshot", {"computedStyles": dom.STYLES, "includePaintOrder": True}
         )
-        documents = await asyncio.to_thread(dom.parse, raw)
+        documents = await asyncio.to_thread(dom.parse, raw, self._density)
         nodes = [node for document in documents for node in document.nodes]
         self._sessions.update(dict.fromkeys(documents, session))
         self._nodes.update({(session, node.backend_id): node for node in nodes})
-        frames = [node for node in nodes if node.tag in ("iframe", "frame") and node.box]
+        frames = [node for node in nodes if node.is_frame and node.box]
         await asyncio.gather(
             self._find_listeners(session, documents[0]),
+            self._find_delegated(session),
             *(self._read_frame(session, frame) for frame in frames),
         )
         return documents[0]
@@ -87,7 +117,22 @@ class PageReader:
             node = self._nodes.get((session, listener.get("backendNodeId", 0)))
             if node and listener["type"] in _MORE_EVENTS:
                 node.listens = True
+            elif node and listener["type"] in _HOVER_EVENTS:
+                node.hovers = True
         await _ask(session, "Runtime.releaseObject", objectId=handle)
+
+    async def _find_delegated(self, session: CDPSession) -> None:
+        answer = await _ask(
+            session,
+            "Runtime.evaluate",
+            expression=script("delegated.js"),
+            serializationOptions={"serialization": "deep", "maxDepth": 1},
+        )
+        found = answer.get("result", {}).get("deepSerializedValue", {})
+        for entry in found["value"] if found.get("type") == "array" else ():
+            is_node = entry["type"] == "node"
+            if is_node and (node := self._nodes.get((session, entry["value"]["backendNodeId"]))):
+                node.listens = True
 
     async def _read_frame(self, session: CDPSession, frame: Node) -> None:
         answer = await _ask(session, "DOM.getBoxModel", backendNodeId=frame.backend_id)
@@ -98,11 +143,14 @@ class PageReader:
         self.frames[frame] = (inset, border.width / answer["model"]["width"] or 1)
         if frame.children and frame.children[0].tag == "#document":
             return
-        frame.children = []
+        if frame.tag != "object":  # An object that fails to load shows its children.
+            frame.children = []
         answer = await _ask(session, "DOM.describeNode", backendNodeId=frame.backend_id)
         if inner := self._others.get(answer.get("node", {}).get("frameId", "")):
-            with suppress(Error, TimeoutError):
+            try:
                 dom.hang(await asyncio.wait_for(self._read(inner), FRAME_SECONDS), frame)
+            except (Error, TimeoutError):
+                self.unread.append(frame)
 
 
 @asynccontextmanager
@@ -111,9 +159,11 @@ async def page_reader(page: Page, session: CDPSession) -> AsyncIterator[PageRead
 
     async def attach(frame: Frame) -> None:
         # Playwright refuses a frame that shares its parent's renderer, which is read with it.
-        with suppress(Error):
-            inner = await page.context.new_cdp_session(frame)
-            others[(await inner.send("Target.getTargetInfo"))["targetInfo"]["targetId"]] = inner
+        with suppress(Error, TimeoutError):
+            async with asyncio.timeout(FRAME_SECONDS):
+                inner = await page.context.new_cdp_session(frame)
+                target = await inner.send("Target.getTargetInfo")
+                others[target["targetInfo"]["targetId"]] = inner
 
     await asyncio.gather(*(attach(frame) for frame in page.frames if frame.parent_frame))
     try:

@@ -12,6 +12,7 @@ from playwright.async_api import Browser, BrowserContext, Error, Playwright, asy
 from annotator.browser.chromium import QUIET_ARGS, find_chromium
 from annotator.browser.fence import Fence
 from annotator.browser.proxy import Proxy
+from annotator.browser.scripts import script
 from projects.errors import Refused
 
 logger = logging.getLogger(__name__)
@@ -45,7 +46,13 @@ async def fenced_browser(
     ):
         viewport = {"viewport": {"width": size[0], "height": size[1]}}
         window: dict[str, Any] = {"no_viewport": True} if visible else viewport
-        yield await browser.new_context(**{"accept_downloads": False} | window | options), proxy
+        yield await new_context(browser, window | options), proxy
+
+
+async def new_context(browser: Browser, options: dict[str, Any]) -> BrowserContext:
+    context = await browser.new_context(**{"accept_downloads": False, **options})
+    await context.add_init_script(script("clock.js"))
+    return context
 
 
 @asynccontextmanager

@@ -68,15 +68,31 @@ def accessibility_tree_of(root: Node, title: str, known: Mapping[Node, tuple[str
     return "\n".join(lines) + "\n"
 
 
+def texts_of(root: Node) -> list[tuple[str, list[int]]]:
+    """Each text, value and picture's description that is on the screenshot, with its box."""
+    texts = []
+    for node in root.walk():
+        if not node.shown:
+            continue
+        drawn = node.text or _value(node) or node.attributes.get("alt", "")
+        if text := " ".join((drawn or node.attributes.get("placeholder", "")).split()):
+            texts.append((text, node.shown.pixels()))
+    return texts
+
+
+def _value(node: Node) -> str:
+    if node.tag == "select":
+        return ", ".join(text_of(option) for option in node.walk() if option.chosen)
+    return "" if input_type(node) in ("checkbox", "radio") else node.value
+
+
 def _states(node: Node) -> list[str]:
     node = node.document.controls.get(node, node)
     attributes = node.attributes
     states = [state for state in _ARIA_STATES if attributes.get(f"aria-{state}") == "true"]
     states += [state for state in ("disabled", "required") if state in attributes]
     states += ["checked"] if node.chosen else []
-    value = node.value if role_of(node) not in ("button", "checkbox", "radio") else ""
-    if node.tag == "select":
-        value = ", ".join(text_of(option) for option in node.walk() if option.chosen)
+    value = "" if role_of(node) == "button" else _value(node)
     return [*dict.fromkeys(states), *([f"value={_quoted(value)}"] if value else [])]
 
 

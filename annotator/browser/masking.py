@@ -1,48 +1,56 @@
-"""Keeps passwords, cookies, card numbers, one-time codes and form tokens out of what is saved."""
+"""Knows passwords, cookies, card numbers, one-time codes and tokens, and masks them in text."""
 
 import re
 from collections.abc import Iterable, Mapping
-from io import BytesIO
-from urllib.parse import quote, quote_plus
-
-from PIL import Image, ImageDraw
-
-from annotator.browser.dom import Node
-from annotator.browser.naming import given_name, input_type, role_of
+from urllib.parse import quote, quote_plus, unquote
 
 MASK = "[masked]"
 
 # Shorter values also occur by chance. They are masked in their own field only.
 MIN_SECRET_LENGTH = 6
 MIN_COOKIE_LENGTH = 8
+MIN_HIDDEN_LENGTH = 3
 
 _SECRET_FIELD = re.compile(
-    r"\b(pass ?(word|wd|wort|code|phrase)|pass|pwd|pin|secret|api key|ssn|[th]?otp|2fa|mfa"
-    r"|one ?time|(security|verification|auth\w*|sms|recovery|backup) ?code"
-    r"|cvv|cvc|csc|card ?(num|number|no|code|exp\w*)|credit ?card|cc ?(num|number|exp))\d?\b"
+    r"\b(\w*pass ?(word|wd|wort|code|phrase)|pass|pwd|pin|secret|api key|ssn|[th]?otp|2fa|mfa"
+    r"|one ?time|two ?factor|digit code|token"
+    r"|(security|verif\w*|auth\w*|sms|recovery|backup|confirmation|access|login) ?code"
+    r"|cvv|cvc|csc|cvn|iban|card ?(num|number|no|code|exp\w*|verification)|(credit|debit) ?card"
+    r"|cc ?(num|number|no|exp)|exp(iry|iration)? ?(month|year)|mm ?/ ?yy(yy)?(?!.?dd)"
+    r"|kennwort|kartennummer|prüfnummer|mot de passe|numéro de carte|cryptogramme|contraseña"
+    r"|número de (la )?tarjeta|código de (verifica\w+|segur\w+)|senha|wachtwoord|hasło|şifre"
+    r"|пароль|номер карты)\d?\b"
+    r"|密码|密碼|验证码|驗證碼|卡号|卡號|パスワード|暗証番号|カード番号|認証コード|비밀번호|인증번호|카드 ?번호"
 )
-_CARD_NUMBER = re.compile(r"[2-6]\d{3}([ -]?\d){10,15}")
-_TOKEN_NAME = re.compile(r"csrf|xsrf|token|nonce|secret|passw|session.?id|api.?key", re.IGNORECASE)
+_CARD_FIELD = re.compile(r"[2-6]\d{3}([ -]?\d){10,15}")
+_CARD_IN_TEXT = re.compile(
+    r"(?<![\w./=-])(?:[2-6]\d{3}([ -]?)\d{4}\1\d{4}\1\d{4}|3[47]\d\d([ -]?)\d{6}\2\d{5})(?![\w-])"
+)
+_JWT = re.compile(r"eyJ[\w-]{8,2000}\.[\w-]{8,}\.[\w-]*")
 _USERINFO = re.compile(r"(?<=//)[^/?#\s\"'<>]*@")
+_PARAMETER = re.compile(r"(?<=[?&#;])([\w.%\[\]-]{1,60})=([^&#;?\s\"'<>]+)")
 _SECRET_PARAMETER = re.compile(
-    r"([?&#;][\w.%\[\]-]{0,40}?(?:pass(?:word|wd|code)?\d?|pwd|token|secret|csrf|otp|cv[vc]"
-    r"|card.?number|api.?key|sess(?:ion)?.?id|signature)=)[^&#;\s\"'<>]+",
-    re.IGNORECASE,
+    r"token|secret|csrf|xsrf|passw|passcode|credential|signature|card ?number|api ?key"
+    r"|sess(ion)? ?id|\b(pass\d?|pwd|pin|[th]?otp|cv[vc]|jwt|sig|hmac|nonce|saml ?\w+)\b"
 )
-# These hold the page's vocabulary. Someone whose password is "password" must not erase it.
-_STRUCTURAL = ("type", "name", "id", "class", "for", "role", "autocomplete")
+# `code=FR` and `key=price` tell what a link does. With a long random value they sign someone in.
+_MAYBE_SECRET_PARAMETER = re.compile(
+    r"\b(key|code|auth\w*|sid|session|state|ticket|hash|verif\w+|reset|invite|magic)\b"
+)
 
 
 def is_secret_field(attributes: Mapping[str, str], label: str, value: str) -> bool:
     # Codes are often typed into a row of boxes for one digit each.
     if attributes.get("type", "").lower() == "password" or attributes.get("maxlength") == "1":
         return True
-    if _CARD_NUMBER.fullmatch(value):
+    if _CARD_FIELD.fullmatch(value.strip()) or "cc-" in attributes.get("autocomplete", ""):
         return True
     hints = ("name", "id", "autocomplete", "placeholder", "aria-label")
-    words = " | ".join([label, *(attributes.get(hint, "") for hint in hints)])
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.-]", " ", words).lower()
-    return bool(_SECRET_FIELD.search(words))
+    words = _words(" | ".join([label, *(attributes.get(hint, "") for hint in hints)]))
+    if re.search(r"\bdd ?/ ?mm", words):  # A date, and not a card's expiry.
+        words = words.replace("mm", "")
+    is_code = re.fullmatch(r"\d{6,8}", value) and re.search(r"(^|\| )code( \||$)", words)
+    return bool(is_code or _SECRET_FIELD.search(words))
 
 
 class Secrets:
@@ -51,11 +59,18 @@ class Secrets:
     def __init__(self) -> None:
         self._values: set[str] = set()
         self._typed: dict[str, str] = {}
+        self._hidden: set[str] = set()
         self._pattern: re.Pattern[str] | None = None
 
     def add(self, value: str) -> None:
         if len(value) >= MIN_SECRET_LENGTH and value not in self._values:
             self._values.add(value)
+            self._pattern = None
+
+    def hide(self, text: str) -> None:
+        """A person asked for this text to go: in any case, and however its spaces are written."""
+        if len(text.strip()) >= MIN_HIDDEN_LENGTH:
+            self._hidden.add(text.strip())
             self._pattern = None
 
     def add_typed(self, field: str, value: str) -> None:
@@ -76,75 +91,57 @@ class Secrets:
             looks_random = len(value) >= 16 and re.search(r"\d", value) and "/" not in value
             if looks_random or (is_key and len(value) >= MIN_COOKIE_LENGTH):
                 self.add(value)
+                self.add(unquote(value))
 
     def scrub(self, text: str) -> str:
         if "//" in text:
             text = _USERINFO.sub("", text)
         if "=" in text:
-            text = _SECRET_PARAMETER.sub(rf"\1{MASK}", text)
-        if self._pattern is None:
-            typed = (value for value in self._typed.values() if len(value) >= MIN_SECRET_LENGTH)
-            values = {*self._values, *typed}
-            forms = {form for v in values for form in (v, _encoded(v), _encoded(v, plus=True))}
-            longest_first = sorted(forms, key=len, reverse=True)
-            self._pattern = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
-        return self._pattern.sub(MASK, text)
+            text = _PARAMETER.sub(_without_secret, text)
+        if len(text) >= 15:
+            text = _CARD_IN_TEXT.sub(_without_card, _JWT.sub(MASK, text))
+        return (self._pattern or self._compile()).sub(MASK, text)
+
+    def _compile(self) -> re.Pattern[str]:
+        typed = (value for value in [*self._typed.values()] if len(value) >= MIN_SECRET_LENGTH)
+        values = {*self._values, *typed}
+        # A page shows a card number with other spaces than it was typed with.
+        values |= {re.sub("[ -]", "", value) for value in values if _CARD_FIELD.fullmatch(value)}
+        forms = {form for v in values for form in (v, _encoded(v), _encoded(v, plus=True))}
+        choices = [*map(re.escape, forms), *map(loosely, [*self._hidden])]
+        # The mask comes first, so that scrubbing twice changes nothing.
+        longest_first = [re.escape(MASK), *sorted(choices, key=len, reverse=True)]
+        pattern = self._pattern = re.compile("|".join(longest_first))
+        return pattern
 
 
-def mask(root: Node, secrets: Secrets) -> list[Node]:
-    """Mask the tree in place. Returns the nodes whose pixels may show a secret."""
-    nodes, exposed = list(root.walk()), []
-    for node in nodes:
-        kind = input_type(node)
-        if kind == "hidden":
-            _mask_value(node)
-        elif node.tag == "meta" and _TOKEN_NAME.search(node.attributes.get("name", "")):
-            node.attributes["content"] = MASK
-        elif _holds_secret(node):
-            secrets.add(node.value)
-            if node.value and kind != "password":
-                exposed.append(node)
-            _mask_value(node)
-    for node in nodes:
-        if node.parent and node.parent.tag in ("script", "noscript"):
-            node.text = ""  # Scripts carry the session's tokens, and show nothing.
-        text, value = secrets.scrub(node.text), secrets.scrub(node.value)
-        if (text, value) != (node.text, node.value):
-            node.text, node.value = text, value
-            exposed.append(node)
-        for name, content in node.attributes.items():
-            if name == "srcdoc" or (content and _TOKEN_NAME.search(name)):
-                node.attributes[name] = MASK
-            elif name not in _STRUCTURAL:
-                node.attributes[name] = secrets.scrub(content)
-    return exposed
+def loosely(text: str) -> str:
+    """A pattern for `text` in any case, as it is written on a page or in a URL."""
+    words = (f"(?:{re.escape(word)}|{re.escape(_encoded(word))})" for word in text.split())
+    return "(?i:{})".format(r"(?:\s|\+|%20)+".join(words))
 
 
-def cover(screenshot: bytes, nodes: list[Node]) -> bytes:
-    boxes = [node.shown.pixels() for node in nodes if node.shown]
-    if not boxes:
-        return screenshot
-    image, result = Image.open(BytesIO(screenshot)).convert("RGB"), BytesIO()
-    pen = ImageDraw.Draw(image)
-    for x, y, width, height in boxes:
-        pen.rectangle((x, y, x + width - 1, y + height - 1), fill="#8a8f98")
-    image.save(result, "PNG")
-    return result.getvalue()
+def _without_secret(parameter: re.Match[str]) -> str:
+    name, value = _words(unquote(parameter[1])), unquote(parameter[2])
+    is_random = re.search(r"\d", value) and (len(value) >= 16 or re.fullmatch(r"\d{6,8}", value))
+    if _SECRET_PARAMETER.search(name) or (is_random and _MAYBE_SECRET_PARAMETER.search(name)):
+        return f"{parameter[1]}={MASK}"
+    # A return address carries parameters of its own.
+    if value != parameter[2] and "%2525" not in value:
+        inner = _PARAMETER.sub(_without_secret, value)
+        if inner != value:
+            return f"{parameter[1]}={_encoded(inner)}"
+    return parameter[0]
 
 
-def _holds_secret(node: Node) -> bool:
-    if node.tag not in ("input", "textarea"):
-        return False
-    takes_text = role_of(node) not in ("button", "checkbox", "radio", "switch")
-    return takes_text and is_secret_field(node.attributes, given_name(node), node.value)
+def _without_card(number: re.Match[str]) -> str:
+    digits = [int(digit) for digit in reversed(number[0]) if digit.isdigit()]
+    luhn = sum(digits[0::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])
+    return number[0] if luhn % 10 else MASK
 
 
-def _mask_value(node: Node) -> None:
-    for name, content in node.attributes.items():
-        if content and (name == "value" or (content == node.value and name not in _STRUCTURAL)):
-            node.attributes[name] = MASK
-    node.value = node.value and MASK
-    node.children = []
+def _words(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[_.\[\]-]", " ", name).lower()
 
 
 def _encoded(value: str, plus: bool = False) -> str:

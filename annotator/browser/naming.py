@@ -59,7 +59,7 @@ def role_of(node: Node) -> str:
         return _INPUT_ROLES.get(input_type(node), "textbox")
     if node.tag == "select":
         return "listbox" if "multiple" in node.attributes else "combobox"
-    if node.tag == "a" and ("href" in node.attributes or "xlink:href" in node.attributes):
+    if node.tag in ("a", "area") and ("href" in node.attributes or "xlink:href" in node.attributes):
         return "link"
     return "textbox" if is_editable(node) else _TAG_ROLES.get(node.tag, "")
 
@@ -82,9 +82,9 @@ def given_name(node: Node) -> str:
     attributes, document = node.attributes, node.document
     sources = [document.ids.get(key) for key in attributes.get("aria-labelledby", "").split()]
     return (
-        tidy(" ".join(text_of(source) for source in sources if source))
+        tidy(" ".join(text_of(source, spoken=True) for source in sources if source))
         or tidy(attributes.get("aria-label", ""))
-        or tidy(" ".join(text_of(label) for label in document.labels.get(node, ())))
+        or tidy(" ".join(text_of(label, spoken=True) for label in document.labels.get(node, ())))
         or tidy(attributes.get("alt", ""))
     )
 
@@ -94,28 +94,48 @@ def name_of(node: Node) -> str:
     if kind in ("submit", "reset", "button"):
         content = node.attributes.get("value", "" if kind == "button" else kind.title())
     else:
-        content = "" if node.tag in _FIELDS else text_of(node)
+        content = "" if node.tag in _FIELDS else text_of(node, spoken=True)
     hint = node.attributes.get("title") or node.attributes.get("placeholder", "")
-    return given_name(node) or tidy(content) or tidy(hint)
+    name = given_name(node) or tidy(content) or tidy(hint)
+    return name or ("" if node.tag in _FIELDS else text_of(node))
 
 
-def text_of(node: Node, limit: int = MAX_NAME_LENGTH) -> str:
-    """The text in `node`. Hidden parts count only when all of it is hidden."""
+def text_of(node: Node, limit: int = MAX_NAME_LENGTH, *, spoken: bool = False) -> str:
+    """The text in `node`. Hidden parts count only when all of it is hidden.
+
+    `spoken` is as a screen reader has it: `aria-label` stands for a part, `aria-hidden` drops it.
+    """
+
+    def stand_in(inner: Node) -> str | None:
+        if not spoken or inner is node or not inner.attributes:
+            return None
+        is_hidden = inner.attributes.get("aria-hidden") == "true"
+        return "" if is_hidden else inner.attributes.get("aria-label") or None
+
     is_drawn = bool(node.style or node.box)
     parts, length = [], 0
-    for inner in node.walk(lambda n: n.tag not in _SILENT):
+    for inner in node.walk(lambda n: n.tag not in _SILENT and stand_in(n) is None):
         if is_drawn and inner.style.get("visibility") != "visible":
             continue
         if inner.tag == "#text":
             parts.append(inner.text)
             length += len(inner.text.strip())
+        elif (words := stand_in(inner)) is not None:
+            parts.append(words and f" {words} ")
         elif inner.tag in ("img", "svg"):
-            parts.append(f" {inner.attributes.get('alt', inner.attributes.get('aria-label', ''))} ")
+            parts.append(f" {_description(inner)} ")
         elif inner.tag == "br" or inner.style.get("display") != "inline":
             parts.append(" ")
         if length > limit:
             break
     return tidy("".join(parts))[:limit]
+
+
+def _description(picture: Node) -> str:
+    titles = (child for child in picture.children if child.tag == "title")
+    drawn = "".join(text.text for title in titles for text in title.children)
+    given = (picture.attributes.get(name) for name in ("aria-label", "alt", "title"))
+    return next(filter(None, given), drawn)
 
 
 def tidy(text: str) -> str:

@@ -1,25 +1,25 @@
 """A page at one moment, with its secrets masked."""
 
 import asyncio
-import struct
-from base64 import b64decode
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from playwright.async_api import CDPSession, Error, Page
 
-from annotator.browser import layout
-from annotator.browser.dom import Box
+from annotator.browser.covering import find_covered
+from annotator.browser.dom import Node
 from annotator.browser.frames import page_reader
-from annotator.browser.inventory import Element, check_in_browser, find_elements, find_others
-from annotator.browser.markup import accessibility_tree_of, html_of
-from annotator.browser.masking import Secrets, cover, mask
+from annotator.browser.inventory import Element, ask_for_names, find_elements, find_others
+from annotator.browser.layout import viewport_of
+from annotator.browser.markup import accessibility_tree_of, html_of, texts_of
+from annotator.browser.masking import Secrets
 from annotator.browser.naming import text_of
+from annotator.browser.reading import Reading, held_still, read_page
+from annotator.browser.secret_fields import cover
 from projects.errors import Refused
 
 VIEWPORT_SECONDS = 25
 WHOLE_PAGE_SECONDS = 120
-MAX_PAGE_SIZE = (2560, 32_000)
 
 
 @dataclass
@@ -34,6 +34,8 @@ class PageSnapshot:
     elements: list[Element]
     # What is in view but did not look interactive, topmost first.
     others: list[Element]
+    # Each text that the screenshot shows and its box, so that it can be blacked out.
+    texts: list[tuple[str, list[int]]] = field(default_factory=list)
 
 
 async def take_snapshot(
@@ -58,59 +60,41 @@ async def take_snapshot(
     raise Refused("The page changed while it was being captured. Try again.")
 
 
+async def masked_screenshot(page: Page, session: CDPSession, secrets: Secrets) -> bytes:
+    async with page_reader(page, session) as reader, held_still(page, reader):
+        reading = await read_page(page, session, reader, secrets, "viewport")
+    return await asyncio.to_thread(_covered_picture, reading)
+
+
 async def _take(page: Page, session: CDPSession, secrets: Secrets, whole: bool) -> PageSnapshot:
-    secrets.add_cookies(await page.context.cookies())
-    async with page_reader(page, session) as reader:
-        # Boxes match the screenshot only if nothing slides between the two.
-        await session.send("Animation.setPlaybackRate", {"playbackRate": 0})
-        try:
-            if whole:
-                screenshot = await _whole_screenshot(page, session)
-            else:
-                answer = await session.send("Page.captureScreenshot", {"optimizeForSpeed": True})
-                screenshot = b64decode(answer["data"])
-            document = await reader.read()
-            width, height = struct.unpack(">II", screenshot[16:24])
-            document.origin = document.scroll if whole else (0, 0)
-            root = document.root
-            viewport = root.box._replace(x=document.origin[0], y=document.origin[1])
-            await asyncio.to_thread(layout.place, document, Box(0, 0, width, height), reader.frames)
-            exposed = await asyncio.to_thread(mask, root, secrets)
-            found = await asyncio.to_thread(find_elements, root)
-            await check_in_browser(found, reader, viewport, secrets)
-        finally:
-            with suppress(Error, TimeoutError):
-                resuming = session.send("Animation.setPlaybackRate", {"playbackRate": 1})
-                await asyncio.wait_for(resuming, 2)
-    url = secrets.scrub(page.url)
-
-    def write() -> PageSnapshot:
-        title = next((text_of(node) for node in document.nodes if node.tag == "title"), "")
-        known = {node: (element.role, element.name) for node, element in found.items()}
-        return PageSnapshot(
-            url=url,
-            title=title,
-            screenshot=cover(screenshot, exposed),
-            size=(width, height),
-            scroll=(round(document.scroll[0]), round(document.scroll[1])),
-            html=html_of(root),
-            accessibility_tree=accessibility_tree_of(root, title, known),
-            elements=[element for element in found.values() if whole or element.in_view],
-            others=[] if whole else find_others(root, found),
-        )
-
-    return await asyncio.to_thread(write)
+    async with page_reader(page, session) as reader, held_still(page, reader):
+        reading = await read_page(page, session, reader, secrets, "whole" if whole else "viewport")
+        root = reading.document.root
+        found = await asyncio.to_thread(find_elements, root)
+        await ask_for_names(found, reader, secrets)
+        for node in await find_covered(root, found, reader, viewport_of(reading.document)):
+            found[node].covered = True
+    return await asyncio.to_thread(_write, secrets.scrub(page.url), reading, found, whole)
 
 
-async def _whole_screenshot(page: Page, session: CDPSession) -> bytes:
-    content = (await session.send("Page.getLayoutMetrics"))["cssContentSize"]
-    width, height = (
-        min(content["width"], MAX_PAGE_SIZE[0]),
-        min(content["height"], MAX_PAGE_SIZE[1]),
+def _write(url: str, reading: Reading, found: dict[Node, Element], whole: bool) -> PageSnapshot:
+    document, root = reading.document, reading.document.root
+    title = next((text_of(node) for node in document.nodes if node.tag == "title"), "")
+    known = {node: (element.role, element.name) for node, element in found.items()}
+    return PageSnapshot(
+        url=url,
+        title=title,
+        screenshot=_covered_picture(reading),
+        size=reading.size,
+        scroll=(round(document.scroll[0]), round(document.scroll[1])),
+        html=html_of(root),
+        accessibility_tree=accessibility_tree_of(root, title, known),
+        elements=[element for element in found.values() if whole or element.in_view],
+        others=[] if whole else list(find_others(root, found).values()),
+        texts=texts_of(root),
     )
-    return await page.screenshot(
-        full_page=True,
-        clip={"x": 0, "y": 0, "width": width, "height": height},
-        caret="initial",
-        timeout=0,
-    )
+
+
+def _covered_picture(reading: Reading) -> bytes:
+    boxes = [node.shown.pixels() for node in reading.exposed if node.shown]
+    return cover(reading.screenshot, boxes)

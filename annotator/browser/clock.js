@@ -1,0 +1,102 @@
+// Runs in every frame before the page's own scripts, and stands between them and their timers.
+// A snapshot holds the timers, so that nothing moves between the picture and the boxes. A probe
+// runs them early, so that a send that waits ten seconds is seen at once.
+(() => {
+  const name = Symbol.for("foreclick.clock");
+  if (window[name]) return;
+  const [later, never] = [setTimeout.bind(window), clearTimeout.bind(window)];
+  const realNow = performance.now.bind(performance);
+  const timers = new Map();
+  const frames = new Map();
+  let [held, deadline, ahead, made] = [false, 0, 0, 0];
+  const now = () => realNow() + ahead;
+  // A proxy still prints as native code.
+  const wrap = (owner, key, apply) => (owner[key] = new Proxy(owner[key], { apply }));
+
+  function run(id, timer) {
+    timer.late = false;
+    timer.due = now() + timer.delay;
+    if (!timer.repeats) {
+      timers.delete(id);
+      never(id);
+    }
+    try {
+      timer.callback.apply(window, timer.values);
+    } catch (error) {
+      reportError(error);
+    }
+  }
+
+  for (const key of ["setTimeout", "setInterval"]) {
+    wrap(window, key, (start, _, [given, wait, ...values]) => {
+      const callback = typeof given === "function" ? given : () => (0, eval)(given);
+      const delay = Math.max(Number(wait) || 0, 0);
+      const timer = { callback, values, delay, due: now() + delay, repeats: key === "setInterval" };
+      const id = start(() => (held ? (timer.late = true) : run(id, timer)), wait);
+      timers.set(id, timer);
+      made += 1;
+      return id;
+    });
+  }
+  for (const key of ["clearTimeout", "clearInterval"]) {
+    wrap(window, key, (clear, _, [id]) => void (timers.delete(Number(id)), clear(id)));
+  }
+  const nextFrame = requestAnimationFrame.bind(window);
+  wrap(window, "requestAnimationFrame", (request, _, [callback]) => {
+    const id = request((time) => (held ? frames.set(id, callback) : callback(time)));
+    return id;
+  });
+  wrap(window, "cancelAnimationFrame", (cancel, _, [id]) => void (frames.delete(id), cancel(id)));
+
+  function release() {
+    held = false;
+    never(deadline);
+    for (const [id, timer] of timers) {
+      if (timer.late) later(() => timers.has(id) && timer.late && !held && run(id, timer));
+    }
+    for (const [id, callback] of frames) nextFrame((time) => !held && frames.delete(id) && callback(time));
+  }
+
+  function hold(seconds) {
+    held = true;
+    never(deadline);
+    deadline = later(release, seconds * 1000);
+  }
+
+  const pause = () =>
+    new Promise((done) => {
+      const channel = new MessageChannel();
+      channel.port1.onmessage = done;
+      channel.port2.postMessage(0);
+    });
+
+  async function hurry(seconds) {
+    wrap(Date, "now", (read) => read() + Math.round(ahead));
+    wrap(performance, "now", now);
+    const [horizon, stop] = [now() + seconds * 1000, realNow() + 1000];
+    const runs = new Map();
+    // An animation's timer would use up all the turns.
+    const waiting = () =>
+      [...timers]
+        .filter(([, timer]) => timer.due <= horizon && (runs.get(timer.callback) ?? 0) < 40)
+        .sort(([, a], [, b]) => a.due - b.due);
+    for (let turn = 0; turn < 300 && realNow() < stop; turn++) {
+      const [[id, timer] = []] = waiting();
+      if (!timer) return;
+      ahead += Math.max(timer.due - now(), 0);
+      runs.set(timer.callback, (runs.get(timer.callback) ?? 0) + 1);
+      run(id, timer);
+      await pause();
+    }
+    for (const [id, timer] of waiting()) if (timers.has(id)) run(id, timer);
+  }
+
+  // Frames that are out of view get no animation frames.
+  const painted = () =>
+    new Promise((done) => {
+      nextFrame(() => nextFrame(done));
+      later(done, 250);
+    });
+
+  Object.defineProperty(window, name, { value: { hold, release, hurry, painted, made: () => made } });
+})();
