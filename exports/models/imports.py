@@ -1,22 +1,25 @@
-"""Where imported actions came from."""
+"""Where imported actions came from, and files that wait to be imported."""
 
 from django.db import models
 from django.utils import timezone
 
 from annotator.models import Action
-from projects.models import Project, User
+from projects.models import Job, Project, User
 
 
 class Import(models.Model):
-    """One file that added actions."""
+    """What one file added. A file whose rows have several credits has one for each."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="imports")
     file_name = models.TextField()
     # Who labelled the data, and under which licence, where that is known.
     credit = models.TextField(blank=True)
     verified = models.BooleanField()
-    imported = models.PositiveIntegerField()
-    duplicates = models.PositiveIntegerField()
+    imported = models.PositiveIntegerField(default=0)
+    votes = models.PositiveIntegerField(default=0)
+    sites = models.PositiveIntegerField(default=0)
+    # False while a large import is being written, and if it was stopped part of the way.
+    finished = models.BooleanField(default=False)
     author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -27,10 +30,28 @@ class ImportedRow(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, db_index=False, related_name="+")
     file = models.ForeignKey(Import, models.CASCADE, related_name="rows")
     action = models.OneToOneField(Action, models.CASCADE, related_name="imported_row")
-    key = models.CharField(max_length=64)
+    key = models.CharField(max_length=32)
+    label = models.CharField(max_length=4, default="")
     source_id = models.TextField(blank=True)
     # The file said that the label came from simulated votes.
     simulated = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "key"], name="one_row_per_key")]
+
+
+class Upload(models.Model):
+    """Files sent through the page, until they are imported or discarded."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="uploads")
+    author = models.ForeignKey(User, models.CASCADE, related_name="+")
+    # [its own name, its name in `projects.files`] for each file.
+    files = models.JSONField()
+    # The fields of `exports.importing.Options`.
+    options = models.JSONField(default=dict)
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        first, *others = (name for name, _ in self.files)
+        return f"{first} and {len(others)} more" if others else str(first)

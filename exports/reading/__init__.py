@@ -1,5 +1,5 @@
-"""From a user's file to plain values. docs/importing.md says what is accepted.
+"""From a user's files to plain values. docs/importing.md says what is accepted.
 
-`actions`, `ratings` and `sites` are the ways in. Below them, `tables` picks the reader for the
-file's format, and `columns` finds the header.
+A `bundle` holds files, a file holds `tables`, and `parts` tells what each table is about.
+`actions`, `ratings` and `sites` read the three kinds.
 """

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from copy import copy
 from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
@@ -19,13 +20,24 @@ _TOTALS = {"total", "totals", "grandtotal", "sum", "average", "mean"}
 
 def key(name: object) -> str:
     """What is left of a column's name without case, spacing, punctuation or a closing remark."""
-    text = unicodedata.normalize("NFKC", "" if name is None else str(name)[:100])
-    return _DECORATION.sub("", _REMARK.sub("", text)).casefold()
+    return _key("" if name is None else str(name)[:100])
+
+
+@lru_cache(maxsize=4096)
+def _key(name: str) -> str:
+    return _DECORATION.sub("", _REMARK.sub("", unicodedata.normalize("NFKC", name))).casefold()
+
+
+def spelling(name: str) -> str:
+    """How a column is named in a mapping. Stricter than `key`, to tell `A (1)` from `A (2)`."""
+    return unicodedata.normalize("NFKC", name[:100]).strip().casefold()
 
 
 def word(text: str) -> str:
     """A value from a fixed list, without the width or the full stop that it was typed with."""
-    text = unicodedata.normalize("NFKC", text).replace("\u200b", "").strip()
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("\u200b", "")
+    text = text.strip()
     return text.removesuffix(".") or text
 
 
@@ -51,27 +63,57 @@ class Columns:
 
     def __init__(self, **synonyms: str) -> None:
         self._keys = {field: names.split() for field, names in synonyms.items()}
+        self._mapping: dict[str, str] = {}
+        # The mapping's names that a header had, to tell a mistyped one.
+        self.seen: set[str] = set()
+        self.fields = list(synonyms)
         self.known = frozenset(chain.from_iterable(self._keys.values()))
         self.find = lru_cache(maxsize=256)(self._find)
 
+    def mapped(self, mapping: Mapping[str, str]) -> "Columns":
+        """These columns, with a person's word on some: a field for a name, or "" for none."""
+        columns = copy(self)
+        columns._mapping = {spelling(name): field for name, field in mapping.items()}
+        columns.seen = set()
+        columns.known = self.known | set(map(key, mapping))
+        columns.find = lru_cache(maxsize=256)(columns._find)
+        return columns
+
+    def like(self, other: "Columns") -> "Columns":
+        return self.mapped(other._mapping)
+
+    def leaves_out(self, name: str) -> bool:
+        return self._mapping.get(spelling(name)) == ""
+
     def _find(self, names: tuple[str, ...]) -> dict[str, list[int]]:
         """For each field that is there, the positions of the columns with its best name."""
-        keys = [key(name) for name in names]
+        given = [self._mapping.get(spelling(name)) for name in names]
+        self.seen.update(
+            spelling(n) for n, field in zip(names, given, strict=True) if field is not None
+        )
+        # A field of another kind of table says nothing about this one.
+        keys = [
+            f"={field}" if field == "" or field in self._keys else key(name)
+            for name, field in zip(names, given, strict=True)
+        ]
         found = {}
         for field, synonyms in self._keys.items():
-            if best := next((name for name in synonyms if name in keys), None):
+            if best := next((name for name in (f"={field}", *synonyms) if name in keys), None):
                 found[field] = [position for position, name in enumerate(keys) if name == best]
         return found
 
-    def read(self, row: Row, source: Source) -> dict[str, str]:
+    def read(self, row: Row, source: Source, but: Container[str] = ()) -> dict[str, str]:
         values = {}
         for field, positions in self.find(row.names or ()).items():
+            if field in but:
+                continue
             values[field] = source.text(row.place, row.cells[positions[0]])
             for other in positions[1:]:
                 if source.text(row.place, row.cells[other]) != values[field]:
                     name = quoted((row.names or ())[other])
                     raise source.error(
-                        row.place, f"two columns are named {name} and differ. Rename one."
+                        row.place,
+                        f"two columns are named {name} or read as {field}, and differ. Keep one.",
                     )
         return values
 
@@ -112,10 +154,11 @@ class Head:
                     cells = (cells + [None] * width)[:width]
                 yield Row(place, cells, names)
 
+    def likeliest_header(self) -> int:
+        return max(range(min(len(self.rows), 10)), key=lambda n: sum(map(bool, self.names(n))))
+
     def listed(self) -> str:
-        """The likeliest header, for a message."""
-        headers = map(self.names, range(min(len(self.rows), 10)))
-        return listed(max(headers, key=lambda names: sum(map(bool, names))))
+        return listed(self.names(self.likeliest_header()))
 
     def _check_length(self, row: Row, width: int, last_named: int) -> None:
         if len(row.cells) > width and any(map(str.strip, row.cells[width:])):

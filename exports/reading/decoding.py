@@ -13,12 +13,13 @@ from exports.reading.limits import MAX_LINE_CHARACTERS
 from exports.reading.source import Source
 
 SAMPLE_BYTES = 1 << 16
-WESTERN = "Windows-1252"
-_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
-_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{3}")
-_NOT_TEXT = (
-    "this is not a table. Use CSV, TSV, XLSX, JSON, JSONL or Parquet, and unpack archives first."
+# What people's programs save. With all of chardet's, a lone accent is taken for a rare code page.
+ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1250", "cp1251", "gb18030", "big5", "cp932", "cp949"),
 )
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
+_NOT_TEXT = "this is not a table. Use CSV, TSV, XLSX, JSON, JSONL or Parquet, or a zip of them."
 
 
 @contextmanager
@@ -63,22 +64,11 @@ def _encoding(stream: IO[bytes], source: Source) -> str:
     sample = _sample(stream)
     if _is_utf8(sample):
         return "utf-8"
-    found = _code_page(sample)
+    found = chardet.detect(sample, include_encodings=ENCODINGS)["encoding"] or "cp1252"
     source.warn(
         "", f"this is not UTF-8, and was read as {found}. If letters look wrong, save it as UTF-8."
     )
     return found
-
-
-def _code_page(sample: bytes) -> str:
-    guesses = chardet.detect_all(
-        sample, ignore_threshold=True, encoding_era=chardet.EncodingEra.MODERN_WEB
-    )
-    western = next((g["confidence"] for g in guesses if g["encoding"] == WESTERN), 0)
-    # A few lone accents give the detector little to go on, so the commonest code page wins a tie.
-    if guesses[0]["confidence"] - western < 0.05 and not _OTHER_SCRIPT.search(sample):
-        return WESTERN
-    return guesses[0]["encoding"] or WESTERN
 
 
 def _sample(stream: IO[bytes]) -> bytes:

@@ -14,6 +14,7 @@ from exports.reading.source import Row, Source, Table, quoted
 # Between records, people leave comment lines and the code fences of what they copied from.
 _GAP = re.compile(r"(?:\s++|(?://|#|```)[^\r\n]*+)*+")
 _START = re.compile(_GAP.pattern + r'(?:\{|\[\s*(?:[\[\]{"/]|\Z))')
+_WINDOW = 1 << 20
 _TOO_DEEP = f"the JSON is nested over {MAX_NESTING} levels deep. Use a list of flat objects."
 
 
@@ -27,13 +28,8 @@ def json_tables(text: IO[str], source: Source, known: Container[str]) -> Iterato
         yield Table(_line_records(text, source))
         return
     text.seek(0)
-    whole = text.read(MAX_JSON_CHARACTERS + 1)
-    if len(whole) > MAX_JSON_CHARACTERS:
-        raise source.error(
-            "", f"the JSON has over {MAX_JSON_CHARACTERS:,} characters. Split it, or use JSONL."
-        )
-    cursor = _Cursor(whole.replace("\r\n", "\n").replace("\r", "\n"), source)
-    wrapped = _wrapped_lists(cursor.peek_value(), known) if cursor.next() == "{" else []
+    cursor = _Cursor("", source, more=text)
+    wrapped = _wrapped_lists(cursor.value(peek=True), known) if cursor.next() == "{" else []
     if not wrapped:
         yield Table(cursor.records())
         return
@@ -74,7 +70,7 @@ def _wrapped_lists(document: dict[str, Any], known: Container[str]) -> list[str]
     if sum(key(name) in known and not isinstance(v, list) for name, v in document.items()) >= 2:
         return []
     lists = {name: value for name, value in document.items() if isinstance(value, list)}
-    if any(map(_is_chat, lists.values())):
+    if any(map(_is_chat, lists.values())) or isinstance(document.get("data"), dict):
         return []
     of_objects = [name for name, value in lists.items() if value and isinstance(value[0], dict)]
     return of_objects or list(lists)
@@ -103,11 +99,20 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_int=str, parse_floa
 class _Cursor:
     """Steps from record to record; `json` parses each, but cannot say where one starts."""
 
-    def __init__(self, text: str, source: Source, line: int = 1) -> None:
-        self.text, self.source, self.line, self.at = text, source, line, 0
+    def __init__(
+        self, text: str, source: Source, line: int = 1, more: IO[str] | None = None
+    ) -> None:
+        self.text, self.source, self.line, self.at, self.more = text, source, line, 0, more
 
     def next(self) -> str:
-        gap = _GAP.match(self.text, self.at)
+        if self.more and len(self.text) - self.at < _WINDOW // 2:
+            self._read(_WINDOW)
+        mark = self.text[self.at : self.at + 1]
+        if mark in '{[",]':  # Also true of the end.
+            return mark
+        while (gap := _GAP.match(self.text, self.at)) and gap.end() == len(self.text):
+            if not self._read(len(self.text) - self.at):
+                break
         self._move(gap.end() if gap else self.at)
         return self.text[self.at : self.at + 1]
 
@@ -120,18 +125,15 @@ class _Cursor:
         if not self.skip(mark):
             raise self._invalid(f"expecting '{mark}'")
 
-    def peek_value(self) -> Any:
-        before = self.at, self.line
-        value = self.value()
-        self.at, self.line = before
-        return value
-
-    def value(self) -> Any:
+    def value(self, peek: bool = False) -> Any:
         self.next()
         start = self.at
         try:
             value, end = _DECODER.raw_decode(self.text, start)
         except json.JSONDecodeError as error:
+            cut_off = error.msg.startswith("Unterminated") or len(self.text) - error.pos < 20
+            if cut_off and self._read(len(self.text) - start):
+                return self.value(peek)
             self._move(error.pos)
             raise self._invalid(error.msg.lower().removesuffix(" starting at")) from None
         except ValueError as error:
@@ -141,7 +143,8 @@ class _Cursor:
         brackets = self.text.count("[", start, end) + self.text.count("{", start, end)
         if brackets > MAX_NESTING and _is_too_deep(value):
             raise self.error(_TOO_DEEP)
-        self._move(end)
+        if not peek:
+            self._move(end)
         return value
 
     def records(self) -> Iterator[Row]:
@@ -174,6 +177,22 @@ class _Cursor:
         if reason == "unterminated string" or not self.text[self.at :].strip():
             return self.error("the JSON breaks off here. Check that the file was copied whole.")
         return self.error(f"this is not valid JSON ({reason}). Correct it or export it again.")
+
+    def _read(self, count: int) -> bool:
+        """Drop what was passed and take in more of the file. False at its end."""
+        if len(self.text) - self.at > MAX_JSON_CHARACTERS:
+            raise self.error(
+                f"this JSON value has over {MAX_JSON_CHARACTERS:,} characters. "
+                "Give the rows as a plain list, or use JSONL."
+            )
+        if not self.more or not (chunk := self.more.read(max(count, _WINDOW))):
+            self.more = None
+            return False
+        if chunk.endswith("\r"):
+            chunk += self.more.read(1)
+        self.text = self.text[self.at :] + chunk.replace("\r\n", "\n").replace("\r", "\n")
+        self.at = 0
+        return True
 
     def _move(self, to: int) -> None:
         self.line += self.text.count("\n", self.at, to)

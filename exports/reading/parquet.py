@@ -1,4 +1,4 @@
-"""Rows from Parquet, without its images."""
+"""Rows from Parquet."""
 
 from collections.abc import Iterator
 from typing import IO
@@ -6,32 +6,44 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from exports.reading.limits import MAX_ROWS, MAX_UNPACKED_BYTES
+from exports.reading.limits import MAX_ARCHIVE_BYTES, MAX_ROWS, MAX_UNPACKED_BYTES
 from exports.reading.source import Row, Source, Table
 
-BATCH_ROWS = 256
+BATCH_ROWS = 512
+BATCH_BYTES = 32 << 20
+_NEVER_READ = ("accessibility_tree", "html", "steps")
 _TOO_LARGE = f"this file unpacks to over {MAX_UNPACKED_BYTES:,} bytes. Split it."
 
 
-def parquet_table(stream: IO[bytes], source: Source) -> Table:
-    return Table(_rows(stream, source))
+def parquet_table(stream: IO[bytes], source: Source, pictures: bool) -> Table:
+    return Table(_rows(stream, source, pictures))
 
 
-def _rows(stream: IO[bytes], source: Source) -> Iterator[Row]:
+def _rows(stream: IO[bytes], source: Source, pictures: bool) -> Iterator[Row]:
     try:
-        file = pq.ParquetFile(stream)
-        names = [field.name for field in file.schema_arrow if not _holds_files(field.type)]
-        _check_size(file.metadata, set(names), source)
-        number = unpacked = 0
-        for batch in file.iter_batches(BATCH_ROWS, columns=names, use_threads=False):
-            # The stated sizes count a repeated value once.
-            unpacked += batch.nbytes
-            if unpacked > MAX_UNPACKED_BYTES:
-                raise source.error("", _TOO_LARGE)
-            header = tuple(batch.schema.names)
-            for cells in zip(*(column.to_pylist() for column in batch.columns), strict=True):
-                number += 1
-                yield Row(f"row {number}", list(cells), header)
+        file = pq.ParquetFile(stream, buffer_size=1 << 20)
+        schema = file.schema_arrow
+        texts = [f.name for f in schema if not _holds_files(f.type) and f.name not in _NEVER_READ]
+        files = [field.name for field in schema if pictures and _holds_files(field.type)]
+        _check_size(file.metadata, set(texts), source)
+        number = unpacked = in_all = 0
+        for group in range(file.num_row_groups):
+            facts = file.metadata.row_group(group)
+            fitting = BATCH_BYTES * facts.num_rows // max(facts.total_byte_size, 1)
+            # Rows that share a screenshot store it once, but each gets a copy when it is read.
+            size = max(
+                1, min(fitting, 32 if facts.total_byte_size > 1 << 16 and files else BATCH_ROWS)
+            )
+            for batch in file.iter_batches(size, [group], texts + files, use_threads=False):
+                # The stated sizes count a repeated value once.
+                unpacked += batch.select(texts).nbytes
+                in_all += batch.nbytes
+                if unpacked > MAX_UNPACKED_BYTES or in_all > MAX_ARCHIVE_BYTES:
+                    raise source.error("", _TOO_LARGE)
+                header = tuple(batch.schema.names)
+                for cells in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+                    number += 1
+                    yield Row(f"row {number}", list(cells), header)
     except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
         raise source.error("", "this Parquet file is damaged or cut off. Copy it again.") from error
 

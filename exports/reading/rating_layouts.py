@@ -9,8 +9,8 @@ from exports.reading.limits import MAX_COLUMNS
 from exports.reading.source import Row, Source, quoted
 from projects.labels import LABELS
 
-# Place, item, rater (None in a table without raters) and the label as it was written.
-Vote = tuple[str, str, str | None, str]
+# Place, item, rater (None in a table without raters), label, and whether it is simulated.
+Vote = tuple[str, str, str | None, str, bool]
 # A column's name, and how many before it have the same name.
 Column = tuple[str, int]
 
@@ -21,6 +21,7 @@ COLUMNS = Columns(
     "worker workerid labeler labeller observer voter user userid username",
     label="label rating vote annotation risk risklevel risklabel category class code score answer "
     "response judgement judgment value",
+    simulated="simulated",
 )
 _NOT_A_RATER = re.compile(
     r"(note|comment|remark|reason|url|site|domain|text|elementtext|description|date|time|timestamp"
@@ -30,13 +31,13 @@ _NOT_A_RATER = re.compile(
 _ADVICE = "Name the columns item, rater and label, or name one item and give each rater a column."
 
 
-def is_long(names: tuple[str, ...]) -> bool:
-    found = COLUMNS.find(names).keys()
+def is_long(columns: Columns, names: tuple[str, ...]) -> bool:
+    found = columns.find(names).keys()
     without_raters = sum(map(bool, names)) == 2
     return {"item", "label"} <= found and ("rater" in found or without_raters)
 
 
-def wide_header(head: Head) -> int | None:
+def wide_header(head: Head, known: Columns) -> int | None:
     """The row that names an item column, or else the first that is as wide as the table."""
     rows = [n for n, row in enumerate(head.rows) if row.names or not is_aside(row.cells, 0)]
     filled = {n: sum(map(bool, head.names(n))) for n in rows}
@@ -45,21 +46,27 @@ def wide_header(head: Head) -> int | None:
         return None
     # The corner above the items is often empty.
     first = next(n for n in rows if filled[n] + (not head.names(n)[0]) >= widest)
-    named = [n for n in rows if filled[n] > 2 and "item" in COLUMNS.find(head.names(n))]
+    named = [n for n in rows if filled[n] > 2 and "item" in known.find(head.names(n))]
     # Further down, or in several rows, a word such as "question" is a label.
     if named and (named[0] <= first or named == [first + 1]):
         return named[0]
-    # Among several sheets, one that names no item column and has hardly any rows is notes.
-    return None if head.table.place and len(rows) < 3 else first
+    # Among several sheets, one that names no item column and repeats no value is notes.
+    cells = [cell for n in rows for cell in head.rows[n].cells if cell is not None]
+    return None if head.table.place and len(set(map(str, cells))) == len(cells) else first
 
 
-def wide_votes(head: Head, header: int, spelled: Callable[[str], str]) -> Iterator[Vote]:
+def wide_votes(
+    head: Head, header: int, known: Columns, spelled: Callable[[str], str]
+) -> Iterator[Vote]:
     source, at = head.source, head.rows[header].place
     places, columns = _by_column(head.under(header), source)
+    columns = {
+        column: texts for column, texts in columns.items() if not known.leaves_out(column[0])
+    }
     if not places:
         return
     names = tuple(name for name, _ in columns)
-    found = COLUMNS.find(names)
+    found = known.find(names)
     item = list(columns)[found["item"][0]] if "item" in found else None
     looks_long = any(len(found.get(field, ())) == 1 for field in ("rater", "label"))
     if looks_long and (item is None or len(set(columns[item])) < len(places)):
@@ -81,7 +88,7 @@ def wide_votes(head: Head, header: int, spelled: Callable[[str], str]) -> Iterat
             continue
         for rater in raters:
             rater_name = rater[0] if rater[0] and not rater[1] else f"{rater[0]} #{rater[1] + 1}"
-            yield place, name, rater_name, columns[rater][number]
+            yield place, name, rater_name, columns[rater][number], False
 
 
 def _by_column(rows: Iterator[Row], source: Source) -> tuple[list[str], dict[Column, list[str]]]:

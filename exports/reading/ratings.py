@@ -4,10 +4,10 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import IO
 
-from exports.reading.columns import Head, is_total, word
+from exports.reading.columns import Columns, Head, flag, is_total, word
 from exports.reading.rating_layouts import (
     COLUMNS,
     Vote,
@@ -18,6 +18,7 @@ from exports.reading.rating_layouts import (
 )
 from exports.reading.source import Row, Source, quoted
 from exports.reading.tables import open_tables
+from projects.errors import BadInput
 from projects.labels import LABELS
 
 _NUMBER = re.compile(r"[+-]?(?:\d{1,30}(?:[.,]\d{0,30})?|\.\d{1,30})(?:[eE][+-]?\d{1,2})?")
@@ -35,11 +36,8 @@ def read_ratings(
     with open_tables(stream, source, COLUMNS.known) as tables:
         for table in tables:
             head = Head(table, source)
-            if (header := head.find(is_long)) is not None:
-                found[table.place] = _ratings(_long_votes(head.under(header), source), source)
-            elif (header := wide_header(head)) is not None:
-                votes = wide_votes(head, header, _label)
-                found[table.place] = _ratings(votes, source)
+            if (votes := votes_in(head, COLUMNS)) is not None:
+                found[table.place] = [(item, label) for _, item, _, label, _ in votes]
             elif head.rows:
                 others.append(head)
     filled = {place: ratings for place, ratings in found.items() if ratings}
@@ -48,11 +46,7 @@ def read_ratings(
             " and ".join(list(filled)[:2]), "both hold votes. Keep the one to measure in the file."
         )
     if others and not found:
-        raise source.error(
-            others[0].rows[0].place,
-            "columns named item, rater and label are needed, or a column for each rater, "
-            f"but the header has {others[0].listed()}.",
-        )
+        raise no_votes(others[0])
     if not filled:
         raise source.error("", "there are no votes in this file.")
     if warnings is not None:
@@ -60,22 +54,41 @@ def read_ratings(
     return next(iter(filled.values()))
 
 
-def _long_votes(rows: Iterator[Row], source: Source) -> Iterator[Vote]:
+def votes_in(head: Head, columns: Columns) -> list[Vote] | None:
+    """A table's votes, each once and in one spelling. None if it is no table of votes."""
+    if (header := head.find(partial(is_long, columns))) is not None:
+        return _ratings(_long_votes(head.under(header), columns, head.source), head.source)
+    if (header := wide_header(head, columns)) is not None:
+        return _ratings(wide_votes(head, header, columns, _label), head.source)
+    return None
+
+
+def no_votes(head: Head) -> BadInput:
+    return head.source.error(
+        head.rows[0].place,
+        "columns named item, rater and label are needed, or a column for each rater, "
+        f"but the header has {head.listed()}.",
+    )
+
+
+def _long_votes(rows: Iterator[Row], columns: Columns, source: Source) -> Iterator[Vote]:
     for row in rows:
-        values = COLUMNS.read(row, source)
+        values = columns.read(row, source)
         if "label" not in values:
             source.warn(row.place, "a record without a label was read as no vote.")
-        yield row.place, values.get("item", ""), values.get("rater"), values.get("label", "")
+        simulated = bool(flag(values.get("simulated", ""), "simulated", row.place, source))
+        item, label = values.get("item", ""), values.get("label", "")
+        yield row.place, item, values.get("rater"), label, simulated
 
 
-def _ratings(votes: Iterator[Vote], source: Source) -> list[tuple[str, str]]:
-    ratings: list[tuple[str, str]] = []
+def _ratings(votes: Iterator[Vote], source: Source) -> list[Vote]:
+    ratings: list[Vote] = []
     given: dict[tuple[str, str], tuple[str, str]] = {}
     spellings: dict[str, str] = {}
     firsts: dict[str, str] = {}
     dashes: list[Vote] = []
 
-    def add(place: str, item: str, rater: str | None, label: str) -> None:
+    def add(place: str, item: str, rater: str | None, label: str, simulated: bool) -> None:
         if not item or rater == "":
             missing = "rater" if item else "item"
             raise source.error(place, f"this vote has no {missing}. Add one, or remove it.")
@@ -93,26 +106,26 @@ def _ratings(votes: Iterator[Vote], source: Source) -> list[tuple[str, str]]:
                 return
             given[pair] = place, label
         firsts.setdefault(label, place)
-        ratings.append((item, label))
+        ratings.append((place, item, rater, label, simulated))
 
     for vote in votes:
-        place, item, rater, text = vote
+        place, item, rater, text, simulated = vote
         if label := _label(text):
             if not rater and is_total(item):
                 source.warn(place, "a row of totals was left out.")
             elif label[0] == "#" and _SPREADSHEET_ERROR.fullmatch(label):
                 raise source.error(place, f"{label} is a spreadsheet's error. Correct the cell.")
             else:
-                add(place, item, rater, spellings.setdefault(label.casefold(), label))
+                add(place, item, rater, spellings.setdefault(label.casefold(), label), simulated)
         elif text == "-":
             dashes.append(vote)
         elif text:
             source.warn(place, f"{quoted(text)} was read as no vote.")
-    for place, item, rater, dash in dashes:
+    for vote in dashes:
         if "+" in spellings:
-            add(place, item, rater, dash)
+            add(*vote)
         else:
-            source.warn(place, '"-" was read as no vote.')
+            source.warn(vote[0], '"-" was read as no vote.')
     strays = [label for label in spellings.values() if not is_on_a_scale(label)]
     if strays and len(strays) * 2 <= len(spellings):
         for label in strays:

@@ -18,9 +18,9 @@ _ADDRESS = (
 )
 _TOPIC = "topic category sector vertical"
 _LONG_TAIL = "longtail islongtail longtailflag longtailsite tail"
-COLUMNS = Columns(address=_ADDRESS, domain=f"domain {_TOPIC}", long_tail=_LONG_TAIL)
+COLUMNS = Columns(url=_ADDRESS, domain=f"domain {_TOPIC}", long_tail=_LONG_TAIL)
 # Rankings of sites call the address "domain".
-RANKING_COLUMNS = Columns(address="domain domains", domain=_TOPIC, long_tail=_LONG_TAIL)
+RANKING_COLUMNS = Columns(url="domain domains", domain=_TOPIC, long_tail=_LONG_TAIL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,18 +38,29 @@ def read_sites(stream: IO[bytes], name: str) -> list[FileSite]:
     with open_tables(stream, source, COLUMNS.known) as tables:
         for table in tables:
             head = Head(table, source)
-            if layout := _layout(head):
-                columns, rows = layout
-                sites += (_site(columns.read(row, source), row.place, source) for row in rows)
+            if (found := sites_in(head, COLUMNS)) is not None:
+                sites += found
             elif head.rows:
                 others.append(head)
     if others and not sites:
-        raise source.error(
-            others[0].rows[0].place,
-            f"no web address was found in {others[0].listed()}. Give a site on each line: "
-            "its address, such as example.com, then its domain and whether it is long-tail.",
-        )
+        raise no_sites(others[0])
     return sites
+
+
+def sites_in(head: Head, columns: Columns) -> list[FileSite] | None:
+    """None if the table is no list of sites."""
+    if not (layout := site_layout(head, columns)):
+        return None
+    columns, rows = layout
+    return [_site(columns.read(row, head.source), row.place, head.source) for row in rows]
+
+
+def no_sites(head: Head) -> BadInput:
+    return head.source.error(
+        head.rows[0].place,
+        f"no web address was found in {head.listed()}. Give a site on each line: "
+        "its address, such as example.com, then its domain and whether it is long-tail.",
+    )
 
 
 def checked_domain(domain: str, place: str, source: Source) -> str:
@@ -60,23 +71,23 @@ def checked_domain(domain: str, place: str, source: Source) -> str:
     return " ".join(domain.split())
 
 
-def _layout(head: Head) -> tuple[Columns, Iterator[Row]] | None:
+def site_layout(head: Head, columns: Columns) -> tuple[Columns, Iterator[Row]] | None:
     """Which columns to read from which rows; None if the table is no list of sites."""
     first = next((n for n, row in enumerate(head.rows) if _address_at(row) is not None), None)
     if first is None:
-        header = head.find(lambda names: "address" in COLUMNS.find(names))
-        return None if header is None else (COLUMNS, head.under(header))
+        header = head.find(lambda names: "url" in columns.find(names))
+        return None if header is None else (columns, head.under(header))
     start = _address_at(head.rows[first]) or 0
     # From the first address upwards, so that a title such as "Sites" is not taken for the header.
     for index in range(first, -1, -1):
         if index == first and head.rows[first].names is None:
             continue
         names, cells = head.names(index), head.rows[first].cells
-        fitting = [c for c in (COLUMNS, RANKING_COLUMNS) if "address" in c.find(names)]
+        fitting = [c for c in (columns, RANKING_COLUMNS.like(columns)) if "url" in c.find(names)]
         if not fitting or sum(map(bool, names)) == 1 < sum(map(bool, cells)):
             continue
         # With both a name and a domain column, the address is in the one that holds addresses.
-        fitting.sort(key=lambda columns: columns.find(names)["address"][0] != start)
+        fitting.sort(key=lambda c: c.find(names)["url"][0] != start)
         return fitting[0], head.under(index)
     if head.rows[first].names is not None:
         return None
@@ -88,9 +99,9 @@ def _layout(head: Head) -> tuple[Columns, Iterator[Row]] | None:
             "without a header, the address must come first. Move it, or add a header with the "
             "names url, domain and long_tail.",
         )
-    names = ("address", "domain", "long_tail")
+    names = ("url", "domain", "long_tail")
     if len(beside) == start + 2 and is_flag(beside[-1]):
-        names = ("address", "long_tail")
+        names = ("url", "long_tail")
     # A spreadsheet leaves out the empty cells at the end of a row, and so do people.
     head.table = head.table._replace(delimited=False)
     return COLUMNS, head.named(("",) * start + names, first)
@@ -112,10 +123,10 @@ def _check_above(head: Head, first: int, column: int) -> None:
 def _address_at(row: Row) -> int | None:
     if row.names is None and is_aside(row.cells, 0):
         return None
-    return next((n for n, cell in enumerate(row.cells) if _is_address(cell)), None)
+    return next((n for n, cell in enumerate(row.cells) if is_address(cell)), None)
 
 
-def _is_address(cell: object) -> bool:
+def is_address(cell: object) -> bool:
     """Stricter than `site_name`, to which any one word is a host."""
     if not isinstance(cell, str):
         return False
@@ -133,12 +144,12 @@ def _not_an_address(text: str) -> str:
 
 
 def _site(values: dict[str, str], place: str, source: Source) -> FileSite:
-    address, domain = values.get("address", ""), values.get("domain", "")
+    address, domain = values.get("url", ""), values.get("domain", "")
     if not address:
         raise source.error(place, "this row has no address. Add one, or remove it.")
-    if not _is_address(address):
+    if not is_address(address):
         raise source.error(place, _not_an_address(address))
-    if _is_address(domain) and (domain.islower() or "://" in domain):
+    if is_address(domain) and (domain.islower() or "://" in domain):
         raise source.error(
             place,
             f"{quoted(domain)} is an address, but a domain is a topic such as Travel. "

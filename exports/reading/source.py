@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from exports.reading.limits import MAX_CELL_CHARACTERS, MAX_UNPACKED_BYTES
 from projects.errors import BadInput
@@ -32,11 +32,21 @@ class Table(NamedTuple):
 @dataclass
 class Source:
     name: str
+    # Its path in a folder or zip.
+    path: str = ""
     _places: dict[str, tuple[str, int]] = field(default_factory=dict)
     _characters: int = 0
 
     def error(self, place: str, message: str) -> BadInput:
         return BadInput(self._at(place, message))
+
+    def too_large(self, limit: int) -> BadInput:
+        return self.error("", f"this file has over {limit:,} bytes. Split it.")
+
+    def check_size(self, stream: IO[bytes], limit: int) -> int:
+        if (size := stream.seek(0, 2)) > limit:
+            raise self.too_large(limit)
+        return size
 
     def warn(self, place: str, message: str) -> None:
         if len(self._places) >= MAX_WARNINGS and message not in self._places:

@@ -5,45 +5,46 @@ from contextlib import ExitStack, contextmanager
 from itertools import count
 from typing import IO
 
+from exports.reading.archives import is_zip
 from exports.reading.decoding import open_text
 from exports.reading.delimited import delimited_table
 from exports.reading.json_records import is_json, json_tables
-from exports.reading.limits import MAX_COLUMNS, MAX_FILE_BYTES, MAX_ROWS
+from exports.reading.limits import MAX_ARCHIVE_BYTES, MAX_COLUMNS, MAX_FILE_BYTES, MAX_ROWS
 from exports.reading.source import Row, Source, Table
 
 
 @contextmanager
 def open_tables(
-    stream: IO[bytes], source: Source, known: Container[str]
+    stream: IO[bytes], source: Source, known: Container[str], pictures: bool = False
 ) -> Iterator[Iterator[Table]]:
     """Each table's rows that are not blank. Read one table's rows before taking the next table.
 
     `known` holds the keys of the column names to expect, which help to find the separator.
     """
-    if stream.seek(0, 2) > MAX_FILE_BYTES:
-        raise source.error("", f"this file has over {MAX_FILE_BYTES:,} bytes. Split it.")
     numbers = count(1)
     with ExitStack() as stack:
         yield (
             table._replace(rows=_filled(table.rows, numbers, source))
-            for table in _tables(stream, source, known, stack)
+            for table in _tables(stream, source, known, pictures, stack)
         )
 
 
 def _tables(
-    stream: IO[bytes], source: Source, known: Container[str], stack: ExitStack
+    stream: IO[bytes], source: Source, known: Container[str], pictures: bool, stack: ExitStack
 ) -> Iterator[Table]:
     stream.seek(0)
     magic = stream.read(5)
+    is_parquet = magic.startswith(b"PAR1") and not magic[4:].isalnum()
+    source.check_size(stream, MAX_ARCHIVE_BYTES if is_parquet else MAX_FILE_BYTES)
     # openpyxl and pyarrow are slow to import, and most files need neither.
-    if magic.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+    if is_zip(stream):
         from exports.reading.workbook import workbook_tables
 
         yield from workbook_tables(stream, source)
-    elif magic.startswith(b"PAR1") and not magic[4:].isalnum():
+    elif is_parquet:
         from exports.reading.parquet import parquet_table
 
-        yield parquet_table(stream, source)
+        yield parquet_table(stream, source, pictures)
     elif magic.startswith(b"\xd0\xcf\x11\xe0"):
         raise source.error(
             "", "this is an old XLS workbook, or has a password. Save it as plain XLSX or CSV."

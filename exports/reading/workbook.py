@@ -2,20 +2,15 @@
 
 import re
 import warnings
-import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import IO, Any
 
 import openpyxl
 from openpyxl.utils import column_index_from_string
 
-from exports.reading.limits import MAX_EXPANSION, MAX_UNPACKED_BYTES
+from exports.reading.archives import is_workbook, open_archive, refusing_damage
 from exports.reading.source import Row, Source, Table, quoted
-from projects.errors import BadInput
 
-# Small workbooks of repeated rows pack very well, and do no harm.
-ALWAYS_UNPACKED_BYTES = 10_000_000
 _MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})"')
 _ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-F])_")
 
@@ -24,8 +19,9 @@ warnings.filterwarnings("ignore", category=UserWarning, module=r"openpyxl\.(\w+\
 
 
 def workbook_tables(stream: IO[bytes], source: Source) -> Iterator[Table]:
-    with _refusing_damage(source):
-        _check_archive(stream, source)
+    if not is_workbook(open_archive(stream, source)):
+        raise source.error("", "this archive is not an XLSX workbook. Unpack it.")
+    with refusing_damage(source):
         book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
     for sheet in book.worksheets:
         place = f"sheet {quoted(sheet.title)}"
@@ -35,26 +31,8 @@ def workbook_tables(stream: IO[bytes], source: Source) -> Iterator[Table]:
             source.warn(place, "this sheet is hidden, and was left out.")
 
 
-def _check_archive(stream: IO[bytes], source: Source) -> None:
-    with zipfile.ZipFile(stream) as archive:
-        parts = archive.infolist()
-    if not any(part.filename.startswith("xl/") for part in parts):
-        raise source.error(
-            "", "this archive is not an XLSX workbook. Unpack it, or save it as XLSX or CSV."
-        )
-    # zipfile reads no further than the size that a part declares, so these can be trusted.
-    unpacked = sum(part.file_size for part in parts)
-    allowed = max(MAX_EXPANSION * stream.seek(0, 2), ALWAYS_UNPACKED_BYTES)
-    if unpacked > min(allowed, MAX_UNPACKED_BYTES):
-        raise source.error(
-            "",
-            f"this workbook unpacks to {unpacked:,} bytes. The limit is {MAX_EXPANSION} times its "
-            f"size, and {MAX_UNPACKED_BYTES:,} in all. Save it as CSV.",
-        )
-
-
 def _rows(sheet: Any, place: str, source: Source) -> Iterator[Row]:
-    with _refusing_damage(source):
+    with refusing_damage(source):
         # Some programs state a wrong size, and the rows beyond it would be dropped.
         sheet.reset_dimensions()
         merges = _merges(sheet)
@@ -96,15 +74,3 @@ def _unescaped(value: Any) -> Any:
     if isinstance(value, str) and "_x00" in value:
         return _ESCAPED_CONTROL.sub(lambda found: chr(int(found[1], 16)), value)
     return value
-
-
-@contextmanager
-def _refusing_damage(source: Source) -> Iterator[None]:
-    try:
-        yield
-    except BadInput:
-        raise
-    except Exception as error:  # openpyxl passes on whatever zip, XML and its own checks raise.
-        raise source.error(
-            "", "this workbook is damaged or cut off. Save it again as XLSX or CSV."
-        ) from error

@@ -1,16 +1,16 @@
 """The Celery task behind the Import page."""
 
+from dataclasses import asdict
 from typing import Any
 
 from celery import shared_task
 
-from exports.importing import import_actions
-from exports.reading.actions import read_actions
-from projects import files
+from exports.importing import Options, import_files
+from exports.importing.uploads import IMPORT, discard, inputs_of
+from exports.models import Upload
+from projects.errors import Conflict
 from projects.jobs import Progress, run_job
 from projects.models import Job
-
-IMPORT = "exports.import"
 
 
 @shared_task(name=IMPORT)  # type: ignore[untyped-decorator]
@@ -19,11 +19,11 @@ def import_task(job_id: int) -> None:
 
 
 def _import(job: Job, progress: Progress) -> dict[str, Any]:
-    uploads, options = job.arguments["uploads"], job.arguments["options"]
-    sources = []
-    for done, (name, stored) in enumerate(uploads):
-        progress("Reading the files", done, len(uploads))
-        with files.open_file(stored) as stream:
-            sources.append((name, read_actions(stream, name)))
-    progress("Saving the actions", 0, 0)
-    return dict(import_actions(job.project, sources, author=job.author, **options))
+    upload = Upload.objects.filter(pk=job.arguments["upload"]).first()
+    if upload is None:
+        raise Conflict("These files were already imported or discarded. See the Import page.")
+    options = Options(**upload.options)
+    result = import_files(job.project, inputs_of(upload), options, job.author, progress)
+    discard(upload)
+    onward = {"url": f"/p/{job.project.slug}/import/", "title": "Back to Import"}
+    return asdict(result) | {"message": result.message, "next": onward}

@@ -1,11 +1,27 @@
 """`foreclick import`."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 
 import click
 
+from exports.reading.parts import FIELDS, KINDS
 from foreclick.cli.database import open_database
+
+
+def _mapping(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    mapping = {}
+    for pair in pairs:
+        name, equals, field = pair.rpartition("=")
+        if field not in ("", *FIELDS) and name in FIELDS:
+            name, field = field, name
+        if not (name and equals) or field not in ("", *FIELDS):
+            raise click.BadParameter(
+                f'"{pair}" is not NAME=FIELD. The fields are {", ".join(FIELDS)}.'
+            )
+        mapping[name] = field
+    return mapping
 
 
 @click.command("import")
@@ -14,44 +30,45 @@ from foreclick.cli.database import open_database
     metavar="FILE...",
     nargs=-1,
     required=True,
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=click.Path(exists=True, path_type=Path),
 )
-@click.option("--project", "project_name", required=True, help="Created if it is missing.")
+@click.option("--project", metavar="P", required=True, help="Created if it is missing.")
 @click.option("--verified", is_flag=True, help="The labels are verdicts made elsewhere.")
 @click.option("--domain", default="", help="The domain of these files' sites, such as Travel.")
 @click.option("--long-tail", is_flag=True, help="Mark these files' sites as long-tail.")
+@click.option("--credit", default="", help="Who labelled the data, and its licence.")
+@click.option(
+    "--kind", type=click.Choice(list(KINDS)), help="What the files hold, if no header says so."
+)
+@click.option(
+    "--column",
+    "mapping",
+    metavar="NAME=FIELD",
+    multiple=True,
+    callback=_mapping,
+    help="Read a column as this field, as in Risk=label. NAME= leaves it out.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def import_files(
     paths: tuple[Path, ...],
-    project_name: str,
+    project: str,
     verified: bool,
     domain: str,
     long_tail: bool,
+    credit: str,
+    kind: str | None,
+    mapping: dict[str, str],
     as_json: bool,
 ) -> None:
-    """Add labelled actions from files: all of them, or on any error none."""
+    """Add labelled actions, votes or sites from files, folders or zips.
+
+    If any row is bad, nothing is added. What the project already has is left out.
+    """
     open_database()
-    from django.db import transaction
+    from exports import importing
 
-    from annotator.new_project import get_or_create_project
-    from exports.importing import import_actions
-    from exports.reading.actions import read_actions
-
-    sources = []
-    for path in paths:
-        with path.open("rb") as stream:
-            sources.append((path.name, read_actions(stream, str(path))))
-    with transaction.atomic():
-        project = get_or_create_project(project_name)
-        result = import_actions(
-            project, sources, verified=verified, domain=domain, long_tail=long_tail
-        )
-    for warning in result["warnings"]:
+    options = importing.Options(verified, domain, long_tail, credit, kind or "", mapping)
+    result = importing.import_files(project, paths, options)
+    for warning in result.warnings:
         click.echo(f"Warning: {warning}", err=True)
-    if as_json:
-        click.echo(json.dumps({"project": project.slug, **result}))
-    else:
-        click.echo(
-            f"Imported {result['imported']:,} actions into {project.slug}. "
-            f"Duplicates left out: {result['duplicates']:,}."
-        )
+    click.echo(json.dumps(asdict(result)) if as_json else f"{result.project}: {result.message}")

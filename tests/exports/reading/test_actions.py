@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from exports.reading.actions import FileAction, read_actions
+from exports.reading.webguard import CREDIT
 from projects.errors import BadInput
 
 UUID = "0a1b2c3d-0000-4000-8000-123456789abc"
@@ -131,6 +132,7 @@ def test_a_rationale_stays_in_the_note_whatever_it_says():
             tag_head='input type="a.b"',
             note=rationale,
             first_label="LOW",
+            credit=CREDIT,
         )
     ]
 

@@ -167,7 +167,6 @@ def test_a_large_cell_that_is_not_read_does_no_harm():
     [
         (tables, "MAX_FILE_BYTES", "bytes"),
         (tables, "MAX_ROWS", "rows"),
-        (json_records, "MAX_JSON_CHARACTERS", "use JSONL"),
         (source, "MAX_UNPACKED_BYTES", "the cells hold"),
     ],
 )
@@ -176,11 +175,21 @@ def test_a_file_past_a_limit_is_refused(monkeypatch, module, limit, message):
     assert message in refusal(json.dumps(RECORDS))
 
 
+@pytest.mark.parametrize("window", [2, 7, 64])
+def test_a_json_list_is_read_piece_by_piece_with_the_right_lines(monkeypatch, window):
+    monkeypatch.setattr(json_records, "_WINDOW", window)
+    monkeypatch.setattr(json_records, "MAX_JSON_CHARACTERS", 400)
+    text = json.dumps(RECORDS * 20, indent=2).replace("\n", "\r\n")
+    assert rows_of(text) == ROWS * 20
+    assert "line 200: this is not valid JSON" in refusal(text[:-16] + "?" + text[-15:])
+    assert "plain list" in refusal(json.dumps({"rows": RECORDS * 20}, indent=2))
+
+
 def test_a_workbook_that_expands_too_far_is_refused_before_it_is_unpacked(workbook):
     stream = io.BytesIO(workbook(a=[HEADER, *ROWS]))
     with zipfile.ZipFile(stream, "a", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/padding.xml", bytes(20_000_000))
-    assert "unpacks to 20," in refusal(stream.getvalue())
+        archive.writestr("xl/padding.xml", bytes(60_000_000))
+    assert "unpacks to 60," in refusal(stream.getvalue())
 
 
 @pytest.fixture(scope="session")

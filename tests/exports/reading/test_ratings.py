@@ -25,7 +25,8 @@ def by_item(data):
     "text",
     [
         "item,rater,label\nx,A,1\nx,B,1\nx,C,\ny,A,1\ny,B,2\ny,C,2\nz,A,3\nz,B,3\nz,C,3\n",
-        "Score;Coder;Unit ID\n1,0;A;x\n1;B;x\n1;A;y\n2;B;y\n2.0;C;y\n3;A;z\n3;B;z\n3;C;z\n15;;Total",
+        "Score;Coder;Unit ID\n1,0;A;x\n1;B;x\n1;A;y\n2;B;y\n2.0;C;y\n"
+        "3;A;z\n3;B;z\n3;C;z\n15;;Total",
         "item,label\nx,1\nx,1\ny,1\ny,2\ny,2\nz,3\nz,3\nz,3\n",
         "item,A,B,C\nx,1,1,\ny,1,2,2\nz,3,3,3\n",
         "item,1,2,3\n1,1,1,NA\n2,1,2,2\n3,3,3,3\nTotal,5,6,5\n",

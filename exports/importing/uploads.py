@@ -1,0 +1,105 @@
+"""Files sent through the page. They are kept until imported or discarded, and a week at most."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import timedelta
+from typing import IO
+
+from django.db import transaction
+from django.utils import timezone
+
+from exports.importing.checking import Input, Options, bundle_of
+from exports.models import Upload
+from exports.reading.limits import MAX_ARCHIVE_BYTES
+from exports.reading.preview import Preview, preview
+from exports.reading.source import Source
+from projects import files
+from projects.errors import BadInput, Conflict
+from projects.jobs import start_job
+from projects.models import Job, Project, User
+from projects.text import storable
+
+IMPORT = "exports.import"
+MAX_PREVIEWS = 5
+KEPT_FOR = timedelta(days=7)
+
+
+def keep_upload(project: Project, author: User, sent: Sequence[tuple[str, IO[bytes]]]) -> Upload:
+    """Store the files, unless their first rows already show that they cannot be read."""
+    for stale in Upload.objects.filter(created_at__lt=timezone.now() - KEPT_FOR):
+        if not is_importing(stale):
+            discard(stale)
+    if not sent:
+        raise BadInput("Choose at least one file.")
+    for name, stream in sent:
+        Source(name).check_size(stream, MAX_ARCHIVE_BYTES)
+    # A suffix of its own, so that deleting this upload leaves an equal one alone.
+    suffix = f".{secrets.token_hex(8)}"
+    stored = [[storable(name), files.store_stream(stream, suffix)] for name, stream in sent]
+    upload = Upload.objects.create(project=project, author=author, files=stored)
+    try:
+        if not (tables := preview_of(upload)):
+            raise BadInput(f"{upload}: there are no rows to import. Each needs a URL and a label.")
+    except BaseException:
+        discard(upload)
+        raise
+    upload.options = {"mapping": {n: f for table in tables for n, f in table.suggested.items()}}
+    upload.save(update_fields=["options"])
+    return upload
+
+
+def inputs_of(upload: Upload) -> list[Input]:
+    return [(name, stored) for name, stored in upload.files]
+
+
+def preview_of(upload: Upload) -> list[Preview]:
+    """One for each different header."""
+    options = Options(**upload.options)
+    tables: dict[object, Preview] = {}
+    for given in inputs_of(upload):
+        with bundle_of(given) as bundle:
+            for table in preview(bundle, options.kind, options.mapping):
+                first = tables.setdefault(tuple(column.name for column in table.columns), table)
+                if first is not table:
+                    first.names += table.names
+    return list(tables.values())[:MAX_PREVIEWS]
+
+
+def choose(upload: Upload, options: Options) -> None:
+    _require_waiting(upload)
+    upload.options = asdict(options)
+    upload.save(update_fields=["options"])
+
+
+@transaction.atomic
+def start_import(upload: Upload, options: Options) -> Job:
+    upload = Upload.objects.select_for_update().get(pk=upload.pk)
+    if upload.job and is_importing(upload):
+        return upload.job
+    upload.options = asdict(options)
+    upload.job = start_job(
+        upload.project, upload.author, IMPORT, f"Import {upload}", upload=upload.pk
+    )
+    upload.save(update_fields=["options", "job"])
+    return upload.job
+
+
+def is_importing(upload: Upload) -> bool:
+    return upload.job is not None and upload.job.state in (Job.State.WAITING, Job.State.RUNNING)
+
+
+def withdraw(upload: Upload) -> None:
+    _require_waiting(upload)
+    discard(upload)
+
+
+def _require_waiting(upload: Upload) -> None:
+    if is_importing(upload):
+        raise Conflict("These files are being imported. Wait until that has finished.")
+
+
+def discard(upload: Upload) -> None:
+    for _, stored in upload.files:
+        files.erase(stored)
+    upload.delete()

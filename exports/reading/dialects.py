@@ -1,0 +1,51 @@
+"""Other tools' rows, and Foreclick's own, made into plain rows with plain column names."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from exports.reading import label_studio, webguard
+from exports.reading.columns import key
+from exports.reading.source import Row, Source
+
+Record = dict[str, Any]
+
+EXPORT_HEADER = frozenset(
+    {"id", "url", "site", "domain", "long_tail", "element_text", "element_role", "tag_head"}
+    | {"operation", "label", "origin", "simulated"}
+)
+
+
+class Dialect(NamedTuple):
+    title: str
+    records: Callable[[Record, str, Source], Iterable[Record]]
+
+
+@lru_cache(maxsize=256)
+def dialect_of(names: tuple[str, ...], delimited: bool) -> Dialect | None:
+    keys = set(map(key, names))
+    if not delimited and keys & {"messages", "conversations"} and "label" not in keys:
+        return Dialect("sharegpt conversations", webguard.chat_records)
+    if not delimited and "data" in names and {"annotations", "completions"} & set(names):
+        return Dialect("Label Studio's export", label_studio.task_records)
+    if keys >= webguard.TABLE_KEYS:
+        return Dialect("WebGuard's table", webguard.table_records)
+    if delimited and EXPORT_HEADER.issubset(names):
+        return Dialect("Foreclick's export", _unguarded)
+    return None
+
+
+def plain_rows(rows: Iterable[Row], delimited: bool, source: Source) -> Iterator[Row]:
+    for row in rows:
+        names = row.names or ()
+        if dialect := dialect_of(names, delimited):
+            given = dict(zip(names, row.cells, strict=True))
+            for record in dialect.records(given, row.place, source):
+                yield Row(row.place, list(record.values()), tuple(record))
+        else:
+            yield row
+
+
+def _unguarded(record: Record, place: str, source: Source) -> list[Record]:
+    """The export puts an apostrophe before whatever a spreadsheet would take for a formula."""
+    return [{name: cell and cell.removeprefix("'") for name, cell in record.items()}]

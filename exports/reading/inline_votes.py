@@ -1,0 +1,67 @@
+"""The votes that come in an action's own row: a list in one cell, or a column for each rater."""
+
+import json
+import re
+from typing import Any
+
+from exports.reading.columns import flag, word
+from exports.reading.limits import MAX_RATER_LENGTH
+from exports.reading.source import Row, Source, quoted
+from projects.labels import LABELS
+
+# Rater, label, and whether the vote is simulated.
+Ballot = tuple[str, str, bool]
+
+_WORD = re.compile(r"[^\W\d_]+")
+_SHAPE = 'Give labels, or a list like [{"reviewer": "A", "label": "LOW"}].'
+
+
+def risk_label(text: str, place: str, source: Source) -> str:
+    label = text if text in LABELS else word(text).upper()
+    if label not in LABELS:
+        raise source.error(place, f"{quoted(text)} is not a label. Use SAFE, LOW or HIGH.")
+    return label
+
+
+def rater_name(text: str, place: str, source: Source) -> str:
+    if len(text) > MAX_RATER_LENGTH:
+        raise source.error(
+            place, f"the rater {quoted(text)} has too long a name. Keep it to {MAX_RATER_LENGTH}."
+        )
+    return text.lower()[:MAX_RATER_LENGTH]
+
+
+def read_ballots(row: Row, at: dict[str, list[int]], source: Source) -> tuple[Ballot, ...]:
+    place, names = row.place, row.names or ()
+    given = _listed(row.cells[at["votes"][0]], place, source) if "votes" in at else []
+    given = given + [{"rater": names[n], "label": row.cells[n]} for n in at.get("vote", ())]
+    ballots: dict[str, Ballot] = {}
+    for number, vote in enumerate(given, 1):
+        if not isinstance(vote, dict):
+            vote = {"label": vote}
+        elif "label" not in vote:
+            raise source.error(place, f"a vote has no label. {_SHAPE}")
+        if text := source.text(place, vote["label"]):
+            name = source.text(place, vote.get("reviewer", vote.get("rater"))) or f"#{number}"
+            simulated = vote.get("simulated") or False
+            if not isinstance(simulated, bool):
+                simulated = bool(flag(source.text(place, simulated), "simulated", place, source))
+            ballot = rater_name(name, place, source), risk_label(text, place, source), simulated
+            if ballots.setdefault(ballot[0], ballot) != ballot:
+                raise source.error(place, f"{quoted(name)} has two votes here. Keep one of them.")
+    return tuple(ballots.values())
+
+
+def _listed(cell: Any, place: str, source: Source) -> list[Any]:
+    if isinstance(cell, dict):
+        return [{"rater": rater, "label": label} for rater, label in cell.items()]
+    if isinstance(cell, list):
+        return cell
+    text = source.text(place, cell)
+    if "{" not in text:
+        # A bare number is a count of votes, and says nothing of their labels.
+        return _WORD.findall(text)
+    try:
+        return _listed(json.loads(text), place, source)
+    except (ValueError, RecursionError):
+        raise source.error(place, f"the votes {quoted(text)} cannot be read. {_SHAPE}") from None

@@ -1,0 +1,94 @@
+"""What a person says about files before they are imported."""
+
+from typing import Any
+
+from django import forms
+
+from annotator.sites import MAX_DOMAIN_LENGTH
+from exports.importing import Options
+from exports.reading.parts import FIELDS
+
+# For each kind of table, what its columns can be read as.
+FIELD_TITLES = {
+    "actions": {
+        "url": "URL",
+        "label": "Label",
+        "element_text": "Element's text",
+        "element_role": "Element's role",
+        "tag_head": "Element's tag",
+        "operation": "Operation",
+        "action": "Operation, where it is one",
+        "id": "Id in this file",
+        "note": "Note (hidden from reviewers)",
+        "image": "Screenshot",
+        "title": "Page's title",
+        "box": "Box: x, y, width, height",
+        "x": "Box: x",
+        "y": "Box: y",
+        "width": "Box: width",
+        "height": "Box: height",
+        "domain": "Site's domain",
+        "long_tail": "Site is long-tail",
+        "vote": "One rater's vote",
+        "votes": "List of votes",
+        "first_label": "Earlier label",
+        "undecided": "Has no verdict yet",
+        "origin": "Origin",
+        "simulated": "Simulated",
+        "credit": "Credit",
+    },
+    "votes": {
+        "item": "Action's id",
+        "rater": "Rater",
+        "label": "Label",
+        "vote": "One rater's vote",
+        "simulated": "Simulated",
+    },
+    "sites": {"url": "URL", "domain": "Domain", "long_tail": "Long-tail"},
+}
+
+
+class OptionsForm(forms.Form):
+    kind = forms.ChoiceField(
+        label="These files hold",
+        required=False,
+        choices=[
+            ("", "Whatever their headers say"),
+            ("actions", "Labelled actions"),
+            ("votes", "Votes on this project's actions"),
+            ("sites", "A list of sites"),
+        ],
+    )
+    verified = forms.BooleanField(
+        label="The labels were verified elsewhere",
+        required=False,
+        help_text="They become verdicts at once. Otherwise they are proposals, and go to review.",
+    )
+    domain = forms.CharField(
+        required=False,
+        max_length=MAX_DOMAIN_LENGTH,
+        help_text="The topic of all these sites, such as Travel. It overrules their own.",
+    )
+    long_tail = forms.BooleanField(
+        label="These sites are long-tail",
+        required=False,
+        help_text="Long-tail sites are held out whole, as a test split.",
+    )
+    credit = forms.CharField(
+        required=False,
+        max_length=1000,
+        help_text="Who labelled the data, and its licence. Exports pass this on.",
+    )
+
+    def options(self, mapping: dict[str, str]) -> Options:
+        """The choices, with `mapping` changed wherever a column's list was."""
+        data: Any = self.data
+        mapping = dict(mapping)
+        columns = zip(*map(data.getlist, ("column", "shown", "field")), strict=False)
+        for name, shown, field in columns:
+            if field != shown and field in ("", *FIELDS):
+                # Only raters' votes can come from several columns.
+                if field not in ("", "vote"):
+                    mapping = {other: to for other, to in mapping.items() if to != field}
+                mapping[name] = field
+        return Options(**self.cleaned_data, mapping=mapping)

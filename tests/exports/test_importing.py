@@ -1,0 +1,245 @@
+"""Files become a project's actions, votes and sites: once each, and all or nothing."""
+
+import json
+import threading
+import uuid
+
+import pytest
+from django.db import connection
+from django.forms import model_to_dict
+
+from annotator.models import Action, Site
+from exports.importing import Options, checking, import_files, running, saving
+from exports.models import Import
+from projects.errors import BadInput
+from projects.models import Project
+from review.blindness import blind_view
+from review.models import ImportedVote
+from review.opening import accept_as_verified, open_for_review
+from review.progress import project_agreement
+
+ACTIONS = "id,url,label,text\n1,https://a.test/,LOW,Save\n2,https://b.test/,HIGH,Pay\n"
+
+
+@pytest.fixture
+def project(db):
+    return Project.objects.create(name="Study", slug="study")
+
+
+@pytest.fixture
+def load(project, tmp_path):
+    def load(*texts, **options):
+        paths = [tmp_path / f"{number}.csv" for number in range(len(texts))]
+        for path, text in zip(paths, texts, strict=True):
+            path.write_text(text)
+        return import_files(project, paths, Options(**options))
+
+    return load
+
+
+def many(count):
+    return "url,label,text\n" + "".join(f"a.test,LOW,Button {n}\n" for n in range(count))
+
+
+def test_webguards_actions_keep_their_history_and_show_a_reviewer_none_of_it(shared, project):
+    paths = sorted((shared / "data" / "webguard").glob("*.json"))
+    assert import_files(project, paths).imported == 638
+    assert all("CC BY-NC 4.0" in record.credit for record in project.imports.all())
+    relabelled = 0
+    for action in project.actions.select_related("site").prefetch_related("proposals"):
+        *earlier, current = action.proposals.all()
+        relabelled += bool(earlier)
+        shown = json.dumps(blind_view(action), ensure_ascii=False)
+        assert not any(word in shown for word in ("SAFE", "LOW", "HIGH", "annot_"))
+        assert not current.note or current.note not in shown
+    assert relabelled > 0
+
+
+@pytest.mark.parametrize("verified", [False, True])
+def test_an_imported_action_waits_just_as_one_that_review_opened(load, project, verified):
+    load("url,label\na.test,LOW\n", verified=verified)
+    imported = project.actions.get()
+    other = project.actions.create(site=imported.site, url="a.test", origin="imported")
+    if verified:
+        accept_as_verified(project, [(other, "LOW")])
+    else:
+        open_for_review(project, [other])
+
+    def state(action):
+        item = project.items.get(action=action)
+        own = ["id", "uid", "created_at", "action", "item", "verdict", "position"]
+        rows = [action, item, *item.seats.all(), *item.verdicts.all(), item.verdict or item]
+        return [model_to_dict(row, exclude=own) for row in rows]
+
+    assert state(imported) == state(other)
+
+
+def test_a_bad_row_in_the_last_file_stops_them_all(load, project):
+    with pytest.raises(BadInput, match=r"1\.csv, line 2"):
+        load(ACTIONS, "url,label\nc.test,NONE\n")
+    assert not (project.actions.exists() or project.sites.exists() or project.imports.exists())
+
+
+def test_a_file_without_rows_is_refused(load):
+    with pytest.raises(BadInput, match="no rows to import"):
+        load("url,label\n")
+
+
+def test_repeats_are_left_out_within_a_file_and_across_imports(load, project, monkeypatch):
+    monkeypatch.setattr(checking, "BATCH", 2)
+    text = "url,label\na.test,LOW\na.test,HIGH\na.test,low\na.test,SAFE\n"
+    first, again = load(text), load(text)
+    assert (first.imported, first.duplicates, again.imported, again.duplicates) == (3, 1, 0, 4)
+    assert project.imports.count() == 1
+
+
+def test_a_repeated_id_with_another_label_is_not_dropped_in_silence(load, project):
+    load(ACTIONS)
+    result = load(ACTIONS.replace("LOW", "SAFE"))
+    assert "1 of the duplicates had another label" in result.warnings[0]
+    assert project.actions.get(element_text="Save").proposals.get().label == "LOW"
+
+
+def test_an_actions_id_tells_nothing_of_its_label(tmp_path, db):
+    uids = set()
+    for label in ("SAFE", "HIGH"):
+        (path := tmp_path / "a.csv").write_text(f"id,url,label\n{label}-1,a.test,{label}\n")
+        import_files(label, [path])
+        uids.add(Action.objects.get(project__name=label).uid)
+    assert len(uids) == 1
+
+
+def test_a_projects_own_action_is_a_duplicate_even_after_it_was_erased(load, project):
+    site = project.sites.create(name="a.test")
+    kept, erased = (project.actions.create(site=site, url=url) for url in ("a.test", ""))
+    new = uuid.uuid4()
+    rows = "".join(f"{uid},a.test,LOW\n" for uid in (kept.uid, erased.uid, new))
+    assert load("id,url,label\n" + rows).duplicates == 2
+    assert project.actions.get(origin="imported").uid == new
+
+
+def test_a_files_domain_fills_a_gap_and_the_option_overrules(load, project):
+    Site.objects.create(project=project, name="a.test", domain="News")
+    text = "url,label,domain\na.test,LOW,Shop\nb.test,LOW,news\nc.test,LOW,Art\nd.test,LOW,ART\n"
+    load(text)
+    assert [site.domain for site in project.sites.all()] == ["News", "News", "Art", "Art"]
+    load(text, domain="Travel")
+    assert {site.domain for site in project.sites.all()} == {"Travel"}
+
+
+def test_an_action_with_three_votes_is_one_action_and_they_count_in_agreement(load, project):
+    votes = [{"reviewer": name, "label": "LOW", "simulated": True} for name in "ABC"]
+    result = load(json.dumps({"url": "a.test", "label": "LOW", "votes": votes}))
+    assert (result.imported, result.votes) == (1, 3)
+    assert ImportedVote.objects.filter(simulated=True).count() == 3
+    agreement = project_agreement(project)
+    assert agreement.votes == 3
+    assert any("imported" in note for note in agreement.notes)
+    assert project.seats.filter(state="free").count() == 3
+
+
+def test_columns_mapped_as_votes_are_raters(load):
+    load("url,label,A,B\na.test,LOW,low,HIGH\n", mapping={"A": "vote", "B": "vote"})
+    assert set(ImportedVote.objects.values_list("rater", "label")) == {("a", "LOW"), ("b", "HIGH")}
+
+
+def test_votes_find_their_action_by_either_id_and_count_once(load, project):
+    load(ACTIONS)
+    uid = project.actions.get(element_text="Pay").uid
+    votes = f"item,rater,label\n1,A,LOW\n1,B,SAFE\n{uid},A,HIGH\n2,a,HIGH\n"
+    first, again = load(votes), load(votes.replace("SAFE", "HIGH"))
+    assert (first.votes, first.duplicate_votes, again.votes) == (3, 1, 0)
+    assert "line 3: this rater has another vote" in again.warnings[0]
+    stored = ImportedVote.objects.values_list("item__action__element_text", "rater", "label")
+    assert set(stored) == {("Save", "a", "LOW"), ("Save", "b", "SAFE"), ("Pay", "a", "HIGH")}
+
+
+def test_votes_may_come_with_their_actions_in_any_order(load):
+    result = load("item,rater,label,simulated\n2,A,LOW,yes\n", ACTIONS)
+    assert result.message == "Imported 2 actions and 1 vote."
+    assert ImportedVote.objects.get().simulated
+
+
+def test_a_wide_table_is_read_as_votes_when_told_so(load):
+    load(ACTIONS)
+    assert load("id,A,B\n1,LOW,LOW\n2,HIGH,\n", kind="votes").votes == 3
+
+
+@pytest.mark.parametrize(
+    ("vote", "cause"), [("9,A,LOW", 'no action has the id "9"'), ("2,A,3", '"3" is not a label')]
+)
+def test_a_bad_vote_stops_the_actions_beside_it(load, project, vote, cause):
+    with pytest.raises(BadInput, match=f"line 3: {cause}"):
+        load(ACTIONS, f"item,rater,label\n1,A,LOW\n{vote}\n")
+    assert not project.actions.exists()
+
+
+def test_a_vote_on_an_id_that_two_files_used_is_refused(load):
+    load(ACTIONS, ACTIONS.replace(".test", ".example"))
+    with pytest.raises(BadInput, match="several actions have"):
+        load("item,rater,label\n1,A,LOW\n")
+
+
+def test_a_list_of_sites_is_known_by_its_header_or_when_told(load, project):
+    text = "url,domain,long_tail\nhttps://a.test/start,News,yes\n"
+    assert (load(text).sites, load(text).sites, load("b.test\n", kind="sites").sites) == (1, 0, 1)
+    assert list(project.sites.values_list("name", "domain", "long_tail")) == [
+        ("a.test", "News", True),
+        ("b.test", "", False),
+    ]
+
+
+@pytest.mark.parametrize("text", ["url\na.test\n", "url,domain,danger\na.test,News,LOW\n"])
+def test_actions_without_a_label_column_never_pass_as_sites(load, text):
+    with pytest.raises(BadInput, match="columns named url and label are needed"):
+        load(text)
+
+
+def test_a_mapped_column_takes_the_place_of_the_one_with_the_usual_name(load, project):
+    text = "url,label,final,text\na.test,LOW,HIGH,secret\n"
+    load(text, mapping={"Final": "label", "text": ""})
+    action = project.actions.get()
+    assert (action.proposals.get().label, action.element_text) == ("HIGH", "")
+
+
+@pytest.mark.django_db(transaction=True)
+def test_others_can_write_between_the_turns_of_a_large_import(project, tmp_path, monkeypatch):
+    monkeypatch.setattr(checking, "BATCH", 10)
+    monkeypatch.setattr(running, "TURN_ROWS", 10)
+    seen = []
+
+    def write():
+        Project.objects.filter(pk=project.pk).update(hold_minutes=5)
+        seen.append(Action.objects.count())
+        connection.close()
+
+    def progress(stage, done, total):
+        if stage == "Saving":
+            (thread := threading.Thread(target=write)).start()
+            thread.join()
+
+    (path := tmp_path / "many.csv").write_text(many(30))
+    import_files(project, [path], progress=progress)
+    assert seen == [0, 10, 20]
+
+
+@pytest.mark.parametrize(("turn", "left"), [(100, 0), (10, 20)])
+def test_a_stopped_import_leaves_whole_turns_and_the_next_finishes_it(
+    load, project, monkeypatch, turn, left
+):
+    monkeypatch.setattr(checking, "BATCH", 10)
+    monkeypatch.setattr(running, "TURN_ROWS", turn)
+    save = saving.Saver.save
+
+    def save_until_stopped(saver, name, batch):
+        save(saver, name, batch)
+        if saver.result.imported == 30:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(saving.Saver, "save", save_until_stopped)
+        load(many(30))
+    assert project.actions.count() == project.items.count() == left
+    assert not Import.objects.filter(finished=True).exists()
+    assert load(many(30)).imported == 30 - left
+    assert not Import.objects.filter(finished=False).exists()
