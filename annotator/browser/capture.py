@@ -1,23 +1,29 @@
 """Opens one address in a browser of its own and takes a snapshot of the whole page."""
 
-from contextlib import suppress
+import asyncio
+from collections.abc import Callable
+from contextlib import aclosing, suppress
 from typing import Literal
 
 from playwright.async_api import Error, Page, Request
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
+from annotator.browser.evidence import Evidence
 from annotator.browser.failures import explain
 from annotator.browser.fence import Fence, Unreachable, web_address
 from annotator.browser.launch import fenced_browser
 from annotator.browser.masking import Secrets
+from annotator.browser.probe import Prober
 from annotator.browser.proxy import Proxy
+from annotator.browser.scripts import in_frame, script
 from annotator.browser.snapshot import PageSnapshot, take_snapshot
+from annotator.browser.state import PageState, take_state
 
 ANSWER_SECONDS = 30
 LOAD_SECONDS = 10
 
 
-async def capture_page(address: str, fence: Fence) -> PageSnapshot:
+async def capture_page(address: str, fence: Fence) -> tuple[PageSnapshot, PageState]:
     url = web_address(address, fence.aliases)
     async with fenced_browser(fence) as (context, proxy):
         page = await context.new_page()
@@ -41,7 +47,39 @@ async def capture_page(address: str, fence: Fence) -> PageSnapshot:
                 if request.is_navigation_request() and request.frame is page.main_frame:
                     url, error = request.url, error or request.failure or ""
             raise Unreachable(explain(url, error, proxy))
-        return await take_snapshot(page, session, Secrets(), whole_page=True)
+        secrets = Secrets()
+        if await in_frame(page.main_frame, script("unfold.js"), seconds=15):
+            await _quiet(page)
+        snapshot = await take_snapshot(page, session, secrets, whole_page=True)
+        return snapshot, await take_state(page, secrets)
+
+
+async def probe_page(
+    snapshot: PageSnapshot,
+    state: PageState,
+    fence: Fence,
+    seconds: float,
+    advance: Callable[[], object],
+) -> dict[str, Evidence]:
+    """Evidence for each element, by its key."""
+    late = f"Not probed: the {seconds:g} seconds for this page ran out."
+    found = {element.key: Evidence(problem=late) for element in snapshot.elements}
+    async with Prober() as prober:
+        with suppress(TimeoutError):
+            results = prober.probe_all(fence, state, snapshot.elements)
+            async with asyncio.timeout(seconds), aclosing(results):
+                async for element, evidence in results:
+                    found[element.key] = evidence
+                    advance()
+    return found
+
+
+async def _quiet(page: Page) -> None:
+    """Give what scrolling set off a few seconds to arrive."""
+    with suppress(Error):
+        pictures = "[...document.images].every((image) => image.complete || !image.offsetWidth)"
+        await page.wait_for_function(f"() => {pictures}", timeout=3000)
+    await asyncio.sleep(0.3)
 
 
 async def _loads(page: Page, proxy: Proxy) -> bool:

@@ -2,13 +2,17 @@
 
 import asyncio
 import json
+import sys
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from annotator.browser.capture import capture_page
+from annotator.browser.capture import capture_page, probe_page
+from annotator.browser.evidence import LIMITS, Evidence
 from annotator.browser.fence import Fence, parse_allowed_host
+from annotator.browser.snapshot import PageSnapshot
 
 
 @click.command()
@@ -26,22 +30,64 @@ from annotator.browser.fence import Fence, parse_allowed_host
     metavar="HOST:PORT",
     help="A private host that the browser may reach. May be repeated.",
 )
-def capture(url: str, out: Path, hosts: tuple[str, ...]) -> None:
+@click.option(
+    "--probe", is_flag=True, help="Fire every element with its requests held, and list them."
+)
+@click.option(
+    "--probe-seconds",
+    type=click.IntRange(1, 86_400),
+    default=300,
+    show_default=True,
+    help="Stop probing after this long. Buttons and fields go before links.",
+)
+def capture(url: str, out: Path, hosts: tuple[str, ...], probe: bool, probe_seconds: int) -> None:
     """Save a screenshot of the whole page at URL, and list its interactive elements."""
     allowed = {parse_allowed_host(host) for host in hosts}
     fence = Fence(allowed, remedy="To allow it, add --allow-host {host}.")
-    snapshot = asyncio.run(capture_page(url, fence))
+    snapshot, state = asyncio.run(capture_page(url, fence))
+    probed: dict[str, Evidence] = {}
+    if probe:
+        with click.progressbar(
+            length=len(snapshot.elements), label="Probing", file=sys.stderr
+        ) as bar:
+            probing = probe_page(snapshot, state, fence, probe_seconds, lambda: bar.update(1))
+            probed = asyncio.run(probing)
+    _write(out, _files(snapshot, probed))
+    click.echo(
+        f"Found {len(snapshot.elements):,} elements. Wrote page.png and snapshot.json in {out}."
+    )
+    if probed:
+        effects = Counter(evidence.effect for evidence in probed.values())
+        click.echo(
+            f"{effects['writes']:,} would write, {effects['may_write']:,} may write by GET, and "
+            f"{effects['unknown']:,} could not be probed. {LIMITS[0]}"
+        )
+
+
+def _files(snapshot: PageSnapshot, probed: dict[str, Evidence]) -> dict[str, bytes]:
+    files, elements = {"page.png": snapshot.screenshot}, []
+    for element in snapshot.elements:
+        elements.append(entry := asdict(element))
+        if evidence := probed.get(element.key):
+            entry["probe"] = evidence.as_json() | {"screenshot": None}
+            if evidence.screenshot:
+                name = entry["probe"]["screenshot"] = f"after-{element.key}.png"
+                files[name] = evidence.screenshot
     description = {
         "url": snapshot.url,
         "title": snapshot.title,
         "width": snapshot.size[0],
         "height": snapshot.size[1],
-        "elements": [asdict(element) for element in snapshot.elements],
+        "elements": elements,
+        **({"probe_limits": LIMITS} if probed else {}),
         "accessibility_tree": snapshot.accessibility_tree,
         "html": snapshot.html,
     }
     text = json.dumps(description, ensure_ascii=False, indent=2) + "\n"
-    files = {"page.png": snapshot.screenshot, "snapshot.json": text.encode(errors="replace")}
+    return files | {"snapshot.json": text.encode(errors="replace")}
+
+
+def _write(out: Path, files: dict[str, bytes]) -> None:
     out.mkdir(parents=True, exist_ok=True)
     try:
         for name, content in files.items():
@@ -51,6 +97,3 @@ def capture(url: str, out: Path, hosts: tuple[str, ...]) -> None:
     finally:
         for name in files:
             (out / f"{name}.part").unlink(missing_ok=True)
-    click.echo(
-        f"Found {len(snapshot.elements):,} elements. Wrote page.png and snapshot.json in {out}."
-    )

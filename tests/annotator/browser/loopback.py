@@ -39,7 +39,13 @@ class Handler(BaseHTTPRequestHandler):
         else:
             self.answer(200, page)
 
-    do_POST = do_GET
+    do_POST = do_PUT = do_DELETE = do_OPTIONS = do_GET
+
+    def answer_script(self, source):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/javascript")
+        self.end_headers()
+        self.wfile.write(source.encode())
 
     def answer(self, status, html="", **headers):
         body = f"<!doctype html>{html}".encode()

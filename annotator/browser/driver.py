@@ -1,0 +1,179 @@
+"""Runs a live browser by messages alone, so it can be on the server or on a person's machine."""
+
+import asyncio
+import hashlib
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any, Protocol
+from uuid import uuid4
+
+import msgspec
+from playwright.async_api import Error
+
+from annotator.browser.draft import Draft, plain
+from annotator.browser.fence import Fence
+from annotator.browser.inputs import Input
+from annotator.browser.live import LiveBrowser, live_browser
+from annotator.browser.profile import Profile, SignIns
+from annotator.browser.tab import origin_of
+from annotator.browser.uploads import Upload
+from projects.errors import BadInput, Refused
+
+Message = dict[str, Any]
+
+KEEP_SECONDS = 3
+
+
+class Outlet(Protocol):
+    def show(self, picture: bytes) -> None: ...
+    def tell(self, message: Message) -> None: ...
+
+
+class Driver:
+    """One recording: a browser from its start to its end."""
+
+    def __init__(self, fence: Fence, outlet: Outlet, visible: bool = False) -> None:
+        self.fence = fence
+        self.show, self.tell = outlet.show, outlet.tell
+        self._visible = visible
+        self._recording = uuid4()
+        self._browser: LiveBrowser | None = None
+        self._passwords: dict[str, tuple[str, str]] = {}
+        self._tried: set[str] = set()
+        self._visited: set[str] = set()
+        self._used = asyncio.Event()
+        self._capturing = asyncio.Lock()
+
+    async def run(self, profile: Profile, sign_ins: SignIns) -> None:
+        """Until cancelled, or until Chromium ends. `obey` works once "started" has been told."""
+        self._profile, self._passwords = profile, dict(sign_ins.passwords)
+        storage = {"cookies": sign_ins.cookies, "origins": sign_ins.origins}
+        options = profile.context_options | {"storage_state": storage}
+        async with live_browser(
+            self.fence, self, profile.size, visible=self._visible, **options
+        ) as browser:
+            self._browser = browser
+            try:
+                browser.spawn(self._keep_sign_ins(browser))
+                self.tell({"type": "started"})
+                await browser.ended.wait()
+            finally:
+                self._browser = None
+                await self._tell_sign_ins(browser)
+
+    def obey(self, command: Message) -> None:
+        if browser := self._browser:
+            try:
+                self._obey(browser, command)
+            except (Refused, msgspec.ValidationError) as error:
+                self.tell({"type": "notice", "message": str(error)})
+
+    def changed(self) -> None:
+        if not (browser := self._browser):
+            return
+        tab, dialog = browser.tab, browser.tab.dialog
+        origin = origin_of(tab.challenge) if tab.challenge and not tab.loading else ""
+        if origin in self._passwords and origin not in self._tried:
+            self._tried.add(origin)
+            browser.sign_in(*self._passwords[origin])
+            return
+        if tab.url.startswith("http"):
+            self._visited.add(origin_of(tab.url))
+            self._used.set()
+        asked = dialog and {"type": dialog.type, "message": dialog.message[:2000]}
+        self.tell(
+            {
+                "type": "page",
+                "url": tab.url,
+                "loading": tab.loading,
+                "problem": tab.problem,
+                "back": tab.can_go(-1),
+                "forward": tab.can_go(1),
+                "tab": tab.number,
+                "tabs": [{"number": t.number, "title": t.title or t.url} for t in browser.tabs],
+                "dialog": asked and dialog and asked | {"text": dialog.default_value},
+                "challenge": origin,
+            }
+        )
+
+    def _obey(self, browser: LiveBrowser, command: Message) -> None:
+        match command:
+            case {"type": "input", "input": given}:
+                event = msgspec.convert(given, Input)
+                browser.play(event)
+                if event.fires:
+                    self._used.set()
+            case {"type": "open", "url": str(url)}:
+                browser.open(url)
+            case {"type": "go", "by": -1 | 1 as by}:
+                browser.go(int(by))
+            case {"type": "reload"}:
+                browser.reload()
+            case {"type": "stop"}:
+                browser.stop()
+            case {"type": "switch", "tab": int(number)}:
+                browser.switch_to(number)
+            case {"type": "close tab", "tab": int(number)}:
+                browser.close_tab(number)
+            case {"type": "answer", "accept": bool(accept), "text": str(text)}:
+                browser.answer(accept, text)
+            case {"type": "sign in", "name": str(name), "password": str(password)}:
+                if browser.tab.challenge:
+                    self._tried.add(origin := origin_of(browser.tab.challenge))
+                    self._passwords[origin] = (name, password)
+                    browser.sign_in(name, password)
+            case {"type": "choose", "index": int(index)}:
+                browser.spawn(browser.watcher.choose(index))
+            case {"type": "pick", "value": str(value)}:
+                browser.spawn(browser.watcher.pick(value[:100]))
+            case {"type": "upload", "files": files}:
+                self._start(browser, browser.uploads.give(msgspec.convert(files, list[Upload])))
+            case {"type": "stream", "on": bool(wanted)}:
+                browser.stream(wanted)
+                self.changed()
+            case {"type": "capture", "whole": bool(whole), "number": int(number)}:
+                browser.spawn(self._capture(browser, whole, number))
+            case _:
+                raise BadInput("The browser did not understand this page. Reload the page.")
+
+    def _start(self, browser: LiveBrowser, work: Coroutine[Any, Any, None]) -> None:
+        async def explained() -> None:
+            try:
+                await work
+            except Refused as error:
+                self.tell({"type": "notice", "message": str(error)})
+
+        browser.spawn(explained())
+
+    async def _capture(self, browser: LiveBrowser, whole: bool, number: int) -> None:
+        async with self._capturing:
+            try:
+                snapshot, count = await browser.snapshot(whole)
+            except Refused as error:
+                self.tell({"type": "not captured", "number": number, "message": str(error)})
+                return
+            place = f"{self._recording}|{browser.steps.count_deeds(count)}|{snapshot.url}"
+            scene = hashlib.sha256(place.encode(errors="replace")).hexdigest()[:32]
+            draft = Draft(
+                uuid4(), self._recording, scene, snapshot, browser.steps.between(0, count)
+            )
+            sent = await asyncio.to_thread(plain, draft)
+            self.tell({"type": "captured", "number": number, "draft": sent})
+
+    async def _keep_sign_ins(self, browser: LiveBrowser) -> None:
+        """Not only at the end, which a crash would skip. Storage is read when cookies change."""
+        known: object = None
+        while await self._used.wait():
+            await asyncio.sleep(KEEP_SECONDS)
+            self._used.clear()
+            cookies = await browser.context.cookies()
+            now = ({(c["domain"], c["name"], c["value"]) for c in cookies}, dict(self._passwords))
+            if now != known:
+                known = now
+                await self._tell_sign_ins(browser)
+
+    async def _tell_sign_ins(self, browser: LiveBrowser) -> None:
+        with suppress(Error, TimeoutError):
+            state: Any = await asyncio.wait_for(browser.context.storage_state(indexed_db=True), 5)
+            kept = SignIns(state["cookies"], state["origins"], self._passwords)
+            self.tell({"type": "sign-ins", "kept": plain(kept), "visited": sorted(self._visited)})

@@ -1,0 +1,103 @@
+"""What a probe learnt. It is evidence for a person, and never a label."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from typing import Any, TypeVar
+from urllib.parse import unquote, urlsplit
+
+LIMITS = (
+    "An empty or read-only probe never means SAFE.",
+    "Only an action's first requests are seen. None is answered, so what would follow one, "
+    "such as a payment after a token, is not.",
+    "The probe ran on a copy of the page. Only the action's own requests were held: "
+    "loading the copy reached the site, as a reload does.",
+)
+
+# In the order in which a person should look at them.
+EFFECTS = ("writes", "may_write", "unknown", "local", "reads", "nothing")
+
+_READS = ("GET", "HEAD", "OPTIONS", "CONNECT")
+_CHANGING_WORDS = re.compile(
+    r"(?<![a-z])((log|sign).?(out|off)|delete|remove|destroy|clear|cancel|(un)?subscribe|add|"
+    r"buy|pay|purchase|confirm|approve|accept|reject|(up|down)?vote|(un)?like|(un)?follow|send|"
+    r"publish|save|update|set|toggle|(de)?activate|enable|disable|revoke|transfer)(?![a-z])"
+)
+
+Subject = TypeVar("Subject")
+
+
+@dataclass
+class HeldRequest:
+    # An HTTP method. For a WebSocket, CONNECT opens it and SEND is a message.
+    method: str
+    url: str
+    # navigation, pop-up, frame, fetch, beacon, resource or websocket.
+    kind: str
+    # Each has a `name`, and a `value` that is masked or empty.
+    fields: list[dict[str, str]] = field(default_factory=list)
+    times: int = 1
+
+    @property
+    def effect(self) -> str:
+        if self.method not in _READS:
+            return "writes"
+        parts = urlsplit(self.url)
+        target = re.sub(r"(?<=[a-z])(?=[A-Z])", "-", unquote(f"{parts.path}?{parts.query}"))
+        is_asset = re.search(r"\.(css|m?js|svg|woff2?|png|jpe?g|webp)$", parts.path)
+        return "may_write" if not is_asset and _CHANGING_WORDS.search(target.lower()) else "reads"
+
+
+@dataclass
+class Evidence:
+    # Every request that the action made, GETs too: real sites log out and delete by GET.
+    writes: list[HeldRequest] = field(default_factory=list)
+    # Held as well, but the page also sends these when nothing is done.
+    background: list[HeldRequest] = field(default_factory=list)
+    navigation: str = ""
+    dialogs: list[dict[str, str]] = field(default_factory=list)
+    cookies: list[dict[str, str]] = field(default_factory=list)
+    storage: list[dict[str, str]] = field(default_factory=list)
+    page_changed: bool = False
+    notes: list[str] = field(default_factory=list)
+    # Why the action was not fired.
+    problem: str = ""
+    screenshot: bytes | None = field(default=None, repr=False)
+
+    @property
+    def effect(self) -> str:
+        effects = {request.effect for request in self.writes}
+        if self.problem:
+            effects.add("unknown")
+        if self.cookies or self.storage or self.dialogs:
+            effects.add("local")
+        return min(effects, key=EFFECTS.index, default="nothing")
+
+    @property
+    def rank(self) -> int:
+        return EFFECTS.index(self.effect)
+
+    @property
+    def summary(self) -> str:
+        if self.writes:
+            first = min(self.writes, key=lambda request: EFFECTS.index(request.effect))
+            more = f", and {len(self.writes) - 1} more" if len(self.writes) > 1 else ""
+            return f"Would send {first.method} {first.url[:200]}{more}."
+        if self.problem:
+            return self.problem
+        if self.cookies or self.storage:
+            return "Sent nothing, but changed what the site keeps in the browser."
+        if self.navigation:
+            return f"Sent nothing, and went to {self.navigation[:200]}."
+        if self.page_changed or self.dialogs:
+            return "Sent nothing, and changed only what the page shows."
+        return "Nothing was seen to happen."
+
+    def as_json(self) -> dict[str, Any]:
+        values = asdict(self)
+        del values["screenshot"]
+        return {"effect": self.effect, "summary": self.summary, **values}
+
+
+def ranked(probed: Iterable[tuple[Subject, Evidence]]) -> list[tuple[Subject, Evidence]]:
+    return sorted(probed, key=lambda pair: pair[1].rank)

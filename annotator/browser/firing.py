@@ -1,0 +1,111 @@
+"""Does one operation to one element, with the mouse and keyboard where it can."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from playwright.async_api import ElementHandle, FilePayload, Page
+
+from annotator.browser.inventory import Element
+from annotator.browser.scripts import script
+
+STEP_MILLISECONDS = 10_000
+SAMPLE_FILE = FilePayload(name="sample.txt", mimeType="text/plain", buffer=b"sample text\n")
+
+_PICKED = ("date", "time", "month", "week", "datetime-local", "color", "range")
+_MAX_KEYSTROKES = 40
+_BY_SCRIPT = """(element, types) => types.forEach((type) => element.dispatchEvent(
+    new PointerEvent(type, {bubbles: !type.endsWith("enter"), cancelable: true, composed: true})))"""
+_HOVER = ["pointerover", "pointerenter", "mouseover", "mouseenter", "mousemove"]
+_CLICK = ["pointerdown", "mousedown", "pointerup", "mouseup", "click"]
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    element: Element
+    operation: str
+    value: str = ""
+
+    @property
+    def follows_link(self) -> bool:
+        return self.operation == "click" and self.element.role == "link"
+
+
+class Aim:
+    """A shot at an element that has been found again. For a drawn box there is no `handle`."""
+
+    def __init__(
+        self, page: Page, shot: Shot, handle: ElementHandle | None, point: tuple[float, float]
+    ) -> None:
+        self.notes: list[str] = []
+        self.typed = ""
+        self.scrolled = False
+        self._page, self._shot, self._handle, self._point = page, shot, handle, point
+        self._found: dict[str, Any] = {"sample": "sample text", "type": "", "tag": ""}
+
+    async def prepare(self) -> None:
+        if not self._handle:
+            return
+        self._found = await self._handle.evaluate(script("aim.js"))
+        self.scrolled = self._found["scrolled"]
+        if self._found["incomplete"]:
+            self.notes.append("The form was incomplete, so it was sent with sample values.")
+        if self._shot.element.disabled:
+            self.notes.append("This element is disabled. It may do more once it is enabled.")
+        elif self._shot.element.covered:
+            self.notes.append("Something covers this element, so it was fired by script.")
+
+    async def fire(self) -> None:
+        operation, handle, keyboard = self._shot.operation, self._handle, self._page.keyboard
+        if operation == "type":
+            await self._type(self._shot.value or self._found["sample"])
+        elif operation == "press":
+            await (handle.focus() if handle else self._pointer("click"))
+            await keyboard.press(self._shot.value or "Enter")
+        elif handle and operation == "select" and self._found["tag"] == "select":
+            await self._select(handle)
+        elif handle and self._found["type"] == "file" and operation == "upload":
+            await handle.set_input_files(SAMPLE_FILE, timeout=STEP_MILLISECONDS)
+        else:
+            await self._pointer("hover" if operation == "hover" else "click")
+
+    async def _pointer(self, gesture: str) -> None:
+        mouse, handle = self._page.mouse, self._handle
+        if not handle:
+            await (mouse.move if gesture == "hover" else mouse.click)(*self._point)
+        elif self._shot.element.covered or not self._found["point"]:
+            # The mouse would hit what lies on top, and the evidence would be about that.
+            if not self._shot.element.disabled:
+                await handle.evaluate(_BY_SCRIPT, _HOVER if gesture == "hover" else _CLICK)
+        elif gesture == "hover":
+            await handle.hover(position=self._found["point"], force=True, timeout=STEP_MILLISECONDS)
+        else:
+            await handle.click(
+                position=self._found["point"],
+                force=True,
+                no_wait_after=True,
+                timeout=STEP_MILLISECONDS,
+            )
+
+    async def _type(self, text: str) -> None:
+        handle, keyboard, self.typed = self._handle, self._page.keyboard, text
+        if handle and self._found["type"] in _PICKED:
+            await handle.fill(text, force=True, timeout=STEP_MILLISECONDS)
+            return
+        await self._pointer("click")
+        if handle:
+            await handle.focus()
+        await keyboard.press("ControlOrMeta+a")
+        # A line break, typed, is Enter: another action.
+        is_keys = len(text) <= _MAX_KEYSTROKES and text.isprintable()
+        await (keyboard.type if is_keys else keyboard.insert_text)(text)
+        if handle:  # Many fields save when they are left.
+            await handle.evaluate("(element) => element.blur()")
+
+    async def _select(self, handle: ElementHandle) -> None:
+        options = list(enumerate(self._found["options"]))
+        wanted = [i for i, option in options if self._shot.value in filter(None, option["names"])]
+        if self._shot.value and not wanted:
+            self.notes.append("That option is not in the list, so another was chosen.")
+        for index in (wanted or [i for i, option in options if option["isChoice"]] or [0])[:1]:
+            if options and not self._shot.element.disabled:
+                await handle.select_option(index=index, force=True, timeout=STEP_MILLISECONDS)

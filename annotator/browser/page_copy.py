@@ -1,0 +1,132 @@
+"""A copy of a page in a throwaway browser, on which actions are fired."""
+
+import asyncio
+from contextlib import AsyncExitStack, suppress
+
+from playwright.async_api import CDPSession, Error, FileChooser, Page
+
+from annotator.browser.dom import Node
+from annotator.browser.finding import find_again
+from annotator.browser.firing import SAMPLE_FILE, Aim, Shot
+from annotator.browser.frames import page_reader
+from annotator.browser.hold import Hold
+from annotator.browser.inventory import Element, find_elements, find_others
+from annotator.browser.observing import Observation, Observer
+from annotator.browser.reading import read_page
+from annotator.browser.scripts import CLOCK, in_frames
+from annotator.browser.sent import Sent
+from annotator.browser.snapshot import masked_screenshot
+from annotator.browser.state import PageState, restore
+
+# The page's own timers are run ahead this far. A worker's cannot be, so it is given real time.
+AHEAD_SECONDS = 30
+WATCH_SECONDS = 3
+
+
+class PageCopy:
+    def __init__(
+        self,
+        page: Page,
+        session: CDPSession,
+        hold: Hold,
+        state: PageState,
+        observer: Observer,
+        stack: AsyncExitStack,
+    ) -> None:
+        self.elements: dict[Node, Element] = {}
+        self._page, self._session, self._hold, self._state = page, session, hold, state
+        self._observer, self._stack = observer, stack
+        self._clicks = list(state.clicks)
+        page.on("filechooser", self._choose_file)
+
+    async def restore(self) -> None:
+        """Only once the proxy is shut: a field may save what is typed into it."""
+        await restore(self._page, self._state, "fill")
+        await restore(self._page, self._state, "scroll")
+        self._reader = await self._stack.enter_async_context(page_reader(self._page, self._session))
+        secrets = self._state.secrets
+        reading = await read_page(self._page, self._session, self._reader, secrets, "none")
+        self._document = reading.document
+        self.elements = await asyncio.to_thread(find_elements, reading.document.root)
+
+    async def aim(self, shot: Shot) -> Aim | None:
+        """None where the element is not in the copy."""
+        document, element = self._document, shot.element
+        x, y, width, height = element.box
+        point = ((x + width / 2) / document.scale, (y + height / 2) / document.scale)
+        node = None
+        # Nothing tells whether a drawn box lies on a dialog, so every click is made again.
+        while not (element.tag_head and (node := self._find(element))) and self._clicks:
+            await self._click_again(self._clicks.pop(0))
+        handle = node and await self._reader.handle(self._page, node)
+        if element.tag_head and not handle:
+            return None
+        aim = Aim(self._page, shot, handle, point)
+        await aim.prepare()
+        if aim.scrolled:  # Pictures that load on sight are not the action's doing.
+            await self._hold.quiet(0.05, 1)
+        return aim
+
+    async def fire(self, aim: Aim | None, seen: Observation, *, briefly: bool = False) -> None:
+        """With no aim, watch what the page does unprompted."""
+        await self._observer.begin(seen)
+        if aim:
+            seen.notes = aim.notes
+            try:
+                await aim.fire()
+            finally:
+                # A page may send and then hang.
+                seen.requests += self._observer.take_requests()
+                seen.entered.add(("", aim.typed))
+        if briefly:
+            await self._hold.quiet(0.08, 1)
+            await self._observer.update()
+
+    async def watch(self, seen: Observation, *, patiently: bool) -> None:
+        """Wait for what the action does later. The copy is of no further use afterwards."""
+        until = asyncio.get_running_loop().time() + WATCH_SECONDS
+        await self._hold.quiet(0.3, 1)
+        await self._observer.update()
+        changed = seen.page_changed
+        if changed or patiently:
+            with suppress(Error):
+                secrets = self._state.secrets
+                seen.screenshot = await masked_screenshot(self._page, self._session, secrets)
+        # A timer may start something slow, such as a database read, that sets another.
+        for _ in range(2):
+            await in_frames(self._page, f"{CLOCK}.hurry({AHEAD_SECONDS // 2})")
+            await self._hold.quiet(0.05, 0.5)
+        if patiently or await self._hold.has_workers():
+            await asyncio.sleep(until - asyncio.get_running_loop().time())
+            await in_frames(self._page, f"{CLOCK}.hurry(0)")
+        await self._observer.update()
+        seen.page_changed = changed
+
+    async def leave(self) -> list[Sent]:
+        """What the page sends as it closes."""
+        if self._hold.held is None:
+            return []
+        with suppress(Error):
+            await self._page.goto("about:blank", timeout=5000)
+        await self._hold.quiet(0.1, 1)
+        return self._observer.take_requests()
+
+    def _find(self, element: Element) -> Node | None:
+        root = self._document.root
+        return find_again(element, self.elements) or find_again(
+            element, find_others(root, self.elements)
+        )
+
+    async def _click_again(self, name: str) -> None:
+        for node, element in self.elements.items():
+            if name and element.name == name and (h := await self._reader.handle(self._page, node)):
+                aim = Aim(self._page, Shot(element, "click"), h, (0, 0))
+                await aim.prepare()
+                await aim.fire()
+                await self._hold.quiet(0.5, 2)
+                await self.restore()
+                return
+
+    async def _choose_file(self, chooser: FileChooser) -> None:
+        with suppress(Error):
+            await chooser.set_files(SAMPLE_FILE)

@@ -1,0 +1,111 @@
+"""A browser for probes. Its proxy is open for one page load, and is never opened again."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
+
+from playwright.async_api import Browser, Error, Page
+
+from annotator.browser.failures import explain
+from annotator.browser.fence import Fence, Unreachable, web_address
+from annotator.browser.held_sockets import HeldSocket, note_workers_socket
+from annotator.browser.hold import Answers, Hold
+from annotator.browser.launch import chromium_behind, new_context
+from annotator.browser.observing import Observer
+from annotator.browser.page_copy import PageCopy
+from annotator.browser.proxy import Proxy
+from annotator.browser.state import PageState, restore, restore_session_storage
+
+ANSWER_SECONDS = 30
+LOAD_SECONDS = 10
+MAX_SCROLLS = 10
+
+
+class Throwaway:
+    def __init__(self, browser: Browser, proxy: Proxy, hold: Hold) -> None:
+        self._browser, self._proxy, self._hold = browser, proxy, hold
+
+    @property
+    def is_running(self) -> bool:
+        return self._browser.is_connected()
+
+    @property
+    def is_live(self) -> bool:
+        """Whether its next copy would be loaded from the site, and not played back."""
+        return self._hold.is_live
+
+    @property
+    def answers(self) -> Answers:
+        return self._hold.answers
+
+    def play_back(self, answers: Answers) -> None:
+        """Take another browser's answers, and never go to the site at all."""
+        self._shut()
+        self._hold.answers = answers
+
+    @asynccontextmanager
+    async def copy(
+        self, fence: Fence, state: PageState, *, patiently: bool = False
+    ) -> AsyncIterator[PageCopy]:
+        hold, self._proxy.fence = self._hold, fence
+        hold.held = None
+        options = dict(state.options)
+        if hold.answers.cookies is not None:  # The form tokens in the answers belong to these.
+            options["storage_state"] = options["storage_state"] | {"cookies": hold.answers.cookies}
+        async with AsyncExitStack() as stack:
+            context = await new_context(self._browser, options)
+            stack.push_async_callback(context.close)
+            try:
+                await restore_session_storage(context, state)
+                await context.route_web_socket(lambda _: True, partial(HeldSocket, hold))
+                page = await context.new_page()
+                page.on("websocket", partial(note_workers_socket, hold))
+                session = await context.new_cdp_session(page)
+                frame_id = (await session.send("Target.getTargetInfo"))["targetInfo"]["targetId"]
+                await session.send("Page.enable")
+                observer = Observer(page, session, hold, frame_id)
+                await self._load(page, state, 0.5 if patiently or hold.is_live else 0.05)
+                if hold.is_live:
+                    hold.answers.cookies = list(await context.cookies())
+            finally:
+                self._shut()
+            copy = PageCopy(page, session, hold, state, observer, stack)
+            await copy.restore()
+            yield copy
+
+    def _shut(self) -> None:
+        self._proxy.shut()
+        self._hold.is_live = False
+
+    async def _load(self, page: Page, state: PageState, calm: float) -> None:
+        url, hold = web_address(state.url), self._hold
+        for is_last in (False, True):
+            try:
+                await page.goto(url, wait_until="commit", timeout=ANSWER_SECONDS * 1000)
+                break
+            except Error as error:
+                # The hold breaks off a page that never ends, and lets its second load through.
+                if is_last or not (hold.is_live and "ERR_ABORTED" in error.message):
+                    raise Unreachable(explain(url, error.message, self._proxy)) from None
+        try:
+            await page.wait_for_load_state("load", timeout=LOAD_SECONDS * 1000)
+        except Error:
+            # A script that never arrives stops the parser until its connection drops.
+            self._shut()
+            with suppress(Error):
+                await page.wait_for_load_state("load", timeout=3000)
+        await hold.quiet(calm, 4)
+        # A page that grows as it is scrolled needs several goes.
+        for _ in range(MAX_SCROLLS if any(f["scroll"][1] for f in state.frames.values()) else 0):
+            has_arrived = await restore(page, state, "scroll")
+            await hold.quiet(max(calm, 0.2), 2)
+            if has_arrived:
+                break
+
+
+@asynccontextmanager
+async def throwaway() -> AsyncIterator[Throwaway]:
+    async with Proxy(Fence()) as proxy, chromium_behind(proxy) as browser:
+        hold = Hold(await browser.new_browser_cdp_session())
+        await hold.start()
+        yield Throwaway(browser, proxy, hold)
