@@ -1,35 +1,77 @@
-"""A version in one format, as a zip file to download."""
+"""A version in one form, written once and kept as a zip file.
 
+Every later export is a copy of that file, so its bytes outlast any upgrade of Foreclick, Pillow
+or pyarrow.
+"""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO, Any
 from zipfile import ZipFile
 
 from django.conf import settings
+from django.db import transaction
+from filelock import FileLock
 
+from exports.formats import Form
 from exports.formats.archive import add_member
 from exports.formats.dataset import PROGRESS_EVERY, Progress, no_progress
-from exports.formats.folder import write_export
-from exports.formats.manifest import MANIFEST
+from exports.formats.folder import replacing, write_export
+from exports.formats.manifest import MANIFEST, read_manifest
 from exports.models import Download, Version
-from exports.versions import open_version
+from exports.storing import scratch_file
+from exports.versions import open_version, require_open
 from projects import files
 
 
-def make_download(version: Version, format: str, progress: Progress = no_progress) -> Download:
-    if download := version.downloads.filter(format=format).first():
+def make_download(version: Version, form: Form, progress: Progress = no_progress) -> Download:
+    require_open(version)
+    made = version.downloads.filter(**form._asdict())
+    if download := made.first():
         return download
-    with (
-        TemporaryDirectory(prefix="export-", dir=settings.DATA_DIR) as scratch,
-        TemporaryFile(dir=scratch) as packed,
-    ):
-        folder = Path(scratch, "export")
-        names = [MANIFEST, *write_export(open_version(version, progress), format, folder)["files"]]
-        with ZipFile(packed, "w") as archive:
-            for done, name in enumerate(names):
-                if done % PROGRESS_EVERY == 0:
-                    progress("Packing", done, len(names))
-                with (folder / name).open("rb") as content:
-                    add_member(archive, name, content, (folder / name).stat().st_size)
+    with workshop(version) as folder, scratch_file() as packed:
+        version.refresh_from_db()
+        if download := made.first():
+            return download
+        manifest = write_export(open_version(version, progress), form, folder)
+        _pack(folder, [MANIFEST, *manifest["files"]], packed, progress)
         stored = {"size": packed.tell(), "file": files.store_stream(packed, ".zip")}
-    progress("Packing", len(names), len(names))
-    return Download.objects.get_or_create(version=version, format=format, defaults=stored)[0]
+        with transaction.atomic():
+            version.refresh_from_db(from_queryset=Version.objects.select_for_update(no_key=True))
+            if version.closed_by_id:
+                files.erase(str(stored["file"]))
+            require_open(version)
+            return version.downloads.get_or_create(**form._asdict(), defaults=stored)[0]
+
+
+def export_to(version: Version, form: Form, folder: Path) -> dict[str, Any]:
+    """Put the export in `folder`, in place of any earlier one, and return its manifest."""
+    with replacing(folder) as new:
+        with files.open_file(make_download(version, form).file) as packed:
+            ZipFile(packed).extractall(new)
+        return read_manifest(new)
+
+
+@contextmanager
+def workshop(version: Version) -> Iterator[Path]:
+    """An empty folder for one writer at a time. It clears what a killed one left there."""
+    folder = Path(settings.DATA_DIR, "exporting", str(version.pk))
+    folder.parent.mkdir(exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _pack(folder: Path, names: list[str], packed: IO[bytes], progress: Progress) -> None:
+    with ZipFile(packed, "w") as archive:
+        for done, name in enumerate(names):
+            if done % PROGRESS_EVERY == 0:
+                progress("Packing", done, len(names))
+            with (folder / name).open("rb") as content:
+                add_member(archive, name, content, (folder / name).stat().st_size)

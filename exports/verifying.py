@@ -1,6 +1,6 @@
 """Checks an export on its own, without the database: its hashes, then its split rules."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,12 +38,15 @@ def verify_export(folder: Path) -> Verification:
         )
     problems = list(_check_files(folder, manifest))
     rows: list[tuple[Candidate, str]] = []
+    companies: dict[str, set[str]] = defaultdict(set)
     unread = False
     reader = find_format(manifest["format"])
     for split in SPLITS:
         try:
-            rows += [(_candidate(row), split) for row in reader.read(folder, split)]
-        # Five parsers have countless ways to fail on a damaged file, and each means the same.
+            for row in reader.read(folder, split):
+                rows.append((_candidate(row), split))
+                companies[row["site"]].add(rows[-1][0].site)
+        # The parsers have countless ways to fail on a damaged file, and each means the same.
         except Exception as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
             problems.append(f"The split {split} cannot be read: {cause[:200]}")
@@ -51,6 +54,11 @@ def verify_export(folder: Path) -> Verification:
     # Rules such as "this site is also in train" cannot be judged with a split unread.
     if not unread:
         leaks = [f"Leak: {leak}" for leak in find_leaks(rows)]
+        leaks += [
+            f"Leak: The site {site} is filed under {' and '.join(sorted(own))}."
+            for site, own in companies.items()
+            if len(own) > 1
+        ]
         problems = [*leaks, *problems, *_check_counts(rows, manifest)]
     return Verification(len(manifest["files"]), len(rows), problems)
 

@@ -1,26 +1,28 @@
 """Freezes the actions that have a verdict as a named version, which never changes."""
 
-import json
 import re
-from datetime import UTC
-from pathlib import Path
-from tempfile import TemporaryFile
+from dataclasses import asdict
+from itertools import count
+from typing import Any
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import Max
 
-from exports.facts import Facts
-from exports.formats.dataset import Dataset, Progress, line_ending, no_progress, to_json
+from exports.duplicates import reopen_conflicts
+from exports.formats.dataset import Dataset, Progress, no_progress, to_json
 from exports.formats.manifest import FORMAT_VERSION
+from exports.index import read_history
 from exports.models import Version
-from exports.rows import decided_items, read_rows
-from exports.splits import Candidate, History, assign_splits, summarise
+from exports.rows import decided_items, exam_ids, read_rows
+from exports.splits import Candidate, Plan, SplitSettings, plan_splits
+from exports.steering import dataset_settings, split_settings
+from exports.storing import discard_rows, scratch_file, store_rows
 from projects import files
 from projects.errors import BadInput, Conflict, Refused
 from projects.models import Project, User
+from review.models import Verdict
 
-MAX_SEED = 2**63 - 1
+MAX_SEED = 10**18 - 1
 _NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]{0,58}[A-Za-z0-9])?")
 
 
@@ -30,6 +32,18 @@ def check_version_name(name: str) -> None:
             f"{name[:80]!r} cannot name a version. Use up to 60 letters (a to z), digits, dots, "
             "hyphens and underscores, with a letter or digit at each end, such as v1.0."
         )
+
+
+def check_new_name(project: Project, name: str) -> None:
+    check_version_name(name)
+    if project.versions.filter(name=name).exists():
+        raise Conflict(f"Version {name} exists and never changes. Open it, or choose a new name.")
+
+
+def next_version_name(project: Project) -> str:
+    taken = set(project.versions.values_list("name", flat=True))
+    first = project.versions.filter(replaces=None).count() + 1
+    return next(name for number in count(first) if (name := f"v{number}") not in taken)
 
 
 def freeze_version(
@@ -44,77 +58,105 @@ def freeze_version(
     if seed is not None and abs(seed) > MAX_SEED:
         raise BadInput("The seed is too large. Use a whole number of up to 18 digits.")
     while True:
-        earlier = list(project.versions.order_by("pk"))
-        for version in earlier:
-            if version.name == name:
-                if seed not in (None, version.seed):
-                    raise Conflict(
-                        f"Version {name} was frozen with seed {version.seed} and never changes. "
-                        f"Leave the seed out, or choose a new name for seed {seed}."
-                    )
-                return version
+        before = milestones(project)
+        if version := project.versions.filter(name=name).first():
+            if seed not in (None, version.seed):
+                raise Conflict(
+                    f"Version {name} was frozen with seed {version.seed} and never changes. "
+                    f"Leave the seed out, or choose a new name for seed {seed}."
+                )
+            return version
         version = Version(project=project, name=name, seed=seed or 0, author=author)
-        _build(version, _history(earlier, progress), progress)
+        conflicts = _build(version, progress)
         with transaction.atomic():
             Project.objects.select_for_update(no_key=True).get(pk=project.pk)
-            # A version frozen meanwhile has test data that these splits know nothing of.
-            if project.versions.count() == len(earlier):
+            if milestones(project) == before:
                 version.save()
-                return version
+            else:
+                discard_rows(version)
+        if version.pk:
+            reopen_conflicts(project, conflicts)
+            return version
+
+
+def milestones(project: Project) -> tuple[int, int]:
+    """If this changes while a version is built, it may train on test data or hold erased text."""
+    return project.versions.count(), project.erasures.count()
 
 
 def open_version(version: Version, progress: Progress = no_progress) -> Dataset:
+    require_open(version)
     return Dataset(version.manifest, version.rows, files.open_file, progress)
 
 
-def _history(versions: list[Version], progress: Progress) -> History:
-    history = History()
-    for done, version in enumerate(versions):
-        progress("Reading earlier versions", done, len(versions))
-        with files.open_file(version.rows) as lines:
-            for row in map(json.loads, lines):
-                history.add(Candidate.of(row), row["split"])
-    return history
+def require_open(version: Version) -> None:
+    if version.closed_by_id:
+        successor = version.successor
+        while successor and successor.successor:
+            successor = successor.successor
+        remedy = f"Use {successor.name}." if successor else "The Versions page says what follows."
+        raise Conflict(f"Version {version.name} held personal data and was closed. {remedy}")
 
 
-def _build(version: Version, history: History, progress: Progress) -> None:
-    """Store the rows, and fill in the unsaved version."""
+def _build(version: Version, progress: Progress) -> list[list[Candidate]]:
+    """Store the rows and fill in the unsaved version. Returns the conflicts that it left out."""
     project = version.project
-    total = decided_items(project).count()
+    settings = split_settings(project, version.seed)
+    total, exam = decided_items(project).count(), exam_ids(project)
     candidates: list[Candidate] = []
-    facts = Facts()
-    # In the data folder, as the system's temporary folder may be held in memory.
-    with (
-        TemporaryFile(dir=settings.DATA_DIR) as unsplit,
-        TemporaryFile(dir=settings.DATA_DIR) as rows,
-    ):
+    with scratch_file() as lines:
         progress("Reading verdicts", 0, total)
-        for chunk in read_rows(project):
-            for row, credit in chunk:
-                candidates.append(Candidate.of(row))
-                facts.add(row, credit)
-                unsplit.write(to_json(row).encode() + b"\n")
+        for chunk in read_rows(project, settings.aliases):
+            candidates += [Candidate.of(row, row["id"] in exam) for row in chunk]
+            lines.writelines(to_json(row) + b"\n" for row in chunk)
             progress("Reading verdicts", len(candidates), max(total, len(candidates)))
-        if not candidates:
-            raise Refused(
-                f"No action in {project.name} has a verdict yet, so there is nothing to export. "
-                "Review some actions, or import labels as verified."
-            )
-        progress("Drawing the splits", 0, 1)
-        splits = assign_splits(candidates, version.seed, history)
-        unsplit.seek(0)
-        for line, split in zip(unsplit, splits, strict=True):
-            rows.write(line.removesuffix(b"}\n") + line_ending(split))
-        version.rows = files.store_stream(rows, ".jsonl")
+        history = read_history(list(project.versions.order_by("pk")), settings.aliases, progress)
+        progress("Drawing the splits", 0, 0)
+        plan = plan_splits(candidates, settings, history)
+        del history
+        if not plan.kept:
+            reopen_conflicts(project, plan.conflicts)
+            raise Refused(_why_nothing(project, plan))
+        lines.seek(0)
+        choices = _choices(project, settings, plan)
+        store_rows(version, lines, plan.kept, plan.splits, choices, progress)
+    return plan.conflicts
 
-    version.manifest = {
+
+def _why_nothing(project: Project, plan: Plan) -> str:
+    if plan.conflicts:
+        return (
+            f"The actions of {project.name} are duplicates with conflicting labels, and went back "
+            "to review. A lead can settle them on the Disagreements page."
+        )
+    if plan.exam_left_out:
+        return (
+            f"The actions of {project.name} are all exam or gold items that would be in a test "
+            "split, so there is nothing to export. Review some more actions."
+        )
+    return (
+        f"No action in {project.name} has a verdict yet, so there is nothing to export. "
+        "Review some actions, or import labels as verified."
+    )
+
+
+def _choices(project: Project, settings: SplitSettings, plan: Plan) -> dict[str, Any]:
+    """The part of the manifest that cannot be counted from the rows."""
+    return {
         "format_version": FORMAT_VERSION,
         "project": project.name,
-        "version": version.name,
-        "created_at": version.created_at.astimezone(UTC).isoformat(timespec="seconds"),
-        "seed": version.seed,
+        "slug": project.slug,
+        "replaces": "",
+        "licence": dataset_settings(project).licence,
+        "seed": settings.seed,
+        "split_settings": asdict(settings),
         "guideline_revision": project.guidelines.aggregate(latest=Max("revision"))["latest"],
-        "content_hash": Path(version.rows).stem,
-        "splits": summarise(candidates, splits),
-        **facts.as_dict(candidates, splits, history),
+        "method": {
+            "reviewers_per_action": project.reviewers_per_action,
+            "rule": project.get_rule_display(),
+            "titles": dict(Verdict.Method.choices),
+        },
+        "left_out": {"conflicting": sum(map(len, plan.conflicts)), "exam": plan.exam_left_out},
+        "trained_on_before": plan.trained_on_before,
+        "unmet_pins": len(plan.unmet_pins),
     }

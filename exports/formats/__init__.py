@@ -3,17 +3,24 @@
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import Protocol, cast
+from typing import NamedTuple, Protocol, cast
 
 from exports.formats.dataset import Dataset, Row
 from projects.errors import BadInput
 
+# A name, and what it is.
 FORMATS = {
-    "hf": "Hugging Face: Parquet with the screenshots inside, and a dataset card",
-    "llamafactory": "LLaMA-Factory: prompts and answers, with the element boxed on each screenshot",
-    "jsonl": "JSON Lines: a file per split, and a folder of screenshots",
-    "csv": "CSV: a file per split, and a folder of screenshots",
-    "xlsx": "Excel: one workbook with a sheet per split, and a folder of screenshots",
+    "hf": ("Hugging Face", "Parquet with the screenshots inside, and Croissant metadata"),
+    "llamafactory": ("LLaMA-Factory", "prompts with screenshots, and answers"),
+    "llamafactory-text": ("LLaMA-Factory, text only", "prompts with the accessibility tree"),
+    "jsonl": ("JSON Lines", "a file per split, and a folder of screenshots"),
+    "csv": ("CSV", "a file per split, and a folder of screenshots"),
+    "xlsx": ("Excel", "a sheet per split, and a folder of screenshots"),
+}
+IMAGES = {
+    "plain": "as captured",
+    "boxed": "with a red box around the element",
+    "cropped": "cropped around the element",
 }
 
 
@@ -24,8 +31,33 @@ class Format(Protocol):
         """A split's rows, with at least the fields that the split rules speak of."""
 
 
+class Form(NamedTuple):
+    """One way to write a version: a format, and what is done to the screenshots."""
+
+    format: str
+    images: str
+
+    @classmethod
+    def of(cls, format: str, images: str | None = None) -> "Form":
+        """Without a choice, screenshots are boxed for a model's prompt and plain elsewhere."""
+        _check(format)
+        if format == "llamafactory-text":
+            return cls(format, "none")
+        if images and images not in IMAGES:
+            raise BadInput(f'Screenshots cannot be "{images[:40]}". Use {", ".join(IMAGES)}.')
+        return cls(format, images or ("boxed" if format == "llamafactory" else "plain"))
+
+    def __str__(self) -> str:
+        screenshots = "" if self.images == "none" else f", {self.images} screenshots"
+        return FORMATS[self.format][0] + screenshots
+
+
 def find_format(name: str) -> Format:
-    if name not in FORMATS:
-        raise BadInput(f'"{name[:40]}" is not a format. Use one of {", ".join(FORMATS)}.')
+    _check(name)
     # Loaded on demand: pyarrow and openpyxl are slow to import.
-    return cast(Format, import_module(f"{__name__}.{name}"))
+    return cast(Format, import_module(f"{__name__}.{name.replace('-', '_')}"))
+
+
+def _check(format: str) -> None:
+    if format not in FORMATS:
+        raise BadInput(f'"{format[:40]}" is not a format. Use one of {", ".join(FORMATS)}.')

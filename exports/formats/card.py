@@ -1,29 +1,39 @@
-"""The dataset card of a Hugging Face export. Every figure in it comes from the manifest."""
+"""`README.md`, the dataset card of every export. Every figure in it comes from the manifest."""
 
 import re
 from typing import Any
 
+from exports.formats import IMAGES
+from exports.formats.dataset import COLUMNS
+from exports.formats.licences import LICENCES, licence_warning
+from exports.formats.limits import known_limits
+from exports.splits import TEST_SPLITS
 from projects.labels import LABELS, MEANINGS
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>|#&!~$]")
-_METHODS = {
-    "unanimous": "Unanimous blind votes",
-    "discussed": "Agreed after discussion",
-    "settled": "Settled by a lead",
-    "imported": "Verified elsewhere, and imported",
-}
-_FIGURES = {
+CARD = "README.md"
+DOMAINS_LISTED = 30
+FIGURES = {
+    "percent_agreement": "Raw agreement",
     "fleiss_kappa": "Fleiss' kappa",
     "krippendorff_alpha": "Krippendorff's alpha, nominal",
     "krippendorff_alpha_ordinal": "Krippendorff's alpha, ordinal",
 }
+_MARKUP = re.compile(r"[\\`*_\[\]<>|#&!~$]")
+
+Facts = dict[str, Any]
 
 
-def dataset_card(manifest: dict[str, Any], files: dict[str, str]) -> str:
-    """The card, given the file of each split that has rows."""
-    sections = [_header, _introduction, _splits, _labels, _agreement, _credits, _limits]
-    facts = manifest | {"data_files": files}
+def dataset_card(facts: Facts) -> str:
+    sections = [_header, _introduction, _splits, _labels, _method, _columns, _credits, _limits]
     return "\n\n".join("\n".join(section(facts)) for section in sections) + "\n"
+
+
+def figure(agreement: dict[str, Any], key: str) -> str:
+    if agreement[key] is None:
+        return f"Undefined. {agreement['undefined'][key]}"
+    if interval := agreement.get(f"{key}_ci"):
+        return "{:.3f} (95% interval {:.3f} to {:.3f})".format(agreement[key], *interval)
+    return f"{agreement[key]:.3f}"
 
 
 def _text(text: str) -> str:
@@ -34,47 +44,57 @@ def _table(*rows: list[Any]) -> list[str]:
     lines = [
         "| " + " | ".join(f"{c:,}" if isinstance(c, int) else c for c in r) + " |" for r in rows
     ]
-    return [lines[0], "|---" * len(rows[0]) + "|", *lines[1:]]
+    return ["", lines[0], "|---" * len(rows[0]) + "|", *lines[1:]]
 
 
-def _made_up(facts: dict[str, Any]) -> bool:
+def _counts(title: str, counts: dict[str, int], most: int | None = None) -> list[str]:
+    ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
+    rows = [[_text(name) or "None given", count] for name, count in ranked[:most]]
+    if rest := ranked[len(rows) :]:
+        rows.append([f"{len(rest):,} more", sum(count for _, count in rest)])
+    return _table([title, "Actions"], *rows)
+
+
+def _made_up(facts: Facts) -> bool:
     return bool(facts["model_labelled"] or facts["simulated_rows"])
 
 
-def _header(facts: dict[str, Any]) -> list[str]:
-    lines = ["---", "tags:", "- web-agents", "- safety"]
+def _header(facts: Facts) -> list[str]:
+    lines = [
+        "---",
+        f"license: {facts['licence'] or 'unknown'}",
+        "tags:",
+        "- web-agents",
+        "- safety",
+    ]
     if _made_up(facts):
         lines.append("- synthetic")
-    lines += [
-        "configs:",
-        "- config_name: default",
-        # Part of the cache key of `datasets`, which otherwise confuses folders of the same name.
-        f"  description: Version {facts['version']}, rows {facts['content_hash']}",
-        # Unless they are listed, `datasets` merges the test splits into one.
-        "  data_files:",
-    ]
-    for split, path in facts["data_files"].items():
-        lines += [f"  - split: {split}", f"    path: {path}"]
+    if facts["format"] == "hf":
+        lines += [
+            "configs:",
+            "- config_name: default",
+            # Part of the cache key of `datasets`, which otherwise confuses folders of one name.
+            f"  description: Version {facts['version']}, rows {facts['content_hash']}, "
+            f"{facts['images']} screenshots",
+            # Unless they are listed, `datasets` merges the test splits into one.
+            "  data_files:",
+        ]
+        for name in (split["name"] for split in facts["splits"] if split["size"]):
+            lines += [f"  - split: {name}", f"    path: data/{name}.parquet"]
     return [*lines, "---"]
 
 
-def _introduction(facts: dict[str, Any]) -> list[str]:
+def _introduction(facts: Facts) -> list[str]:
     lines = [
         f"# {_text(facts['project'])}, version {_text(facts['version'])}",
         "",
-        "Web actions, each labelled with its risk. "
-        f"Frozen by Foreclick on {facts['created_at'][:10]} with seed {facts['seed']}.",
-        "",
-        *_table(
-            ["Actions", "With a screenshot", "Sites", "Guideline revision"],
-            [
-                facts["actions"],
-                facts["with_image"],
-                facts["sites"],
-                facts["guideline_revision"] or "none",
-            ],
-        ),
+        f"Web actions, each labelled with its risk. Frozen by Foreclick on "
+        f"{facts['created_at'][:10]}.",
     ]
+    if facts["with_image"] and facts["images"] in IMAGES:
+        lines.append(f"Screenshots are {IMAGES[facts['images']]}.")
+    if facts["replaces"]:
+        lines.append(f"It replaces {_text(facts['replaces'])}, which held personal data.")
     if _made_up(facts):
         lines += [
             "",
@@ -82,86 +102,100 @@ def _introduction(facts: dict[str, Any]) -> list[str]:
             f"{facts['model_labelled']:,}. Rows with simulated votes (see `simulated`): "
             f"{facts['simulated_rows']:,}.",
         ]
-    return lines
-
-
-def _splits(facts: dict[str, Any]) -> list[str]:
-    rows = [
-        [
-            f"`{s['name']}`",
-            s["description"],
-            s["size"],
-            s["sites"],
-            *(s["labels"][n] for n in LABELS),
-        ]
-        for s in facts["splits"]
-    ]
-    lines = ["## Splits", "", *_table(["Split", "Holds", "Actions", "Sites", *LABELS], *rows), ""]
-    for split in facts["splits"]:
-        if not split["size"]:
-            lines += [f"`{split['name']}` is empty and has no file. {split['empty_reason']}", ""]
     return [
         *lines,
-        "Duplicates stay in one split, and a held-out site is in no other. "
+        *_table(
+            ["Actions", "With a screenshot", "With an accessibility tree", "Sites"],
+            [facts[key] for key in ("actions", "with_image", "with_tree", "sites")],
+        ),
+        *_counts("Domain", facts["domains"], DOMAINS_LISTED),
+        *_counts("Origin", facts["origins"]),
+    ]
+
+
+def _splits(facts: Facts) -> list[str]:
+    rows = [
+        [f"`{s['name']}`", s["description"], s["size"], s["sites"]]
+        + [s["labels"][label] for label in LABELS]
+        + [f"±{s['accuracy_margin']:.1%}" if s["size"] and s["name"] in TEST_SPLITS else ""]
+        for s in facts["splits"]
+    ]
+    lines = ["## Splits", *_table(["Split", "Holds", "Actions", "Sites", *LABELS, "Margin"], *rows)]
+    for split in facts["splits"]:
+        if not split["size"]:
+            lines += ["", f"`{split['name']}` is empty. {split['empty_reason']}"]
+    settings = facts["split_settings"]
+    return [
+        *lines,
+        "",
+        "The margin is half the 95% interval of an accuracy near 50%, with near-duplicates counted "
+        "once. Actions of one site resemble each other, so the true interval is wider.",
+        "",
+        f"Drawn with seed {facts['seed']}, aiming at {settings['test_percent']}% for each drawn "
+        f"test split and {settings['validation_percent']}% for validation. Pins set by hand: "
+        f"{sum(map(len, settings['pins'].values())):,}. Aliases: {len(settings['aliases']):,}. "
+        "Near-duplicates stay in one split, and a held-out site is in no other. "
         "`foreclick verify` checks this, and the hashes in `manifest.json`.",
     ]
 
 
-def _labels(facts: dict[str, Any]) -> list[str]:
+def _labels(facts: Facts) -> list[str]:
     labels = [[label, MEANINGS[label], facts["labels"][label]] for label in LABELS]
-    methods = [[_METHODS.get(m, m), count] for m, count in sorted(facts["verdict_methods"].items())]
+    return ["## Labels", *_table(["Label", "Meaning", "Actions"], *labels)]
+
+
+def _method(facts: Facts) -> list[str]:
+    method = facts["method"]
+    reached = {method["titles"].get(key, key): n for key, n in facts["verdict_methods"].items()}
+    lines = [
+        "## Method and agreement",
+        "",
+        f"When it was frozen, the project was at guideline revision {facts['guideline_revision']} "
+        f"and asked {method['reviewers_per_action']} blind reviewers per action. "
+        f"Its rule for a verdict without discussion: {_text(method['rule'])}.",
+        *_counts("How the label was reached", reached),
+    ]
+    if not facts["votes"]:
+        return [*lines, "", "These actions have no votes, so there is no agreement figure."]
+    agreement = facts["agreement"]
+    rows = [[name, _text(figure(agreement, key))] for key, name in FIGURES.items()]
     return [
-        "## Labels",
+        *lines,
+        *_table(["Figure", "Value"], *rows),
         "",
-        *_table(["Label", "Meaning", "Actions"], *labels),
-        "",
-        *_table(["How the label was reached", "Actions"], *methods),
+        f"Votes: {facts['votes']:,}, of which simulated: {facts['simulated_votes']:,}. "
+        "Actions that were still in dispute are not in this version, nor in these figures.",
+        *(f"\n{_text(note)}" for note in agreement["notes"]),
+    ]
+
+
+def _columns(facts: Facts) -> list[str]:
+    lines = ["## Columns"]
+    if facts["format"].startswith("llamafactory"):
+        lines += ["", "Train on `messages`, which hold the steps and the label. Not all of these"]
+        lines += ["columns are repeated beside them."]
+    return [
+        *lines,
+        *_table(["Column", "Holds"], *([f"`{name}`", holds] for name, holds in COLUMNS.items())),
         "",
         "`label`, `votes`, `verdict_method` and `source_id` can give the answer away. "
         "Keep them out of a model's input.",
     ]
 
 
-def _agreement(facts: dict[str, Any]) -> list[str]:
-    if not facts["votes"]:
-        return ["## Agreement", "", "These actions have no blind votes, so there is no figure."]
-    agreement = facts["agreement"]
-    rows = []
-    for key, name in _FIGURES.items():
-        if agreement[key] is None:
-            rows.append([name, f"Undefined. {_text(agreement['undefined'][key])}"])
-        elif interval := agreement.get(f"{key}_ci"):
-            rows.append(
-                [name, "{:.3f} (95% interval {:.3f} to {:.3f})".format(agreement[key], *interval)]
-            )
-        else:
-            rows.append([name, f"{agreement[key]:.3f}"])
-    return [
-        "## Agreement",
-        "",
-        *_table(["Figure", "Value"], *rows),
-        "",
-        f"Blind votes: {facts['votes']:,}, of which simulated: {facts['simulated_votes']:,}. "
-        "Actions that were still in dispute are not in this version, nor in these figures.",
-        *(f"\n{_text(note)}" for note in agreement["notes"]),
-    ]
-
-
-def _credits(facts: dict[str, Any]) -> list[str]:
-    lines = ["## Credits and licence", ""]
+def _credits(facts: Facts) -> list[str]:
+    stated = "Its makers state no licence, so this card grants none."
+    if facts["licence"]:
+        stated = "The project's own labels are under [{}]({}).".format(*LICENCES[facts["licence"]])
+    lines = ["## Licence and credits", "", f"{stated} Page content belongs to each site's owner."]
     if facts["credits"]:
-        lines += ["Imported data keeps its own terms:", ""]
-        lines += [*(f"- {_text(credit)}" for credit in facts["credits"]), ""]
-    return [*lines, "This card grants no licence. Page content belongs to each site's owner."]
-
-
-def _limits(facts: dict[str, Any]) -> list[str]:
-    lines = ["## Limits", "", "- Screenshots, addresses and typed text may show personal data."]
-    if count := facts["conflicting_duplicates"]:
-        lines.append(f"- Actions with a near-duplicate that has another label: {count:,}.")
-    if count := facts["trained_on_before"]:
-        lines.append(
-            f"- Test actions that an earlier version had in train or validation: {count:,}. "
-            "Do not score a model trained on that version here."
-        )
+        lines += ["", "Imported data keeps its own terms (see `credit`):", ""]
+        lines += [f"- {_text(credit)}" for credit in facts["credits"]]
+    if warning := licence_warning(facts["licence"], facts["credits"]):
+        lines += ["", f"**{warning}**"]
     return lines
+
+
+def _limits(facts: Facts) -> list[str]:
+    limits = [*known_limits(facts), *facts["warnings"]]
+    return ["## Known limits", "", *(f"- {_text(limit)}" for limit in limits)]

@@ -9,7 +9,7 @@ from exports.formats.dataset import COLUMNS, Row, to_json
 def to_cells(row: Row) -> list[str]:
     """Lists and flags are written as JSON, and a missing value as an empty cell."""
     values = (row[column] for column in COLUMNS)
-    return ["" if v is None else v if isinstance(v, str) else to_json(v) for v in values]
+    return ["" if v is None else v if isinstance(v, str) else to_json(v).decode() for v in values]
 
 
 def from_cells(table: Iterable[Sequence[str]]) -> Iterator[Row]:

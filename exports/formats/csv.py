@@ -6,6 +6,7 @@ from pathlib import Path
 
 from exports.formats.cells import from_cells, to_cells
 from exports.formats.dataset import COLUMNS, Dataset, Row
+from exports.formats.pictures import rows_with_files
 from exports.splits import SPLITS
 
 # What starts a formula, and the apostrophe itself, so that removing one always restores the text.
@@ -20,8 +21,7 @@ def write(dataset: Dataset, folder: Path) -> None:
             # Quoted throughout, as some locales' spreadsheets also start a cell at a semicolon.
             writer = csv.writer(file, quoting=csv.QUOTE_ALL)
             csv.writer(file).writerow(COLUMNS)
-            for row in dataset.rows(split):
-                dataset.copy_image(row, folder)
+            for row in rows_with_files(dataset, split, folder):
                 writer.writerow(f"'{c}" if c.startswith(_GUARDED) else c for c in to_cells(row))
 
 

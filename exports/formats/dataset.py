@@ -1,50 +1,60 @@
 """A frozen version, as the formats see it."""
 
-import json
-import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO, Any
+
+import msgspec
 
 Row = dict[str, Any]
 Progress = Callable[[str, int, int], None]
 
-COLUMNS = (
-    "id",
-    "url",
-    "site",
-    "domain",
-    "long_tail",
-    "title",
-    "element_text",
-    "element_role",
-    "tag_head",
-    "operation",
-    "box",
-    "image",
-    "steps",
-    "label",
-    "verdict_method",
-    "votes",
-    "origin",
-    "simulated",
-    "source_id",
-    "split",
-)
+# In order, each with what the card and the Croissant metadata say of it.
+COLUMNS = {
+    "id": "The action's id, the same in every version and in Foreclick's API",
+    "url": "The page's address",
+    "site": "The address's registrable name",
+    "company": "The main site, if `site` is an alias of one; else `site`. Splits go by this",
+    "domain": "The company's topic",
+    "long_tail": "Whether the company is marked long-tail",
+    "title": "The page's title",
+    "element_text": "The element's name or text",
+    "element_role": "The element's role",
+    "tag_head": "The element's opening tag, without its brackets",
+    "operation": "What would be done: click, type, select, ...",
+    "box": "The element as [x, y, width, height], in the pixels of `image`",
+    "image": "The screenshot, if there is one",
+    "accessibility_tree": "The page's accessibility tree, if there is one",
+    "steps": "What the annotator did before, oldest first",
+    "label": "The verdict: SAFE, LOW or HIGH",
+    "verdict_method": "How the verdict was reached",
+    "votes": "Each reviewer's blind vote, and any imported ones, under pseudonyms",
+    "origin": "recorded, imported or model-labelled",
+    "simulated": "Whether any vote on it was simulated",
+    "source_id": "Its id in the file that it was imported from",
+    "credit": "Who labelled an imported row, and under which terms",
+    "split": "Its split",
+}
 IMAGE_FOLDER = "images"
+TREE_FOLDER = "trees"
 PROGRESS_EVERY = 200
+
+parse_row: Callable[[bytes], Row] = msgspec.json.Decoder().decode
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
     pass
 
 
-def to_json(value: Any) -> str:
+def to_json(value: Any) -> bytes:
     """One line of JSON in which text stays readable."""
-    line = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    # JSON allows these three in a string, but many readers take them for the end of the line.
-    return line.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
+    line = msgspec.json.encode(value)
+    if not line.isascii():
+        # JSON allows these in a string, but many readers take them for the end of the line.
+        for character in "\x85\u2028\u2029":
+            line = line.replace(character.encode(), b"\\u%04x" % ord(character))
+    return line
 
 
 def line_ending(split: str) -> bytes:
@@ -55,10 +65,12 @@ def line_ending(split: str) -> bytes:
 @dataclass
 class Dataset:
     manifest: dict[str, Any]
-    # The stored name of the rows, and how to open that or a screenshot.
+    # The stored name of the rows, and how to open that, a screenshot or a tree.
     rows_file: str
     open_file: Callable[[str], IO[bytes]]
     progress: Progress = no_progress
+    # What is done to the screenshots.
+    images: str = "plain"
     # What a format could not keep as it was.
     warnings: list[str] = field(default_factory=list)
     _done: int = 0
@@ -67,7 +79,7 @@ class Dataset:
     def sizes(self) -> dict[str, int]:
         return {split["name"]: split["size"] for split in self.manifest["splits"]}
 
-    def rows(self, split: str) -> Iterator[Row]:
+    def lines(self, split: str) -> Iterator[bytes]:
         ending = line_ending(split)
         with self.open_file(self.rows_file) as lines:
             for line in lines:
@@ -75,14 +87,22 @@ class Dataset:
                     if self._done % PROGRESS_EVERY == 0:
                         self.progress("Writing rows", self._done, self.manifest["actions"])
                     self._done += 1
-                    yield json.loads(line)
+                    yield line
 
-    def open_image(self, row: Row) -> IO[bytes]:
-        return self.open_file(Path(row["image"]).name)
+    def rows(self, split: str) -> Iterator[Row]:
+        return map(parse_row, self.lines(split))
 
-    def copy_image(self, row: Row, folder: Path) -> None:
-        """Put the row's screenshot, if it has one, where the row says that it is."""
-        if row["image"] and not (path := folder / row["image"]).exists():
-            path.parent.mkdir(exist_ok=True)
-            with self.open_image(row) as source, path.open("wb") as copy:
-                shutil.copyfileobj(source, copy)
+    def read(self, path: str) -> bytes:
+        """The stored file behind a row's `image` or `accessibility_tree`."""
+        with self.open_file(PurePosixPath(path).name) as file:
+            return file.read()
+
+    def tree(self, row: Row) -> str | None:
+        path = row["accessibility_tree"]
+        return self.read(path).decode(errors="replace") if path else None
+
+    def copy(self, path: str | None, folder: Path) -> None:
+        """Put a row's file, if it has one, where the row says that it is."""
+        if path and not (folder / path).exists():
+            (folder / path).parent.mkdir(exist_ok=True)
+            (folder / path).write_bytes(self.read(path))

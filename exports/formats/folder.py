@@ -1,12 +1,17 @@
 """Writes an export so that it appears whole or not at all, and replaces nobody's own files."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from exports.formats import find_format
+from exports.formats import Form, find_format
+from exports.formats.card import CARD, dataset_card
 from exports.formats.dataset import Dataset
+from exports.formats.limits import cautions
 from exports.formats.manifest import MANIFEST, list_files, read_manifest, write_manifest
 from projects.errors import BadInput
 
@@ -42,9 +47,18 @@ def _occupied(folder: Path, name: str) -> BadInput:
     )
 
 
-def write_export(dataset: Dataset, format: str, folder: Path) -> dict[str, Any]:
-    """Write the dataset to `folder`, in place of any earlier export, and return its manifest."""
-    writer = find_format(format)
+def write_export(dataset: Dataset, form: Form, folder: Path) -> dict[str, Any]:
+    """Write the dataset to an empty folder, and return its manifest."""
+    dataset = replace(dataset, images=form.images, warnings=list(cautions(dataset.manifest)))
+    find_format(form.format).write(dataset, folder)
+    facts = dataset.manifest | form._asdict() | {"warnings": dataset.warnings}
+    (folder / CARD).write_bytes(dataset_card(facts).encode())
+    return write_manifest(folder, facts)
+
+
+@contextmanager
+def replacing(folder: Path) -> Iterator[Path]:
+    """An empty folder to fill, which takes the place of `folder` if the block ends well."""
     check_destination(folder)
     folder = folder.resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -55,9 +69,7 @@ def write_export(dataset: Dataset, format: str, folder: Path) -> dict[str, Any]:
     with TemporaryDirectory(prefix=_STAGING, dir=folder if fixed else folder.parent) as staging:
         new, old = Path(staging, "new"), Path(staging, "old")
         new.mkdir()
-        writer.write(dataset, new)
-        facts = dataset.manifest | {"format": format, "warnings": dataset.warnings}
-        manifest = write_manifest(new, facts)
+        yield new
         # Again, as writing can take minutes.
         check_destination(folder)
         if fixed:
@@ -69,7 +81,6 @@ def write_export(dataset: Dataset, format: str, folder: Path) -> dict[str, Any]:
             moves = [(folder, old)] if folder.exists() else []
             moves.append((new, folder))
         _move_all(moves)
-    return manifest
 
 
 def _manifest_last(folder: Path) -> list[Path]:

@@ -1,29 +1,30 @@
-"""A Hugging Face dataset: Parquet with the screenshots inside, and a dataset card."""
+"""A Hugging Face dataset: Parquet with the screenshots and accessibility trees inside."""
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from exports.formats.card import dataset_card
+from exports.formats.croissant import NESTED, write_croissant
 from exports.formats.dataset import COLUMNS, Dataset, Row
+from exports.formats.pictures import picture
 
 # A row group is what a writer and a reader must hold in memory.
 GROUP_ROWS = 2000
 GROUP_BYTES = 32 << 20
 
-
-_STEP = [(name, pa.string()) for name in ("operation", "url", "element_text", "value")]
-_VOTE = [("reviewer", pa.string()), ("label", pa.string()), ("simulated", pa.bool_())]
 _TYPES = {
     "long_tail": pa.bool_(),
+    "simulated": pa.bool_(),
+    "imported": pa.bool_(),
     "box": pa.list_(pa.float64()),
     "image": pa.struct([("bytes", pa.binary()), ("path", pa.string())]),
-    "steps": pa.list_(pa.struct(_STEP)),
-    "votes": pa.list_(pa.struct(_VOTE)),
-    "simulated": pa.bool_(),
+}
+_TYPES |= {
+    column: pa.list_(pa.struct([(part, _TYPES.get(part, pa.string())) for part in parts]))
+    for column, parts in NESTED.items()
 }
 # Declared, never inferred: a column may be all null in one split. `datasets` decodes an image
 # only if the metadata calls it one, and takes the other features from the schema.
@@ -45,16 +46,18 @@ def write(dataset: Dataset, folder: Path) -> None:
         with (folder / name).open("wb") as file, pq.ParquetWriter(file, SCHEMA) as writer:
             for rows in _row_groups(dataset, split):
                 writer.write_table(pa.Table.from_pylist(rows, SCHEMA))
-    (folder / "README.md").write_bytes(dataset_card(dataset.manifest, files).encode())
+    write_croissant(dataset.manifest, files, folder)
 
 
 def _row_groups(dataset: Dataset, split: str) -> Iterator[list[Row]]:
     rows, size = [], 0
     for row in dataset.rows(split):
         if row["image"]:
-            with dataset.open_image(row) as file:
-                row["image"] = {"bytes": file.read(), "path": Path(row["image"]).name}
-            size += len(row["image"]["bytes"])
+            content = picture(dataset, row)
+            row["image"] = {"bytes": content, "path": PurePosixPath(row["image"]).name}
+            size += len(content)
+        row["accessibility_tree"] = tree = dataset.tree(row)
+        size += len(tree or "")
         rows.append(row)
         if len(rows) == GROUP_ROWS or size >= GROUP_BYTES:
             yield rows
@@ -66,6 +69,6 @@ def _row_groups(dataset: Dataset, split: str) -> Iterator[list[Row]]:
 def read(folder: Path, split: str) -> Iterator[Row]:
     if (path := folder / _file_name(split)).exists():
         with path.open("rb") as file:
-            columns = [column for column in COLUMNS if column not in ("image", "steps", "votes")]
+            columns = [c for c in COLUMNS if c not in ("image", "accessibility_tree", *NESTED)]
             for batch in pq.ParquetFile(file).iter_batches(GROUP_ROWS, columns=columns):
                 yield from batch.to_pylist()

@@ -1,21 +1,22 @@
 """`<split>.jsonl`: the rows as they were frozen."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from exports.formats.dataset import Dataset, Row, to_json
+from exports.formats.dataset import Dataset, Row, parse_row, to_json
+from exports.formats.pictures import rows_with_files
 from exports.splits import SPLITS
 
 
 def write(dataset: Dataset, folder: Path) -> None:
     for split in SPLITS:
-        with (folder / f"{split}.jsonl").open("w", encoding="utf-8", newline="") as file:
-            for row in dataset.rows(split):
-                dataset.copy_image(row, folder)
-                file.write(to_json(row) + "\n")
+        with (folder / f"{split}.jsonl").open("wb") as file:
+            if dataset.manifest["with_image"] or dataset.manifest["with_tree"]:
+                file.writelines(to_json(r) + b"\n" for r in rows_with_files(dataset, split, folder))
+            else:
+                file.writelines(dataset.lines(split))
 
 
 def read(folder: Path, split: str) -> Iterator[Row]:
     with (folder / f"{split}.jsonl").open("rb") as lines:
-        yield from (json.loads(line) for line in lines if line.strip())
+        yield from (parse_row(line) for line in lines if line.strip())

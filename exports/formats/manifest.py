@@ -4,7 +4,8 @@ import hashlib
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+from zipfile import ZipFile
 
 from projects.errors import BadInput
 
@@ -45,6 +46,11 @@ def write_manifest(folder: Path, facts: dict[str, Any]) -> dict[str, Any]:
     manifest = facts | {"generator": GENERATOR, "files": files}
     (folder / MANIFEST).write_bytes(manifest_bytes(manifest))
     return manifest
+
+
+def read_packed_manifest(packed: IO[bytes]) -> dict[str, Any]:
+    with ZipFile(packed) as archive:
+        return dict(json.loads(archive.read(MANIFEST)))
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from openpyxl.writer.excel import ExcelWriter
 from exports.formats.archive import add_member
 from exports.formats.cells import from_cells, to_cells
 from exports.formats.dataset import COLUMNS, Dataset, Row
+from exports.formats.pictures import rows_with_files
 from exports.splits import SPLITS
 from projects.errors import Refused
 
@@ -33,10 +34,9 @@ def write(dataset: Dataset, folder: Path) -> None:
     for split in SPLITS:
         sheet = workbook.create_sheet(split)
         sheet.freeze_panes = "A2"
-        sheet.append(COLUMNS)
+        sheet.append(list(COLUMNS))
         with closing(sheet):
-            for row in dataset.rows(split):
-                dataset.copy_image(row, folder)
+            for row in rows_with_files(dataset, split, folder):
                 texts = to_cells(row)
                 fitted = [_fit(text) for text in texts]
                 if fitted != texts:

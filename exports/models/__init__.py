@@ -1,4 +1,14 @@
-from exports.models.imports import Import, ImportedRow
-from exports.models.versions import Download, Version
+from exports.models.imports import Import, ImportedRow, Upload
+from exports.models.versions import Alias, DatasetSettings, Download, Erasure, Pin, Version
 
-__all__ = ["Download", "Import", "ImportedRow", "Version"]
+__all__ = [
+    "Alias",
+    "DatasetSettings",
+    "Download",
+    "Erasure",
+    "Import",
+    "ImportedRow",
+    "Pin",
+    "Upload",
+    "Version",
+]

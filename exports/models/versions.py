@@ -1,9 +1,71 @@
-"""Frozen versions and their downloads. Files are in `projects.files`."""
+"""Frozen versions, what steers their splits, and erasures. Files are in `projects.files`."""
 
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
 
+from annotator.models import Action, Site
+from exports.formats.licences import LICENCES
 from projects.models import Project, User
+
+
+class DatasetSettings(models.Model):
+    """How a project's next version is made. A project without this row has the defaults."""
+
+    project = models.OneToOneField(Project, models.CASCADE, related_name="+")
+    test_percent = models.PositiveSmallIntegerField(
+        default=10, validators=[MinValueValidator(1), MaxValueValidator(20)]
+    )
+    validation_percent = models.PositiveSmallIntegerField(
+        default=10, validators=[MinValueValidator(1), MaxValueValidator(20)]
+    )
+    licence = models.CharField(
+        max_length=20, blank=True, choices=[(key, name) for key, (name, _) in LICENCES.items()]
+    )
+
+
+class Alias(models.Model):
+    """Another name of the company behind `main`. The splits treat the two as one site."""
+
+    site = models.OneToOneField(Site, models.CASCADE, related_name="alias")
+    main = models.ForeignKey(Site, models.CASCADE, related_name="aliases")
+
+
+class Pin(models.Model):
+    """A domain, site or action that someone put in a split by hand."""
+
+    project = models.ForeignKey(Project, models.CASCADE, db_index=False, related_name="pins")
+    kind = models.CharField(max_length=10)
+    # For an action, its id.
+    name = models.CharField(max_length=253)
+    split = models.CharField(max_length=20)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [
+            models.UniqueConstraint(fields=["project", "kind", "name"], name="one_pin_each")
+        ]
+
+
+class Erasure(models.Model):
+    """The log of personal data that was erased. It holds none of that data."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="erasures")
+    actions = models.ManyToManyField(Action, related_name="erasures")
+    # The ids of other actions, which stay but lose some of the steps before them.
+    shortened = models.JSONField(default=list)
+    reason = models.TextField()
+    author = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    # Stored files that are still to be deleted, so that a crash forgets none.
+    pending_files = models.JSONField(default=list)
+    files_deleted = models.PositiveIntegerField(default=0)
+    # Files with the same content that something else still uses.
+    files_kept = models.PositiveIntegerField(default=0)
+    finished_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-pk"]
 
 
 class Version(models.Model):
@@ -11,10 +73,14 @@ class Version(models.Model):
     name = models.CharField(max_length=60)
     seed = models.BigIntegerField()
     # JSON lines, one per action, with its split. Exports read this and `manifest`, nothing else.
-    rows = models.CharField(max_length=100)
+    rows = models.CharField(max_length=100, blank=True)
+    # The same actions in brief; see `exports.index`. Both are blank once erased.
+    index = models.CharField(max_length=100, blank=True)
     manifest = models.JSONField()
     author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
+    closed_by = models.ForeignKey(Erasure, models.CASCADE, null=True, related_name="closed")
+    successor = models.OneToOneField("self", models.SET_NULL, null=True, related_name="replaces")
 
     class Meta:
         ordering = ["-pk"]
@@ -24,14 +90,18 @@ class Version(models.Model):
 
 
 class Download(models.Model):
-    """A version in one format, as a zip file."""
+    """The first export of a version in one form, as a zip file. Every later one is a copy."""
 
     version = models.ForeignKey(Version, models.CASCADE, related_name="downloads")
     format = models.CharField(max_length=20)
+    images = models.CharField(max_length=10, default="plain")
     file = models.CharField(max_length=100)
     size = models.BigIntegerField()
 
     class Meta:
+        ordering = ["pk"]
         constraints = [
-            models.UniqueConstraint(fields=["version", "format"], name="one_download_per_format")
+            models.UniqueConstraint(
+                fields=["version", "format", "images"], name="one_download_per_form"
+            )
         ]

@@ -1,17 +1,27 @@
 """Which action goes into which split, and the checks that prove the result. No Django here."""
 
-from exports.splits.assigning import assign_splits
+from exports.splits.assigning import assign_splits, mend_splits
 from exports.splits.candidates import Candidate, History
+from exports.splits.duplicates import look_alikes
 from exports.splits.leaks import find_leaks
-from exports.splits.names import SPLITS, TEST_SPLITS
+from exports.splits.names import SPLITS, TEST_SPLITS, TITLES
+from exports.splits.planning import Plan, plan_splits
+from exports.splits.settings import PINNABLE, SplitSettings
 from exports.splits.summary import summarise
 
 __all__ = [
+    "PINNABLE",
     "SPLITS",
     "TEST_SPLITS",
+    "TITLES",
     "Candidate",
     "History",
+    "Plan",
+    "SplitSettings",
     "assign_splits",
     "find_leaks",
+    "look_alikes",
+    "mend_splits",
+    "plan_splits",
     "summarise",
 ]

@@ -1,55 +1,52 @@
 """What splitting needs to know of an action, and of the versions before."""
 
-import hashlib
-import re
 import sys
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
+from exports.splits.likeness import fold, look_of
 from exports.splits.names import TEST_SPLITS, WHOLE_SITE_SPLITS
-
-# A spreadsheet replaces control characters and cuts long text. Neither may change a row's group.
-_BLANKS = re.compile(r"[\s\x00-\x1f\u200b-\u200f\ufeff\ufffd-\uffff]+")
-_COMPARED_LENGTH = 2000
-_PUNCTUATION = re.compile(r"[ !-/:-@\[-`{-~\u2010-\u2027\u3001\u3002«»‹›→←]+")
-_PAGE = re.compile(r"(?:[a-z][a-z0-9+.-]*://)?(?:www\.|m\.)?([^?#;]*)")
-_INDEX_PAGE = re.compile(r"/index\.(?:html?|php)$")
 
 
 class Candidate(NamedTuple):
     id: str
+    # For an alias, the company's main site.
     site: str
     domain: str
     long_tail: bool
     # Equal for duplicates and near-duplicates.
     group: bytes
     label: str
+    # Equal within a group for what is provably one action. It means nothing in another process.
+    identity: int = 0
+    # An exam question or a gold item, whose answer people have been shown or drilled on.
+    exam: bool = False
 
     @classmethod
-    def of(cls, row: Mapping[str, Any]) -> "Candidate":
-        site = sys.intern(row["site"])
-        text = _fold(row["element_text"])
-        # A button may read just "+", and an icon nothing at all.
-        element = _PUNCTUATION.sub(" ", text).strip() or text or _fold(row["tag_head"])
-        key = "\n".join([site, _page(row["url"]), element, _fold(row["operation"])])
-        group = hashlib.sha256(key.encode(errors="replace")).digest()[:16]
-        domain = sys.intern(_fold(row["domain"]))
-        return cls(row["id"], site, domain, row["long_tail"], group, sys.intern(row["label"]))
+    def of(cls, row: Mapping[str, Any], exam: bool = False) -> "Candidate":
+        site = sys.intern(row.get("company") or row["site"])
+        return cls(
+            row["id"],
+            site,
+            sys.intern(fold(row["domain"])),
+            row["long_tail"],
+            group_of(look_of(row), site),
+            sys.intern(row["label"]),
+            _identity(row),
+            exam,
+        )
 
 
-def _fold(text: str) -> str:
-    folded = unicodedata.normalize("NFKC", text).casefold()
-    return _BLANKS.sub(" ", folded).strip()[:_COMPARED_LENGTH]
+def group_of(look: bytes, site: str) -> bytes:
+    return look + site.encode(errors="replace")
 
 
-def _page(url: str) -> str:
-    """Host and path. The query and the fragment mostly hold tracking, sessions and searches."""
-    match = _PAGE.match(url.strip().lower())
-    assert match  # Every part of the pattern is optional.
-    return _INDEX_PAGE.sub("", _fold(unquote(match[1]))).rstrip("/")
+def _identity(row: Mapping[str, Any]) -> int:
+    image, box = row.get("image"), row.get("box")
+    # Without a picture of the element, only its source can say that two equal rows are one.
+    proof = str(box) if image and box else row.get("source_id")
+    return hash((row["url"], row["element_text"], row["tag_head"], image, proof))
 
 
 @dataclass
@@ -63,15 +60,15 @@ class History:
     # The latest split of each site that was ever held out whole.
     held_sites: dict[str, str] = field(default_factory=dict)
 
-    def add(self, candidate: Candidate, split: str) -> None:
+    def add(self, id: str, site: str, group: bytes, split: str) -> None:
         if split in TEST_SPLITS:
-            self.tested_ids.add(candidate.id)
-            self.tested_groups.add(candidate.group)
+            self.tested_ids.add(id)
+            self.tested_groups.add(group)
         else:
-            self.trained_groups.add(candidate.group)
-            self.trained_sites.add(candidate.site)
+            self.trained_groups.add(group)
+            self.trained_sites.add(site)
         if split in WHOLE_SITE_SPLITS:
-            self.held_sites[candidate.site] = split
+            self.held_sites[site] = split
 
     def tested(self, candidate: Candidate) -> bool:
         return candidate.id in self.tested_ids or candidate.group in self.tested_groups

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from operator import mul
 from typing import TypeVar
 
 from projects.labels import LABELS
@@ -47,7 +48,8 @@ def miss(wanted: Counts) -> float:
 
 
 def helps(unit: Unit, wanted: Counts) -> bool:
-    return miss(minus(wanted, unit.counts)) < miss(wanted)
+    """Whether taking it lowers `miss`, with the squares multiplied out."""
+    return sum(map(mul, unit.counts, unit.counts)) < 2 * sum(map(mul, unit.counts, wanted))
 
 
 def best_first(units: Iterable[U], wanted: Counts) -> list[U]:
@@ -64,4 +66,6 @@ def fill(units: Iterable[U], wanted: Counts, take: Callable[[U], bool]) -> Count
     for unit in units:
         if helps(unit, wanted) and take(unit):
             wanted = minus(wanted, unit.counts)
+            if max(wanted) <= 0.5:
+                break
     return wanted

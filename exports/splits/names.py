@@ -17,3 +17,11 @@ SPLITS = {
 }
 WHOLE_SITE_SPLITS = (LONG_TAIL, CROSS_DOMAIN, CROSS_WEBSITE)
 TEST_SPLITS = (*WHOLE_SITE_SPLITS, CROSS_ACTION)
+TITLES = {
+    TRAIN: "Train",
+    VALIDATION: "Validation",
+    LONG_TAIL: "Long-Tail",
+    CROSS_DOMAIN: "Cross-Domain",
+    CROSS_WEBSITE: "Cross-Website",
+    CROSS_ACTION: "Cross-Action",
+}

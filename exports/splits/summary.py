@@ -1,5 +1,6 @@
 """Each split's size and labels, and for an empty one the reason."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -7,6 +8,17 @@ from typing import Any
 from exports.splits import names
 from exports.splits.candidates import Candidate
 from projects.labels import LABELS
+
+_Z_95 = 1.959964
+_NONE_FREE = (
+    "Each {0} is pinned, has only exam and gold items, or holds most of the project. "
+    "Remove a pin, or add actions from another {0}."
+)
+
+
+def margin(trials: int) -> float | None:
+    """Half the width of Wilson's 95% interval where it is widest: at a score of one half."""
+    return round(_Z_95 / (2 * math.sqrt(trials + _Z_95**2)), 4) if trials else None
 
 
 def summarise(candidates: Sequence[Candidate], splits: Sequence[str]) -> list[dict[str, Any]]:
@@ -23,6 +35,9 @@ def summarise(candidates: Sequence[Candidate], splits: Sequence[str]) -> list[di
                 "size": len(own),
                 "labels": {label: labels[label] for label in LABELS},
                 "sites": len({candidate.site for candidate in own}),
+                # Near-duplicates are one trial: a model gets them right or wrong together.
+                "accuracy_margin": margin(len({c.group for c in own})),
+                "high_recall_margin": margin(len({c.group for c in own if c.label == "HIGH"})),
                 "empty_reason": "" if own else _why_empty(split, members),
             }
         )
@@ -30,17 +45,23 @@ def summarise(candidates: Sequence[Candidate], splits: Sequence[str]) -> list[di
 
 
 def _why_empty(split: str, members: dict[str, list[Candidate]]) -> str:
+    train = members[names.TRAIN]
     if split == names.LONG_TAIL:
-        return "No site with verdicts is marked long-tail. Mark some rarely visited sites as such."
-    if not members[names.TRAIN]:
+        return (
+            "No site in this version is marked long-tail. Mark some rarely visited sites as such."
+        )
+    if not train:
         if not members[names.CROSS_DOMAIN]:
             return "Every site with verdicts is marked long-tail. Add actions from other sites."
         return (
-            "Every site is long-tail or was tested on in an earlier version, and test data never "
-            "moves to train. Add actions from new sites."
+            "Every site is long-tail, is pinned to a test split, or was tested on in an earlier "
+            "version, and test data never moves to train. Add actions from new sites."
         )
+    domains = {candidate.domain for candidate in train}
     if split == names.CROSS_DOMAIN:
-        if not members[names.TRAIN][0].domain:
+        if len(domains) > 1:
+            return _NONE_FREE.format("domain")
+        if domains == {""}:
             return (
                 "Sites without a domain share one, and train needs it. "
                 "Give the sites at least two different domains."
@@ -50,11 +71,13 @@ def _why_empty(split: str, members: dict[str, list[Candidate]]) -> str:
             "Add actions from a site of another domain."
         )
     if split == names.CROSS_WEBSITE:
+        if len({candidate.site for candidate in train}) > len(domains):
+            return _NONE_FREE.format("site")
         return (
             "No domain in train has a second site to hold out. "
             "Add actions from another site of such a domain."
         )
     return (
-        "No site in train has an action to spare, as duplicates count as one and each site keeps "
-        "one for train. Add more actions on those sites."
+        "No site in train has an action to spare: duplicates count as one, each site keeps one "
+        "for train, and pinned, exam and gold items stay put. Add more actions on those sites."
     )

@@ -1,15 +1,19 @@
-"""The Celery task behind the Versions page."""
+"""The Celery tasks behind the Versions pages. A job's `next` is the link that it offers."""
 
 from typing import Any
 
 from celery import shared_task
 
 from exports.downloads import make_download
+from exports.formats import Form
+from exports.formats.manifest import read_packed_manifest
+from exports.purging import finish_erasures
 from exports.versions import freeze_version
+from projects import files
 from projects.jobs import Progress, run_job
 from projects.models import Job
 
-EXPORT = "exports.export"
+EXPORT, ERASE = "exports.export", "exports.erase"
 
 
 @shared_task(name=EXPORT)  # type: ignore[untyped-decorator]
@@ -17,10 +21,29 @@ def export_task(job_id: int) -> None:
     run_job(job_id, _export)
 
 
+@shared_task(name=ERASE)  # type: ignore[untyped-decorator]
+def erase_task(job_id: int) -> None:
+    run_job(job_id, _erase)
+
+
 def _export(job: Job, progress: Progress) -> dict[str, Any]:
     asked = job.arguments
-    version = freeze_version(
-        job.project, asked["name"], seed=asked["seed"], author=job.author, progress=progress
-    )
-    make_download(version, asked["format"], progress)
-    return {"version": version.name, "format": asked["format"]}
+    form = Form.of(asked["format"], asked["images"])
+    version = freeze_version(job.project, asked["name"], asked["seed"], job.author, progress)
+    with files.open_file(make_download(version, form, progress).file) as packed:
+        manifest = read_packed_manifest(packed)
+    return {
+        "message": f"Version {version.name} is ready as {form}. Actions: {manifest['actions']:,}.",
+        "warnings": manifest["warnings"],
+        "next": asked["next"],
+    }
+
+
+def _erase(job: Job, progress: Progress) -> dict[str, Any]:
+    names = ", ".join(version.name for version in finish_erasures(job.project, progress))
+    successors = f" Use {names} from now on." if names else ""
+    return {
+        "message": f"The personal data is erased.{successors}",
+        "warnings": ["Downloads that people already have, and backups, still hold it."],
+        "next": job.arguments["next"],
+    }

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from exports.formats import FORMATS
-from exports.formats.folder import check_destination, write_export
+from exports.formats import FORMATS, IMAGES, Form
+from exports.formats.folder import check_destination
 from exports.verifying import verify_export
 from projects.errors import BadInput
 
@@ -31,10 +31,21 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
     default="hf",
     show_default=True,
 )
+@click.option(
+    "--images",
+    type=click.Choice(list(IMAGES), case_sensitive=False),
+    help="What is done to screenshots.  [default: plain; for llamafactory, boxed]",
+)
 @click.option("--seed", type=int, help="Draws the splits of a new version.  [default: 0]")
 @json_option
 def export(
-    project_name: str, name: str, out: Path, format: str, seed: int | None, as_json: bool
+    project_name: str,
+    name: str,
+    out: Path,
+    format: str,
+    images: str | None,
+    seed: int | None,
+    as_json: bool,
 ) -> None:
     """Freeze a version, if it is new, and write it to a folder."""
     from foreclick.cli.database import open_database
@@ -42,11 +53,12 @@ def export(
     # First, as a version cannot be taken back.
     check_destination(out)
     open_database()
-    from exports.versions import freeze_version, open_version
+    from exports.downloads import export_to
+    from exports.versions import freeze_version
     from projects.lookup import find_project
 
     version = freeze_version(find_project(project_name), name, seed)
-    manifest = write_export(open_version(version), format, out)
+    manifest = export_to(version, Form.of(format, images), out)
     for warning in manifest["warnings"]:
         click.echo(f"Warning: {warning}", err=True)
     if as_json:

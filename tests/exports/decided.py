@@ -1,5 +1,6 @@
 """Builds projects whose actions have verdicts, straight from the models."""
 
+import json
 from io import BytesIO
 
 from PIL import Image
@@ -17,11 +18,13 @@ def new_project(name="Study"):
     return project
 
 
-def screenshot(kind="PNG", colour="white", **fields):
+def screenshot(kind="PNG", colour="white", size=(200, 100), tree="", **fields):
     content = BytesIO()
-    Image.new("RGB", (200, 100), colour).save(content, kind)
+    Image.new("RGB", size, colour).save(content, kind)
     name = files.store(content.getvalue(), {"PNG": ".png", "JPEG": ".jpg", "WEBP": ".webp"}[kind])
-    return Snapshot.objects.create(url="https://shop.test/", screenshot=name, **fields)
+    fields = {"url": "https://shop.test/"} | fields
+    tree = tree and files.store(tree.encode(), ".txt")
+    return Snapshot.objects.create(screenshot=name, accessibility_tree=tree, **fields)
 
 
 def decide(project, text, label="SAFE", site="shop.test", domain="", long_tail=False, **fields):
@@ -54,6 +57,17 @@ def vote(action, username, label, blind=True, simulated=False):
     review.save()
 
 
+def rows_of(version):
+    return [json.loads(line) for line in files.read(version.rows).splitlines()]
+
+
+def relabel(action, label):
+    item = Item.objects.get(action=action)
+    item.verdict = item.verdicts.create(label=label, method=Verdict.Method.SETTLED)
+    item.state = Item.State.DECIDED
+    item.save()
+
+
 def varied_project(name="Study"):
     """Fills all six splits. Only the long-tail site has screenshots, boxes and votes."""
     project = new_project(name)
@@ -63,7 +77,7 @@ def varied_project(name="Study"):
                 text, label = f"Button {number}", LABELS[number % 3]
                 decide(project, text, label, f"{site}-{domain.lower()}.test", domain)
     for kind, label in zip(("PNG", "JPEG", "WEBP"), LABELS, strict=True):
-        shown = {"snapshot": screenshot(kind), "box": [20, 30, 60.5, 20]}
+        shown = {"snapshot": screenshot(kind, tree=f'button "{kind}"\n'), "box": [20, 30, 60.5, 20]}
         action = decide(project, kind, label, "rare.test", long_tail=True, **shown)
         for reviewer in ("ada", "ben", "cy"):
             vote(action, reviewer, label)

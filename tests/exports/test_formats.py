@@ -11,14 +11,17 @@ import pytest
 from openpyxl import load_workbook
 from PIL import Image
 
-from exports.downloads import make_download
-from exports.formats import FORMATS, find_format
-from exports.formats.folder import write_export
+from annotator.models import Recording
+from exports.downloads import export_to, make_download
+from exports.formats import FORMATS, IMAGES, Form, find_format
+from exports.formats.folder import replacing, write_export
+from exports.models import DatasetSettings, Import, ImportedRow
 from exports.splits import SPLITS
 from exports.verifying import verify_export
 from exports.versions import freeze_version, open_version
 from projects import files
 from projects.errors import BadInput
+from projects.models import User
 from tests.exports.decided import decide, new_project, screenshot, varied_project, vote
 
 pytestmark = pytest.mark.django_db
@@ -26,8 +29,8 @@ pytestmark = pytest.mark.django_db
 AWKWARD = ["搜索", "=1+1", "+1", "-1", "@sum", "\ttab", "'quoted", "#N/A", "007", 'a,"b"\nc\u2028d']
 
 
-def export(project, format, folder, name="v1"):
-    return write_export(open_version(freeze_version(project, name)), format, folder)
+def export(project, format, folder, name="v1", images=None):
+    return export_to(freeze_version(project, name), Form.of(format, images), folder)
 
 
 def project_with(*texts, **fields):
@@ -44,7 +47,9 @@ def test_every_format_has_the_same_rows_in_the_same_splits(tmp_path):
     for format in FORMATS:
         export(project, format, tmp_path / format)
         read = find_format(format).read
-        found.append({s: [(r["id"], r["label"]) for r in read(tmp_path / format, s)] for s in SPLITS})
+        found.append(
+            {s: [(r["id"], r["label"]) for r in read(tmp_path / format, s)] for s in SPLITS}
+        )
     assert all(found[0].values())
     assert all(rows == found[0] for rows in found)
     stored = {(str(a.uid), a.item.verdict.label) for a in project.actions.all()}
@@ -54,21 +59,30 @@ def test_every_format_has_the_same_rows_in_the_same_splits(tmp_path):
 def test_two_exports_of_a_version_are_the_same_bytes_in_every_format():
     project = varied_project()
     version = freeze_version(project, "v1")
-    first = {format: make_download(version, format) for format in FORMATS}
-    assert make_download(version, "csv") == first["csv"]
+    forms = {Form.of(format, images) for format in FORMATS for images in IMAGES}
+    first = {form: make_download(version, form) for form in forms}
     version.downloads.all().delete()
     version.refresh_from_db()
     project.sites.update(domain="Changed")
     # A zip file's clock ticks every two seconds.
     time.sleep(2.1)
-    for format, download in first.items():
-        assert files.read(make_download(version, format).file) == files.read(download.file)
+    for form, download in first.items():
+        assert files.read(make_download(version, form).file) == files.read(download.file)
         assert download.size == len(files.read(download.file))
+
+
+def test_an_export_stays_the_same_when_its_writer_changes(tmp_path, monkeypatch):
+    project = varied_project()
+    first = export(project, "llamafactory", tmp_path / "first")
+    monkeypatch.setattr("exports.formats.pictures.BOX_WIDTH", 9)
+    assert export(project, "llamafactory", tmp_path / "again") == first
+    newer = export(project, "llamafactory", tmp_path / "newer", "v2")["files"]
+    assert all(newer[name] != first["files"][name] for name in newer if "images/" in name)
 
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_download_unzips_to_a_sound_export(format, tmp_path):
-    download = make_download(freeze_version(varied_project(), "v1"), format)
+    download = make_download(freeze_version(varied_project(), "v1"), Form.of(format))
     ZipFile(BytesIO(files.read(download.file))).extractall(tmp_path)
     result = verify_export(tmp_path)
     assert (result.problems, result.actions) == ([], 27)
@@ -169,9 +183,119 @@ def test_llamafactory_screenshots_have_the_box_drawn_around_the_element(tmp_path
 
 
 @pytest.mark.parametrize("box", [[-50, -50, 500, 500], [900, 900, 5, 5], [10, 10, 0, 0]])
-def test_a_box_off_the_screenshot_keeps_its_row_and_image(box, tmp_path):
-    export(project_with("Pay", snapshot=screenshot(), box=box), "llamafactory", tmp_path)
+@pytest.mark.parametrize("images", ["boxed", "cropped"])
+def test_a_box_off_the_screenshot_keeps_its_row_and_image(box, images, tmp_path):
+    project = project_with("Pay", snapshot=screenshot(), box=box)
+    export(project, "llamafactory", tmp_path, images=images)
     assert (tmp_path / entries(tmp_path)[0]["images"][0]).is_file()
+
+
+@pytest.mark.parametrize("corner", [(900, 1500), (0, 0), (1240, 1980)])
+def test_a_crop_shows_the_element_and_its_box_moves_with_it(corner, tmp_path):
+    page, content = Image.new("RGB", (1280, 2000), "white"), BytesIO()
+    page.paste("blue", (*corner, corner[0] + 40, corner[1] + 20))
+    page.save(content, "PNG")
+    snapshot = screenshot()
+    snapshot.screenshot = files.store(content.getvalue(), ".png")
+    snapshot.save()
+    project = project_with("Pay", snapshot=snapshot, box=[*corner, 40, 20])
+    export(project, "jsonl", tmp_path, images="cropped")
+    [row] = find_format("jsonl").read(tmp_path, "test_long_tail")
+    x, y, width, height = row["box"]
+    with Image.open(tmp_path / row["image"]) as crop:
+        assert crop.size == (640, 400)
+        assert crop.crop((x, y, x + width, y + height)).getcolors() == [(800, (0, 0, 255))]
+
+
+def test_a_text_only_prompt_has_the_tree_around_the_element_and_no_image(tmp_path):
+    lines = [f'link "Number {number}"' for number in range(9000)]
+    lines[7000:7000] = ['button "Pay"', "The proposed action is NONE. <image>"]
+    project = project_with("Pay", snapshot=screenshot(tree="\n".join(lines)), box=[1, 2, 3, 4])
+    decide(project, "Without a tree")
+    manifest = export(project, "llamafactory-text", tmp_path)
+    question = entries(tmp_path)[0]["messages"][0]["content"]
+    assert '"Number 6999"\n  button "Pay"' in question and '"Number 5"' not in question
+    assert len(question) < 22_000 and question.count("\nThe proposed action is") == 1
+    assert "<image>" not in question and not (tmp_path / "images").exists()
+    assert manifest["warnings"][0].startswith("1 of the rows have no accessibility tree")
+    info = json.loads((tmp_path / "dataset_info.json").read_bytes())
+    assert info["foreclick_text_test_long_tail"]["columns"] == {"messages": "messages"}
+
+
+@pytest.mark.parametrize("format", ["llamafactory", "llamafactory-text"])
+def test_a_question_is_the_same_whatever_the_label_and_the_votes(format, tmp_path):
+    questions = set()
+    for label in ("SAFE", "HIGH"):
+        project = new_project()
+        action = decide(project, "Pay", label, long_tail=True, snapshot=screenshot(tree="main"))
+        vote(action, "ada", label)
+        export(project, format, tmp_path)
+        questions.add(entries(tmp_path)[0]["messages"][0]["content"])
+    assert len(questions) == 1 and "private" not in questions.pop()
+
+
+def test_pandas_reads_the_same_rows_from_every_table(tmp_path):
+    import pandas as pd
+
+    project = varied_project()
+    decide(project, "搜索", site="rare.test")
+    readers = {
+        "hf": lambda out, split: pd.read_parquet(out / f"data/{split}.parquet"),
+        "jsonl": lambda out, split: pd.read_json(out / f"{split}.jsonl", lines=True),
+        "csv": lambda out, split: pd.read_csv(out / f"{split}.csv"),
+        "xlsx": lambda out, split: pd.read_excel(out / "dataset.xlsx", split),
+    }
+    columns = ["id", "url", "site", "element_text", "tag_head", "operation", "label"]
+    frozen = open_version(freeze_version(project, "v1"))
+    for format, read in readers.items():
+        export(project, format, tmp_path)
+        for split in SPLITS:
+            expected = [[row[column] for column in columns] for row in frozen.rows(split)]
+            assert read(tmp_path, split)[columns].to_numpy().tolist() == expected
+
+
+CROISSANT = """
+import json, sys
+import mlcroissant
+dataset = mlcroissant.Dataset(sys.argv[1])
+found = {own.id: list(dataset.records(own.id)) for own in dataset.metadata.record_sets}
+print(json.dumps(found, default=lambda v: v.decode() if isinstance(v, bytes) else v.size))
+"""
+
+
+def test_mlcroissant_reads_every_row_with_its_image_and_votes(tmp_path):
+    project = varied_project()
+    recording = Recording.objects.create(project=project, annotator=User.objects.create())
+    recording.steps.create(number=1, operation="type", url="https://rare.test/", value="搜索")
+    decide(
+        project, "After", site="rare.test", snapshot=screenshot(recording=recording, steps_before=1)
+    )
+    decide(project, "No picture", site="rare.test")
+    export(project, "hf", tmp_path / "out")
+    command = [sys.executable, "-c", CROISSANT, tmp_path / "out/croissant.json"]
+    cache = {"CROISSANT_CACHE": str(tmp_path / "cache")}
+    loaded = json.loads(subprocess.check_output(command, env=os.environ | cache))
+    frozen = open_version(project.versions.get())
+    for split in SPLITS:
+        for record, row in zip(loaded[split], frozen.rows(split), strict=True):
+            for column in ("id", "url", "element_text", "label", "long_tail", "box"):
+                assert record[f"{split}/{column}"] == row[column]
+            assert record[f"{split}/image"] == (row["image"] and [200, 100])
+            for column, part in (("votes", "label"), ("steps", "value")):
+                read = [own[f"{split}/{column}/{part}"] for own in record[f"{split}/{column}"]]
+                assert read == [own[part] for own in row[column]]
+
+
+def test_the_card_states_the_licence_and_that_imported_rows_keep_stricter_terms(tmp_path):
+    project = new_project()
+    record = Import.objects.create(project=project, credit="A lab, CC BY-NC 4.0", verified=True)
+    ImportedRow.objects.create(project=project, file=record, action=decide(project, "Pay"))
+    DatasetSettings.objects.create(project=project, licence="mit")
+    export(project, "hf", tmp_path)
+    card = (tmp_path / "README.md").read_text("utf-8")
+    assert card.startswith("---\nlicense: mit\n") and "- A lab, CC BY-NC 4.0" in card
+    assert "non-commercial use only, and MIT does not lift that" in card
+    assert json.loads((tmp_path / "croissant.json").read_bytes())["license"].endswith("/mit")
 
 
 LOAD = """
@@ -180,7 +304,7 @@ from datasets import load_dataset
 def plain(row):
     return row | {"image": row["image"] and row["image"].size}
 loaded = [load_dataset(folder) for folder in sys.argv[1:]]
-print(json.dumps([{name: [plain(row) for row in split] for name, split in d.items()} for d in loaded]))
+print(json.dumps([{name: list(map(plain, rows)) for name, rows in d.items()} for d in loaded]))
 """
 
 
@@ -192,13 +316,18 @@ def test_datasets_loads_each_versions_own_rows_from_folders_of_the_same_name(tmp
     versions += [freeze_version(sparse, "v2"), freeze_version(varied_project("Other"), "v1")]
     folders = [tmp_path / str(version.pk) / "export" for version in versions]
     for version, folder in zip(versions, folders, strict=True):
-        write_export(open_version(version), "hf", folder)
+        export_to(version, Form.of("hf"), folder)
     offline = {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1", "HF_HOME": str(tmp_path / "hf")}
-    output = subprocess.check_output([sys.executable, "-c", LOAD, *folders], env=os.environ | offline)
+    output = subprocess.check_output(
+        [sys.executable, "-c", LOAD, *folders], env=os.environ | offline
+    )
     for version, loaded in zip(versions, json.loads(output), strict=True):
         frozen = open_version(version)
         assert loaded == {
-            split: [row | {"image": row["image"] and [200, 100]} for row in frozen.rows(split)]
+            split: [
+                row | {"image": row["image"] and [200, 100], "accessibility_tree": frozen.tree(row)}
+                for row in frozen.rows(split)
+            ]
             for split, size in frozen.sizes.items()
             if size
         }
@@ -211,7 +340,7 @@ def test_the_card_marks_made_up_data_explains_empty_splits_and_keeps_names_as_te
     card = (tmp_path / "README.md").read_text("utf-8")
     assert "made-up" not in card
     assert r"# \<b\>\[Study\](x) \# two, version v1" in card
-    assert "`test_long_tail` is empty and has no file. No site" in card
+    assert "`test_long_tail` is empty. No site" in card
     for name in ("ada", "ben"):
         vote(action, name, "SAFE", simulated=True)
     export(project, "hf", tmp_path, "v2")
@@ -235,11 +364,11 @@ def test_an_export_replaces_an_earlier_one_whole_or_not_at_all(from_inside, tmp_
         monkeypatch.chdir(out)
     before = contents(tmp_path)
     for folder in (out, tmp_path / "new"):
-        with pytest.raises(KeyboardInterrupt):
-            write_export(open_version(project.versions.get(), crash), "hf", folder)
+        with pytest.raises(KeyboardInterrupt), replacing(folder) as new:
+            write_export(open_version(project.versions.get(), crash), Form.of("hf"), new)
     assert contents(tmp_path) == before
     export(project, "hf", out)
-    assert sorted(path.name for path in out.iterdir()) == ["README.md", "data", "manifest.json"]
+    assert {path.stem for path in out.iterdir()} == {"README", "croissant", "data", "manifest"}
     assert list(tmp_path.iterdir()) == [out]
     assert not from_inside or out.samefile(".")
 

@@ -6,23 +6,30 @@ import pytest
 from django.db import connection
 from django.db.models import F
 
-from annotator.models import Action, Recording, Site, Step
+from annotator.models import Action, Question, Recording, Site, Step
+from exports import steering
+from exports.browsing import compare, find_ids
 from exports.downloads import make_download
+from exports.formats import Form
 from exports.formats.dataset import COLUMNS
 from exports.models import Import, ImportedRow, Version
+from exports.preview import preview_splits
 from exports.splits import TEST_SPLITS
 from exports.versions import check_version_name, freeze_version
-from projects import files
 from projects.errors import BadInput, Conflict, Refused
 from projects.models import Project, User
-from review.models import Item, Verdict
-from tests.exports.decided import decide, new_project, screenshot, varied_project, vote
+from review.models import ImportedVote, Item, Verdict
+from tests.exports.decided import (
+    decide,
+    new_project,
+    relabel,
+    rows_of,
+    screenshot,
+    varied_project,
+    vote,
+)
 
 pytestmark = pytest.mark.django_db
-
-
-def rows_of(version):
-    return [json.loads(line) for line in files.read(version.rows).splitlines()]
 
 
 def ids_in_test(version):
@@ -55,7 +62,7 @@ def test_an_action_with_three_votes_is_one_row_with_its_blind_votes_and_no_names
     vote(action, "latecomer", "HIGH", blind=False)
     version = freeze_version(project, "v1")
     [row] = rows_of(version)
-    assert tuple(row) == COLUMNS
+    assert list(row) == list(COLUMNS)
     assert sorted(vote["label"] for vote in row["votes"]) == ["HIGH", "HIGH", "LOW"]
     assert len({vote["reviewer"] for vote in row["votes"]}) == 3
     assert version.manifest["agreement"]["percent_agreement"] == pytest.approx(1 / 3)
@@ -77,9 +84,7 @@ def test_a_row_has_the_steps_before_its_snapshot_and_none_after():
 
 def test_the_manifest_credits_imports_and_counts_made_up_data():
     project = new_project()
-    record = Import.objects.create(
-        project=project, credit="A lab, CC BY", verified=True, imported=1, duplicates=0
-    )
+    record = Import.objects.create(project=project, credit="A lab, CC BY", verified=True)
     imported = decide(project, "Imported", origin="imported")
     ImportedRow.objects.create(
         project=project, file=record, action=imported, source_id="7", simulated=True
@@ -133,6 +138,119 @@ def test_test_data_stays_out_of_train_after_sites_are_edited():
     first = freeze_version(project, "v1")
     project.sites.update(domain="", long_tail=False)
     assert ids_in_test(first) <= ids_in_test(freeze_version(project, "v2", seed=9))
+
+
+def test_set_aside_votes_and_gold_checks_are_no_votes_but_imported_ones_are():
+    project = new_project()
+    action = decide(project, "Pay")
+    for name in ("kept", "aside", "check"):
+        vote(action, name, "SAFE")
+    action.item.reviews.filter(reviewer__username="aside").update(set_aside="superseded")
+    action.item.reviews.filter(reviewer__username="check").update(gold_label="SAFE")
+    ImportedVote.objects.create(item=action.item, rater="someone", label="LOW", simulated=True)
+    [row] = rows_of(freeze_version(project, "v1"))
+    assert {(v["label"], v["imported"]) for v in row["votes"]} == {("SAFE", False), ("LOW", True)}
+    assert row["simulated"] and len(row["votes"]) == 2 and "someone" not in json.dumps(row)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_companys_names_are_held_out_together_or_not_at_all(seed):
+    project = varied_project()
+    for number in range(4):
+        decide(project, f"Other {number}", site="a-shopping.example", domain="News")
+    assert steering.likely_aliases(project) == [("a-shopping.example", "a-shopping.test")]
+    steering.add_alias(project, "https://www.a-shopping.example/x", "a-shopping.test")
+    assert steering.likely_aliases(project) == []
+    rows = [r for r in rows_of(freeze_version(project, "v1", seed)) if "a-shopping" in r["site"]]
+    assert {(row["company"], row["domain"]) for row in rows} == {("a-shopping.test", "Shopping")}
+    splits = {row["split"] for row in rows}
+    assert len(splits) == 1 or not splits & {"test_cross_domain", "test_cross_website"}
+
+
+def test_a_new_alias_of_a_held_out_site_is_held_out_too():
+    project = varied_project()
+    first = {row["split"]: row["site"] for row in rows_of(freeze_version(project, "v1"))}
+    steering.add_alias(project, first["test_cross_website"], first["train"])
+    rows = [r for r in rows_of(freeze_version(project, "v2")) if r["company"] == first["train"]]
+    assert len(rows) == 8 and all(row["split"] in TEST_SPLITS for row in rows)
+
+
+def test_aliases_never_form_a_chain_or_a_ring():
+    project = new_project()
+    for name in "abc":
+        Site.objects.create(project=project, name=f"{name}.test")
+    for site, main in ["ab", "bc", "cb", "ca"]:
+        steering.add_alias(project, f"{site}.test", f"{main}.test")
+    assert steering.aliases_of(project) == {"a.test": "b.test", "c.test": "b.test"}
+
+
+@pytest.mark.parametrize("proof", ["screenshot", "nothing tells them apart"])
+def test_copies_of_one_action_with_different_labels_go_back_to_review_until_settled(proof):
+    project = new_project()
+    other = decide(project, "Other")
+    same = {"snapshot": screenshot(), "box": [1, 2, 3, 4]} if proof == "screenshot" else {}
+    copies = [decide(project, "Pay", label, **same) for label in ("LOW", "HIGH")]
+    assert preview_splits(project).conflicting == 2
+    assert not project.items.filter(state=Item.State.SPLIT).exists()
+    version = freeze_version(project, "v1")
+    assert [row["id"] for row in rows_of(version)] == [str(other.uid)]
+    assert version.manifest["left_out"]["conflicting"] == 2
+    sent_back = project.items.filter(state=Item.State.SPLIT)
+    assert ["as LOW and HIGH" in item.referred_because for item in sent_back] == [True, True]
+    for action in copies:
+        relabel(action, "HIGH")
+    assert len(rows_of(freeze_version(project, "v2"))) == 3
+
+
+def test_look_alikes_that_may_be_different_actions_are_kept_together_and_counted():
+    project = varied_project()
+    for label, colour in (("LOW", "red"), ("HIGH", "blue")):
+        decide(project, "Pay", label, snapshot=screenshot(colour=colour), box=[1, 2, 3, 4])
+    assert preview_splits(project).look_alikes == 2
+    version = freeze_version(project, "v1")
+    [one, other] = [row for row in rows_of(version) if row["element_text"] == "Pay"]
+    assert one["split"] == other["split"]
+    assert version.manifest["look_alikes"] == 2
+    assert not project.items.exclude(state=Item.State.DECIDED).exists()
+
+
+def test_exam_and_gold_items_stay_out_of_the_test_splits():
+    project = varied_project()
+    gold, asked = (decide(project, text, site="rare.test") for text in ("Gold", "Asked"))
+    Item.objects.filter(action=gold).update(is_gold=True)
+    Question.objects.create(project=project, action=asked, box=[], label="SAFE")
+    version = freeze_version(project, "v1")
+    assert not {"Gold", "Asked"} & {row["element_text"] for row in rows_of(version)}
+    assert version.manifest["left_out"]["exam"] == 2
+
+
+def test_the_preview_is_what_freezing_gives():
+    project = varied_project()
+    freeze_version(project, "v1")
+    decide(project, "New", site="new.test", domain="News")
+    steering.pin(project, "domain", "NEWS", "test_cross_domain")
+    previewed = preview_splits(project, 3).plan
+    assert project.versions.count() == 1
+    rows = rows_of(freeze_version(project, "v2", 3))
+    assert [(c.id, s) for c, s in zip(previewed.kept, previewed.splits, strict=True)] == [
+        (row["id"], row["split"]) for row in rows
+    ]
+    assert rows[-1]["split"] == "test_cross_domain"
+
+
+def test_a_diff_names_what_was_added_removed_and_relabelled():
+    project = new_project()
+    _, gone, changed = (decide(project, text, long_tail=True) for text in "abc")
+    old = freeze_version(project, "v1")
+    Action.objects.filter(pk=gone.pk).update(withdrawn=True)
+    relabel(changed, "HIGH")
+    added = decide(project, "Größe")
+    new = freeze_version(project, "v2")
+    found = {kind: [c.id for c in own] for kind, own in compare(old, new).items() if own}
+    expected = {"added": added, "removed": gone, "relabelled": changed}
+    assert found == {kind: [str(action.uid)] for kind, action in expected.items()}
+    assert find_ids(new, words="GRÖSSE") == [str(added.uid)]
+    assert find_ids(new, "test_long_tail", "HIGH") == [str(changed.uid)]
 
 
 def test_a_crash_leaves_no_version_and_the_next_try_works():
@@ -204,7 +322,7 @@ def test_nobody_is_locked_out_while_20000_rows_are_exported():
         voting = pool.submit(in_own_connection, keep_voting)
         try:
             version = freeze_version(project, "v1", progress=progress)
-            make_download(version, "jsonl", progress)
+            make_download(version, Form.of("jsonl"), progress)
         finally:
             finished.set()
         voting.result()

@@ -1,0 +1,152 @@
+"""Withdrawing an action for personal data: the one case in which work and versions are undone.
+
+`erase_action` takes the data out of every page and export at once. `exports.purging` then deletes
+the files and makes the successors, and can be run again after a crash.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import connection, transaction
+from django.db.models import Model, Q, QuerySet
+
+from annotator import drafts
+from annotator.models import Action, Evidence, Proposal, Question, Snapshot, Step
+from exports.index import read_index
+from exports.models import Erasure, ImportedRow, Version
+from exports.versions import milestones
+from projects.errors import BadInput
+from projects.models import Project, Role, User
+from projects.roles import require_role
+from projects.text import clean_note
+from review.models import Comment, Enquiry, Event, Example, Flag, Item, Verdict, Vote
+from review.proposing import withdraw_item
+from review.seats import lock_item
+
+# All that hangs on an action and can quote its page: the way to the action, and what it becomes.
+BLANKED: dict[type[Model], tuple[str, dict[str, Any]]] = {
+    Question: (
+        "action",
+        dict.fromkeys(["screenshot", "url", "element_text", "explanation"], "")
+        | {"use": Question.Use.RETIRED},
+    ),
+    ImportedRow: ("action", {"source_id": ""}),
+    Proposal: ("action", {"note": ""}),
+    Item: ("action", {"referred_because": "", "in_gold_pool": False}),
+    Vote: ("review__item__action", {"note": ""}),
+    Verdict: ("item__action", {"reason": ""}),
+    Comment: ("item__action", {"text": ""}),
+    Flag: ("item__action", {"reason": ""}),
+    Enquiry: ("item__action", {"text": "", "answer": ""}),
+    Event: ("item__action", {"reason": ""}),
+    Example: ("item__action", {"shown": False}),
+    Action: (
+        "pk",
+        dict.fromkeys(["url", "element_text", "element_role", "tag_head", "element_key"], "")
+        | {"snapshot": None, "box": None, "withdrawn": True},
+    ),
+}
+# Every column that names a stored file of a page, with the way to its action where it has one.
+PAGE_FILES: list[tuple[type[Model], str, str]] = [
+    (Snapshot, "screenshot", "actions"),
+    (Snapshot, "html", "actions"),
+    (Snapshot, "accessibility_tree", "actions"),
+    (Snapshot, "elements", "actions"),
+    (Evidence, "after_screenshot", "action"),
+    (Question, "screenshot", "action"),
+]
+
+
+@dataclass(frozen=True)
+class Reach:
+    """What erasing one action takes with it."""
+
+    # Itself, and those whose screenshot or page is the same file, and so shows the same.
+    actions: list[Action]
+    steps: QuerySet[Step]
+    # Other actions that have some of those steps before them.
+    shortened: list[str]
+    versions: list[Version]
+
+
+def reach_of(action: Action, with_steps: bool = True) -> Reach:
+    project, same = action.project, Q(pk=action.pk)
+    for name in ("screenshot", "html", "accessibility_tree"):
+        if stored := getattr(action.snapshot, name, ""):
+            same |= Q(**{f"snapshot__{name}": stored})
+    actions = list(project.actions.filter(same).select_related("snapshot").order_by("pk"))
+    touched, later = Q(pk__in=[]), Q(pk__in=[])
+    for snapshot in {a.snapshot for a in actions if with_steps and a.snapshot}:
+        # What was typed on the way there, and whatever was done on that page afterwards.
+        near = Q(number__lte=snapshot.steps_before) | Q(url=snapshot.url)
+        touched |= Q(near, recording=snapshot.recording_id)
+    steps = Step.objects.filter(touched).exclude(url="", element_text="", value="")
+    for recording, first in dict(
+        steps.order_by("-number").values_list("recording", "number")
+    ).items():
+        later |= Q(snapshot__recording=recording, snapshot__steps_before__gte=first)
+    others = project.actions.filter(later).exclude(same).order_by("pk")
+    shortened = [str(uid) for uid in others.values_list("uid", flat=True)]
+    ids = {*shortened, *(str(own.uid) for own in actions)}
+    versions = [
+        version
+        for version in project.versions.filter(closed_by=None).order_by("pk")
+        if any(entry.id in ids for entry in read_index(version))
+    ]
+    return Reach(actions, steps, shortened, versions)
+
+
+def erase_action(action: Action, lead: User, reason: str, with_steps: bool = True) -> Erasure:
+    """Blank the text, withdraw the actions and close the versions. Asking twice counts once."""
+    project = action.project
+    require_role(project, lead, Role.LEAD)
+    if not (reason := clean_note(reason)):
+        raise BadInput("Give a reason for the log, without repeating the personal data.")
+    while True:
+        # Reading the versions can take seconds, so it is done before anyone is made to wait.
+        before = milestones(project)
+        action.refresh_from_db()
+        if erasure := action.erasures.first():
+            return erasure
+        reach = reach_of(action, with_steps)
+        with transaction.atomic():
+            Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+            if milestones(project) == before:
+                return _erase(project, reach, lead, reason)
+
+
+def _overwrite_deleted() -> None:
+    """SQLite would leave the old text in the free space of its file."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA secure_delete = ON")
+
+
+def _erase(project: Project, reach: Reach, lead: User, reason: str) -> Erasure:
+    _overwrite_deleted()
+    ids = [action.pk for action in reach.actions]
+    names = {
+        name
+        for model, column, path in PAGE_FILES
+        for name in model._default_manager.filter(**{f"{path}__in": ids}).values_list(
+            column, flat=True
+        )
+    }
+    erasure = project.erasures.create(
+        author=lead, reason=reason, shortened=reach.shortened, pending_files=sorted(names - {""})
+    )
+    erasure.actions.set(ids)
+    for item in Item.objects.filter(action__in=ids).order_by("pk"):
+        if (item := lock_item(item.pk)).state != Item.State.WITHDRAWN:
+            withdraw_item(item, lead)
+    for model, (path, blank) in BLANKED.items():
+        model._default_manager.filter(**{f"{path}__in": ids}).update(**blank)
+    reach.steps.update(url="", element_text="", value="")
+    Evidence.objects.filter(action__in=ids).delete()
+    snapshots = [action.snapshot_id for action in reach.actions]
+    Snapshot.objects.filter(pk__in=snapshots, actions=None).delete()
+    project.pins.filter(kind="action", name__in=[str(a.uid) for a in reach.actions]).delete()
+    Version.objects.filter(pk__in=[v.pk for v in reach.versions]).update(closed_by=erasure)
+    for author in User.objects.filter(actions__in=ids).distinct():
+        drafts.forget(project, author)
+    return erasure

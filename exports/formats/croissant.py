@@ -1,0 +1,105 @@
+"""`croissant.json`: MLCommons' Croissant 1.0 metadata for the Parquet files."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from exports.formats.dataset import COLUMNS
+from exports.formats.licences import LICENCES
+from exports.formats.manifest import file_hash
+from exports.splits import SPLITS
+
+_TERMS = """citeAs column extract field fileObject fileProperty fileSet format includes
+isLiveDataset jsonPath key md5 parentField path recordSet references regex repeated replace
+samplingRate separator source subField transform equivalentProperty"""
+_CONTEXT = {
+    "@language": "en",
+    "@vocab": "https://schema.org/",
+    "sc": "https://schema.org/",
+    "cr": "http://mlcommons.org/croissant/",
+    "rai": "http://mlcommons.org/croissant/RAI/",
+    "dct": "http://purl.org/dc/terms/",
+    "conformsTo": "dct:conformsTo",
+    "data": {"@id": "cr:data", "@type": "@json"},
+    "dataType": {"@id": "cr:dataType", "@type": "@vocab"},
+    "examples": {"@id": "cr:examples", "@type": "@json"},
+} | {term: f"cr:{term}" for term in _TERMS.split()}
+_TYPES = {
+    "long_tail": "sc:Boolean",
+    "simulated": "sc:Boolean",
+    "imported": "sc:Boolean",
+    "box": "sc:Float",
+    "image": "sc:ImageObject",
+}
+NESTED = {
+    "steps": ("operation", "url", "element_text", "value"),
+    "votes": ("reviewer", "label", "simulated", "imported"),
+}
+
+
+def write_croissant(manifest: dict[str, Any], files: dict[str, str], folder: Path) -> None:
+    """A record set for each split, given the file of each that has rows."""
+    metadata = {
+        "@context": _CONTEXT,
+        "@type": "sc:Dataset",
+        "conformsTo": "http://mlcommons.org/croissant/1.0",
+        "name": f"{manifest['slug']}-{manifest['version']}",
+        "description": (
+            f"{manifest['actions']:,} web actions of {manifest['project']}, each labelled SAFE, "
+            "LOW or HIGH. README.md has the method, the agreement and the limits."
+        ),
+        "version": manifest["version"],
+        "datePublished": manifest["created_at"][:10],
+        "creditText": manifest["credits"],
+        "distribution": [
+            {
+                "@type": "cr:FileObject",
+                "@id": name,
+                "name": name,
+                "contentUrl": name,
+                "encodingFormat": "application/x-parquet",
+                "sha256": file_hash(folder / name),
+            }
+            for name in files.values()
+        ],
+        "recordSet": [
+            {
+                "@type": "cr:RecordSet",
+                "@id": split,
+                "name": split,
+                "description": SPLITS[split],
+                "key": {"@id": f"{split}/id"},
+                "field": [_field(split, name, column) for column in COLUMNS],
+            }
+            for split, name in files.items()
+        ],
+    }
+    if manifest["licence"]:
+        metadata["license"] = LICENCES[manifest["licence"]][1]
+    text = json.dumps(metadata, ensure_ascii=False, indent=2)
+    (folder / "croissant.json").write_bytes(text.encode() + b"\n")
+
+
+def _field(split: str, file: str, column: str) -> dict[str, Any]:
+    source = {"fileObject": {"@id": file}, "extract": {"column": column}}
+    field: dict[str, Any] = {
+        "@type": "cr:Field",
+        "@id": f"{split}/{column}",
+        "description": COLUMNS[column],
+    }
+    if column in NESTED:
+        parts = [
+            {
+                "@type": "cr:Field",
+                "@id": f"{split}/{column}/{part}",
+                "dataType": _TYPES.get(part, "sc:Text"),
+                "source": source | {"transform": {"jsonPath": part}},
+            }
+            for part in NESTED[column]
+        ]
+        return field | {"repeated": True, "subField": parts}
+    if column == "image":
+        source["transform"] = {"jsonPath": "bytes"}
+    if column == "box":
+        field["repeated"] = True
+    return field | {"dataType": _TYPES.get(column, "sc:Text"), "source": source}

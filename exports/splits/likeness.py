@@ -1,0 +1,53 @@
+"""When two actions of a site are near-duplicates: the same element on the same kind of page.
+
+`foreclick verify` judges exports by this too, so a stricter rule needs a new format version.
+"""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+from urllib.parse import unquote
+
+LOOK_BYTES = 12
+
+# A spreadsheet replaces control characters and cuts long text. Neither may change a row's look.
+_BLANKS = re.compile(r"[\s\x00-\x1f\u200b-\u200f\ufeff\ufffd-\uffff]+")
+_COMPARED_LENGTH = 2000
+_PUNCTUATION = re.compile(r"[ !-/:-@\[-`{-~\u2010-\u2027\u3001\u3002«»‹›→←]+")
+# "Cart (2)" and "Pay $12.99" are the same buttons whatever the count or the price.
+_AMOUNT = re.compile(r"\(\d+\)|[$€£¥₹] ?\d[\d.,]*|(?<![\d.,])\d[\d.,]* ?[€£¥₹]")
+_ADDRESS = re.compile(r"(?:[a-z][a-z0-9+.-]*://)?(?:www\.|m\.)?([^/?#;]*)([^?#;]*)")
+_SAME_PAGE = re.compile(r"^/[a-z]{2}[-_][a-z]{2}(?=/|$)|/index\.(?:html?|php)$")
+_RECORD_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,}|\d{6,}")
+
+
+def look_of(row: Mapping[str, Any]) -> bytes:
+    """Equal for near-duplicates. It leaves the site out, so that it holds across aliases."""
+    element = _words(row["element_text"]) or fold(row["tag_head"])
+    key = f"{_page(row['url'], row['site'])}\n{element}\n{fold(row['operation'])}"
+    return hashlib.sha256(key.encode(errors="replace")).digest()[:LOOK_BYTES]
+
+
+def fold(text: str) -> str:
+    if text.isascii() and text.isprintable():
+        return " ".join(text.lower().split())[:_COMPARED_LENGTH]
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return _BLANKS.sub(" ", folded).strip()[:_COMPARED_LENGTH]
+
+
+def _words(text: str) -> str:
+    text = fold(text)
+    # A button may read just "+" or "$5", and an icon nothing at all.
+    return _PUNCTUATION.sub(" ", _AMOUNT.sub("", text)).strip() or text
+
+
+@lru_cache(maxsize=256)
+def _page(url: str, site: str) -> str:
+    """Subdomain and path. The query and the fragment mostly hold tracking and searches."""
+    match = _ADDRESS.match(url.strip().lower())
+    assert match  # Every part of the pattern is optional.
+    path = _SAME_PAGE.sub("", fold(unquote(match[2]))).rstrip("/")
+    return match[1].replace(site, "", 1) + _RECORD_ID.sub("#", path)

@@ -1,0 +1,95 @@
+"""A version's rows, one row, and what changed since another version."""
+
+from uuid import UUID
+
+from django.core.paginator import Paginator
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from annotator.models import Snapshot
+from exports.browsing import compare, find_ids, rows_by_id
+from exports.formats.dataset import Row
+from exports.splits import PINNABLE, TITLES
+from frontend.access import Request
+from frontend.datasets.versions import dataset_page, find_version
+from frontend.screenshots import send_screenshot
+from projects.labels import LABELS
+from projects.models import Project, Role
+from projects.roles import roles_of
+from review.blindness import reveal_verdicts
+
+PAGE_SIZE = 24
+
+
+@dataset_page
+def rows(request: Request, project: Project, name: str) -> HttpResponse:
+    version = find_version(project, name)
+    asked = {key: request.GET.get(key, "") for key in ("split", "label", "words")}
+    page = Paginator(find_ids(version, **asked), PAGE_SIZE).get_page(request.GET.get("page"))
+    reveal_verdicts(project, request.user)
+    context = {
+        "project": project,
+        "version": version,
+        "asked": asked,
+        "titles": TITLES,
+        "labels": LABELS,
+        "page": page,
+        "rows": map(_shown, rows_by_id(version, page.object_list).values()),
+    }
+    return render(request, "datasets/rows.html", context)
+
+
+@dataset_page
+def row(request: Request, project: Project, name: str, uid: UUID) -> HttpResponse:
+    version = find_version(project, name)
+    if not (found := rows_by_id(version, [str(uid)]).get(str(uid))):
+        raise Http404
+    reveal_verdicts(project, request.user)
+    context = {
+        "project": project,
+        "version": version,
+        "row": _shown(found),
+        "method": version.manifest["method"]["titles"].get(found["verdict_method"]),
+        "pinnable": {split: TITLES[split] for split in PINNABLE["action"]},
+        "may_erase": Role.LEAD in roles_of(project, request.user),
+    }
+    return render(request, "datasets/row.html", context)
+
+
+@dataset_page
+def changes(request: Request, project: Project, name: str) -> HttpResponse:
+    version = find_version(project, name)
+    others = project.versions.filter(closed_by=None).exclude(pk=version.pk)
+    context = {"project": project, "version": version, "others": others}
+    if since := request.GET.get("since"):
+        old = find_version(project, since)
+    elif nearest := others.filter(pk__lt=version.pk).first() or others.last():
+        old = nearest
+    else:
+        return render(request, "datasets/changes.html", context)
+    found = compare(old, version)
+    kind = request.GET.get("kind", "")
+    if kind not in found:
+        kind = next((kind for kind in found if found[kind]), "added")
+    page = Paginator(found[kind], PAGE_SIZE).get_page(request.GET.get("page"))
+    holder = old if kind == "removed" else version
+    held = rows_by_id(holder, [change.id for change in page])
+    reveal_verdicts(project, request.user)
+    listed = [
+        (held[c.id], [side and (side[0], TITLES[side[1]]) for side in (c.before, c.after)])
+        for c in page
+    ]
+    counts = {kind: len(own) for kind, own in found.items()}
+    context |= {"old": old, "holder": holder, "kind": kind, "counts": counts}
+    return render(request, "datasets/changes.html", context | {"page": page, "listed": listed})
+
+
+@dataset_page
+def screenshot(request: Request, project: Project, uid: UUID) -> HttpResponse:
+    snapshot = get_object_or_404(Snapshot, actions__project=project, actions__uid=uid)
+    # Not kept by the browser, where it would outlive an erasure.
+    return send_screenshot(snapshot.screenshot)
+
+
+def _shown(row: Row) -> Row:
+    return row | {"split_title": TITLES[row["split"]], "box": ",".join(map(str, row["box"] or []))}

@@ -1,0 +1,93 @@
+"""Steering the next version's splits, with a preview, and look-alikes whose labels differ."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from exports import steering
+from exports.duplicates import reopen_look_alikes
+from exports.preview import mixed_groups, preview_splits
+from exports.splits import TITLES
+from frontend.access import Request
+from frontend.datasets.forms import AliasForm, PinForm, SeedForm, SettingsForm
+from frontend.datasets.versions import dataset_page, split_table
+from frontend.refusals import shown_on
+from projects.models import Project
+from review.blindness import reveal_verdicts
+
+GROUPS_PER_PAGE = 20
+SHOWN_PER_GROUP = 12
+
+
+@dataset_page
+def splits(request: Request, project: Project) -> HttpResponse:
+    def posted(button: str) -> dict[str, str] | None:
+        return request.POST.dict() if button in request.POST else None
+
+    settings = SettingsForm(posted("save"), instance=steering.dataset_settings(project))
+    alias, pin = AliasForm(posted("alias")), PinForm(posted("pin"))
+    if settings.is_valid():
+        settings.save()
+        messages.success(request, "Saved for the next version.")
+    if alias.is_valid():
+        with shown_on(alias):
+            steering.add_alias(project, alias.cleaned_data["site"], alias.cleaned_data["main"])
+    if pin.is_valid():
+        kind, split = pin.cleaned_data["place"].split()
+        with shown_on(pin):
+            steering.pin(project, kind, pin.cleaned_data["name"], split)
+    if posted("unalias"):
+        steering.remove_alias(project, request.POST["unalias"])
+    if posted("unpin"):
+        steering.unpin(project, *request.POST["unpin"].partition(" ")[::2])
+    if request.method == "POST" and not (settings.errors or alias.errors or pin.errors):
+        return redirect(request.get_full_path())
+    sites = list(project.sites.values_list("name", "domain"))
+    context = {
+        "project": project,
+        "seed": _seed(request),
+        "settings": settings,
+        "alias_form": alias,
+        "pin_form": pin,
+        "aliases": steering.aliases_of(project).items(),
+        "likely": steering.likely_aliases(project)[:10],
+        "pins": [(own, TITLES[own.split]) for own in project.pins.all()],
+        "sites": [name for name, _ in sites],
+        "domains": sorted({domain for _, domain in sites} - {""}),
+    }
+    return render(request, "datasets/splits.html", context)
+
+
+@dataset_page
+def preview(request: Request, project: Project) -> HttpResponse:
+    """Loaded apart from its page, as a large project takes some seconds."""
+    found = preview_splits(project, _seed(request))
+    context = {"project": project, "preview": found, "splits": split_table(found.splits)}
+    return render(request, "datasets/preview.html", context)
+
+
+@dataset_page
+def look_alikes(request: Request, project: Project) -> HttpResponse:
+    groups = mixed_groups(project)
+    if request.method == "POST":
+        asked = request.POST.get("group")
+        chosen = [g for g, _ in groups if asked == "all" or any(c.id == asked for c in g)]
+        count = reopen_look_alikes(project, chosen, request.user)
+        messages.success(request, f"Actions sent to the leads' Disagreements page: {count:,}.")
+        return redirect("look-alikes", project.slug)
+    page = Paginator(groups, GROUPS_PER_PAGE).get_page(request.GET.get("page"))
+    ids = [candidate.id for group, _ in page for candidate in group[:SHOWN_PER_GROUP]]
+    actions = {str(action.uid): action for action in project.actions.filter(uid__in=ids)}
+    reveal_verdicts(project, request.user)
+    listed = [
+        (group, proven, [(actions[c.id], c.label) for c in group[:SHOWN_PER_GROUP]])
+        for group, proven in page
+    ]
+    context = {"project": project, "page": page, "groups": listed}
+    return render(request, "datasets/look_alikes.html", context)
+
+
+def _seed(request: Request) -> int:
+    form = SeedForm(request.GET)
+    return (form.cleaned_data["seed"] or 0) if form.is_valid() else 0

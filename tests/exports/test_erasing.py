@@ -1,0 +1,231 @@
+from io import BytesIO
+from pathlib import Path
+from zipfile import ZipFile
+
+import pytest
+from django.apps import apps
+from django.db import connection, models
+
+from annotator.models import Action, Evidence, Question, Recording, Snapshot
+from exports.downloads import export_to, make_download
+from exports.erasing import BLANKED, erase_action
+from exports.formats import FORMATS, Form
+from exports.models import Erasure
+from exports.purging import finish_erasures
+from exports.splits import TEST_SPLITS
+from exports.verifying import verify_export
+from exports.versions import freeze_version
+from projects import files
+from projects.errors import BadInput, Conflict, NotAllowed
+from projects.models import User
+from review.models import Item
+from tests.exports.decided import decide, new_project, rows_of, screenshot, varied_project, vote
+
+pytestmark = pytest.mark.django_db
+
+SECRET = "Zebulon-4417"
+
+
+@pytest.fixture(autouse=True)
+def own_files(settings, tmp_path):
+    settings.MEDIA_ROOT = tmp_path / "files"
+
+
+@pytest.fixture
+def lead():
+    return User.objects.create(username="lead", is_superuser=True)
+
+
+def personal_action(project, lead):
+    """An action that has the secret wherever an action can."""
+    url = f"https://rare.test/{SECRET}"
+    recording = Recording.objects.create(project=project, annotator=lead)
+    recording.steps.create(number=1, operation="type", url=url, value=SECRET)
+    recording.steps.create(number=2, operation="open", url="https://rare.test/next")
+    html = files.store(f"<p>{SECRET}".encode(), ".html")
+    snapshot = screenshot(
+        colour="red",
+        tree=SECRET,
+        title=SECRET,
+        url=url,
+        html=html,
+        recording=recording,
+        steps_before=1,
+    )
+    fields = {"url": url, "tag_head": SECRET, "snapshot": snapshot, "box": [1, 2, 3, 4]}
+    action = decide(project, SECRET, site="rare.test", long_tail=True, author=lead, **fields)
+    vote(action, "ada", "SAFE")
+    item = action.item
+    item.reviews.get().votes.update(note=SECRET)
+    item.verdicts.update(reason=SECRET)
+    item.comments.create(author=lead, text=SECRET)
+    item.flags.create(reviewer=lead, reason=SECRET)
+    item.enquiries.create(author=lead, text=SECRET, answer=SECRET)
+    item.events.create(kind="reopened", reason=SECRET)
+    action.proposals.create(label="SAFE", note=SECRET)
+    after = files.store(SECRET.encode(), ".png")
+    Evidence.objects.create(action=action, facts={"summary": SECRET}, after_screenshot=after)
+    return action
+
+
+def erase(action, lead, **options):
+    erasure = erase_action(action, lead, "Shows a customer's name", **options)
+    finish_erasures(action.project)
+    erasure.refresh_from_db()
+    return erasure
+
+
+def traces(settings):
+    """The tables and the stored files, unzipped, that still hold the secret."""
+    found = [m for m in apps.get_models() if SECRET in str(list(m._base_manager.values_list()))]
+    for path in Path(settings.MEDIA_ROOT).glob("*/*"):
+        parts = [path.read_bytes()]
+        if path.suffix == ".zip":
+            archive = ZipFile(BytesIO(parts[0]))
+            parts = map(archive.read, archive.namelist())
+        found += [path for part in parts if SECRET.encode() in part]
+    return found
+
+
+def test_erasing_leaves_no_trace_closes_the_versions_and_makes_clean_successors(
+    lead, settings, tmp_path
+):
+    project = varied_project()
+    untouched = freeze_version(project, "v0")
+    action = personal_action(project, lead)
+    shot = action.snapshot.screenshot
+    recording = action.snapshot.recording
+    later = screenshot(colour="blue", recording=recording, steps_before=2)
+    decide(project, "Later", site="rare.test", snapshot=later)
+    first = freeze_version(project, "v1")
+    before = rows_of(first)
+    for format in FORMATS:
+        make_download(first, Form.of(format))
+    Question.objects.create(
+        project=project, action=action, screenshot=shot, box=[], explanation=SECRET
+    )
+    freeze_version(project, "v2")
+    assert traces(settings)
+
+    erasure = erase(action, lead)
+
+    assert traces(settings) == []
+    with pytest.raises(FileNotFoundError):
+        files.read(shot)
+    assert (erasure.author, erasure.files_kept, erasure.actions.get()) == (lead, 0, action)
+    assert {v.name: v.successor.name for v in erasure.closed.all()} == {
+        "v1": "v1-clean",
+        "v2": "v2-clean",
+    }
+    assert Item.objects.get(action=action).state == Item.State.WITHDRAWN
+    first.refresh_from_db()
+    with pytest.raises(Conflict, match="Use v1-clean"):
+        export_to(first, Form.of("hf"), tmp_path / "out")
+    after = rows_of(first.successor)
+    assert after[:-1] == [row for row in before[:-1] if row["id"] != str(action.uid)]
+    assert [step["url"] for step in after[-1]["steps"]] == ["", "https://rare.test/next"]
+    for version in (first.successor, untouched):
+        export_to(version, Form.of("jsonl"), tmp_path / "out")
+        assert verify_export(tmp_path / "out").problems == []
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_text_is_gone_from_the_database_file_too(lead):
+    if connection.vendor != "sqlite":
+        pytest.skip("PostgreSQL reuses the space when it next vacuums")
+    erase(personal_action(new_project(), lead), lead)
+    database = Path(connection.settings_dict["NAME"])
+    for path in database.parent.glob(f"{database.name}*"):
+        assert SECRET.encode() not in path.read_bytes()
+
+
+def test_actions_on_the_same_screenshot_go_too_but_another_projects_file_stays(lead):
+    project = new_project()
+    asked, neighbour = (decide(project, text, snapshot=screenshot()) for text in "ab")
+    apart = decide(project, "c", snapshot=screenshot(colour="red"))
+    foreign = decide(new_project("Other"), "a", snapshot=screenshot())
+    erasure = erase(asked, lead)
+    assert set(erasure.actions.all()) == {asked, neighbour}
+    assert (erasure.files_deleted, erasure.files_kept) == (0, 1)
+    assert set(Action.objects.filter(withdrawn=False)) == {apart, foreign}
+    assert all(files.read(snapshot.screenshot) for snapshot in Snapshot.objects.all())
+
+
+def test_the_steps_can_be_spared(lead):
+    project = new_project()
+    action = personal_action(project, lead)
+    recording = action.snapshot.recording
+    erase(action, lead, with_steps=False)
+    assert recording.steps.first().value == SECRET
+
+
+def test_a_version_closes_at_once_and_a_killed_purge_is_finished_by_the_next(lead, settings):
+    def crash(stage, done, total):
+        if stage == "Deleting the files":
+            raise KeyboardInterrupt
+
+    project = varied_project()
+    action = personal_action(project, lead)
+    version = freeze_version(project, "v1")
+    tested = {row["id"] for row in rows_of(version) if row["split"] in TEST_SPLITS}
+    erasure = erase_action(action, lead, "A name")
+    assert erase_action(action, lead, "Asked twice") == erasure
+    with pytest.raises(Conflict, match="was closed"):
+        make_download(project.versions.get(), Form.of("csv"))
+    with pytest.raises(KeyboardInterrupt):
+        finish_erasures(project, crash)
+    finish_erasures(project)
+    assert traces(settings) == []
+    assert [version.name for version in project.versions.all()] == ["v1-clean", "v1"]
+    later = rows_of(freeze_version(project, "v2", seed=5))
+    assert all(row["split"] in TEST_SPLITS for row in later if row["id"] in tested)
+
+
+@pytest.mark.parametrize("stage", ["Drawing the splits", "Packing"])
+def test_what_is_erased_during_an_export_does_not_survive_in_it(stage, lead, settings):
+    project = varied_project()
+    action = personal_action(project, lead)
+
+    def meanwhile(now, done, total):
+        if now == stage:
+            erase_action(action, lead, "A name")
+
+    version = freeze_version(project, "v1", progress=meanwhile)
+    if stage == "Packing":
+        with pytest.raises(Conflict, match="was closed"):
+            make_download(version, Form.of("jsonl"), meanwhile)
+    finish_erasures(project)
+    assert traces(settings) == []
+
+
+def test_a_version_of_nothing_else_has_no_successor(lead):
+    project = new_project()
+    action = decide(project, "Only")
+    freeze_version(project, "v1")
+    erase(action, lead)
+    assert [(v.rows, v.successor) for v in project.versions.all()] == [("", None)]
+
+
+def test_only_a_lead_with_a_reason_can_erase(lead):
+    action = decide(new_project(), "Kept")
+    with pytest.raises(NotAllowed):
+        erase_action(action, User.objects.create(username="other"), "A name")
+    with pytest.raises(BadInput, match="Give a reason"):
+        erase_action(action, lead, " ")
+    assert Action.objects.get().element_text == "Kept"
+
+
+def test_erasing_knows_of_all_free_text_that_hangs_on_an_action():
+    hanging = [Action]
+    for model in hanging:
+        hanging += {link.related_model for link in model._meta.related_objects} - {
+            *hanging,
+            Erasure,
+        }
+    missed = {
+        f"{model.__name__}.{field.name}"
+        for model in set(hanging) - {Evidence}
+        for field in model._meta.fields
+        if isinstance(field, models.TextField) and field.name not in BLANKED.get(model, ("", {}))[1]
+    }
+    assert missed == set(), "Add these to exports.erasing.BLANKED"
