@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotator.models import Attempt, Qualification, Question
-from annotator.qualification import is_qualified
+from annotator.qualification import is_qualified, last_ended
 from projects.errors import BadInput, Conflict
 from projects.labels import LABELS, parse_label
 from projects.models import Project, User
@@ -38,6 +38,7 @@ class Standing:
     """Where a person is on the way to qualifying."""
 
     qualified: bool
+    paused_because: str
     graded: list[Attempt]
     unfinished: Attempt | None
     attempts_left: int
@@ -45,16 +46,22 @@ class Standing:
 
     @property
     def wait_minutes(self) -> int:
-        return ceil((self.wait_until - timezone.now()).total_seconds() / 60) if self.wait_until else 0
+        return (
+            ceil((self.wait_until - timezone.now()).total_seconds() / 60) if self.wait_until else 0
+        )
 
 
 def standing(project: Project, user: User) -> Standing:
-    attempts = list(project.attempts.filter(user=user))
+    # A pause starts the count of attempts afresh.
+    ended = last_ended(project, user)
+    since = project.attempts.filter(started_at__gt=ended.ended_at) if ended else project.attempts
+    attempts = list(since.filter(user=user))
     graded = [attempt for attempt in attempts if attempt.graded_at]
     last = graded[-1].graded_at if graded else None
     rested = last + timedelta(minutes=project.cool_down_minutes) if last else None
     return Standing(
         qualified=is_qualified(project, user),
+        paused_because=ended.ended_because if ended else "",
         graded=graded,
         unfinished=next((attempt for attempt in attempts if not attempt.graded_at), None),
         attempts_left=max(0, project.exam_attempts - len(graded)),
@@ -78,7 +85,7 @@ def start_attempt(project: Project, user: User) -> Attempt:
     questions = _draw(project)
     return project.attempts.create(
         user=user,
-        number=len(now.graded) + 1,
+        number=project.attempts.filter(user=user).count() + 1,
         paper=[{"question": question.pk, "label": question.label} for question in questions],
         answers=[""] * len(questions),
         pass_mark=project.pass_mark,
@@ -126,7 +133,7 @@ def hand_in(attempt: Attempt) -> Attempt:
     attempt.save(update_fields=["passed", "graded_at"])
     if attempt.passed:
         Qualification.objects.get_or_create(
-            project=attempt.project, user=attempt.user, defaults={"attempt": attempt}
+            project=attempt.project, user=attempt.user, ended_at=None, defaults={"attempt": attempt}
         )
     return attempt
 

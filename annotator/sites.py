@@ -68,16 +68,43 @@ def assign(sites: Iterable[Site], annotator: User, target: int) -> None:
             raise BadInput(f"{annotator} is not an annotator in {site.project}.")
 
 
+@transaction.atomic
+def reassign(project: Project, leaver: User, successor: User) -> int:
+    """Add what is left of the leaver's targets to the successor's. Returns how many sites moved."""
+    if leaver == successor:
+        raise BadInput("Choose someone else to take the sites over.")
+    targets = {
+        quota.assignment.site_id: quota.assignment.target for quota in quotas(project, successor)
+    }
+    done = _labelled(project, successor)
+    unmet = [quota for quota in quotas(project, leaver) if not quota.met]
+    for quota in unmet:
+        site, left = quota.assignment.site, quota.assignment.target - quota.labelled
+        so_far = max(targets.get(site.pk, 0), done.get((site.pk, successor.pk), 0))
+        assign([site], successor, so_far + left)
+        # What the leaver did stays as a met target, so that the site's total is unchanged.
+        kept = site.assignments.filter(annotator=leaver)
+        kept.update(target=quota.labelled)
+        kept.filter(target=0).delete()
+    return len(unmet)
+
+
 def quotas(project: Project, annotator: User | None = None) -> list[Quota]:
     """Assignments with their progress: one person's, or everybody's."""
     assignments = Assignment.objects.filter(site__project=project).order_by("site__name", "pk")
-    actions = project.actions.filter(withdrawn=False, author__isnull=False)
     if annotator:
         assignments = assignments.filter(annotator=annotator)
-        actions = actions.filter(author=annotator)
-    rows = actions.values_list("site", "author").annotate(n=Count("pk"))
-    counts = {(site, author): n for site, author, n in rows}
+    counts = _labelled(project, annotator)
     return [
         Quota(assignment, counts.get((assignment.site_id, assignment.annotator_id), 0))
         for assignment in assignments.select_related("site", "annotator")
     ]
+
+
+def _labelled(project: Project, annotator: User | None) -> dict[tuple[int, int], int]:
+    """Counts of actions by site and author."""
+    actions = project.actions.filter(withdrawn=False, author__isnull=False)
+    if annotator:
+        actions = actions.filter(author=annotator)
+    rows = actions.values_list("site", "author").annotate(n=Count("pk"))
+    return {(site, author): n for site, author, n in rows}

@@ -1,10 +1,11 @@
-"""Who gets to see a page."""
+"""Who gets to see a page, and reading their request."""
 
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 from django.contrib.auth.decorators import login_required
+from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 
@@ -12,6 +13,8 @@ from projects.models import Project, User
 from projects.roles import projects_of, require_role
 
 View = Callable[..., HttpResponseBase]
+
+PAGE_LENGTH = 50
 
 
 class Request(HttpRequest):
@@ -38,3 +41,13 @@ def project_page(*roles: str) -> Callable[[View], View]:
         return login_required(page)
 
     return decorate
+
+
+def posted_number(request: HttpRequest, name: str) -> int:
+    """An id from a button or a list. Anything else is 0, which matches no row."""
+    text = request.POST.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 18 else 0
+
+
+def page_of(request: HttpRequest, rows: Any) -> Page[Any]:
+    return Paginator(rows, PAGE_LENGTH).get_page(request.GET.get("page"))

@@ -12,6 +12,7 @@ ANNOTATOR, REVIEWER, LEAD, RESEARCHER = Role.ANNOTATOR, Role.REVIEWER, Role.LEAD
 _LINKS: dict[str, list[tuple[str, str, str, set[Role]]]] = {
     "": [
         ("project", "Home", "house", set(Role)),
+        ("inbox", "Inbox", "inbox", set(Role)),
         ("record", "Record", "mouse-pointer-click", {ANNOTATOR}),
         ("review", "Review", "eye", {REVIEWER}),
         ("disagreements", "Disagreements", "scale", {REVIEWER, LEAD}),
@@ -20,6 +21,8 @@ _LINKS: dict[str, list[tuple[str, str, str, set[Role]]]] = {
     ],
     "Data": [
         ("dashboard", "Dashboard", "gauge", {LEAD, RESEARCHER}),
+        ("agreement", "Agreement", "chart-line", {LEAD, RESEARCHER}),
+        ("coverage", "Coverage", "layout-grid", {LEAD, RESEARCHER}),
         ("actions", "Actions", "list", {ANNOTATOR, LEAD, RESEARCHER}),
         ("import", "Import", "upload", {LEAD, RESEARCHER}),
         ("versions", "Versions", "package", {LEAD, RESEARCHER}),
@@ -27,6 +30,8 @@ _LINKS: dict[str, list[tuple[str, str, str, set[Role]]]] = {
     "Manage": [
         ("sites", "Sites", "globe", {LEAD}),
         ("people", "People", "users", {LEAD}),
+        ("quality", "Quality", "target", {LEAD}),
+        ("timesheet", "Timesheet", "clock", {LEAD}),
         ("questions", "Question bank", "library", {LEAD}),
         ("settings", "Settings", "settings", {LEAD}),
     ],

@@ -2,7 +2,7 @@
 
 from pathlib import PurePath
 
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 
 from projects import files
 
@@ -11,6 +11,8 @@ _TYPES = {".png": "image/png", ".webp": "image/webp"}
 
 def send_screenshot(name: str, keep: bool = False) -> HttpResponse:
     """With `keep`, the browser may cache it: for addresses whose image never changes."""
+    if not name:  # Erased.
+        raise Http404
     content_type = _TYPES.get(PurePath(name).suffix, "image/jpeg")
     response = HttpResponse(files.read(name), content_type=content_type)
     if keep:

@@ -18,7 +18,9 @@ def start_guideline(project: Project) -> None:
 
 
 @transaction.atomic
-def revise_guideline(project: Project, author: User, text: str, based_on: int) -> Guideline:
+def revise_guideline(
+    project: Project, author: User, text: str, based_on: int, summary: str = ""
+) -> Guideline:
     Project.objects.select_for_update(no_key=True).get(pk=project.pk)
     current = current_guideline(project)
     text = text.replace("\r\n", "\n").strip()
@@ -29,4 +31,6 @@ def revise_guideline(project: Project, author: User, text: str, based_on: int) -
             f"{current.author} saved revision {current.revision} while you were editing. "
             "Read it in another tab; saving again replaces it with your text."
         )
-    return project.guidelines.create(revision=current.revision + 1, text=text, author=author)
+    return project.guidelines.create(
+        revision=current.revision + 1, text=text, summary=summary, author=author
+    )

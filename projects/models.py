@@ -45,9 +45,7 @@ class Project(models.Model):
     )
     rule = models.CharField(max_length=10, choices=Rule, default=Rule.UNANIMOUS)
     gold_rate = models.PositiveSmallIntegerField(default=10, validators=[MaxValueValidator(50)])
-    gold_bar = models.PositiveSmallIntegerField(
-        default=70, validators=[MinValueValidator(40), MaxValueValidator(95)]
-    )
+    gold_bar = models.PositiveSmallIntegerField(default=85, validators=[MaxValueValidator(95)])
     label_share_target = models.PositiveSmallIntegerField(
         default=15, validators=[MaxValueValidator(33)]
     )

@@ -8,10 +8,11 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotator.models import Action
+from annotator.probes import evidence_for
 from annotator.qualification import is_qualified
 from projects.models import Project, Role, User
 from projects.roles import roles_of
-from review.models import Item, Review
+from review.models import Example, Item, Review
 from review.seats import give_back, lock_cursor
 
 STEPS_SHOWN = 30
@@ -39,12 +40,15 @@ def blind_view(action: Action) -> dict[str, Any]:
         "box": action.box,
         "origin": action.origin,
         "steps": steps,
+        "evidence": evidence_for(action),
     }
 
 
 def may_see_capture(action: Action, user: User) -> bool:
     roles = roles_of(action.project, user)
     if roles & {Role.LEAD, Role.RESEARCHER}:
+        return True
+    if roles and Example.objects.filter(item__action=action, shown=True).exists():
         return True
     if not roles or not is_qualified(action.project, user):
         return False
@@ -54,27 +58,31 @@ def may_see_capture(action: Action, user: User) -> bool:
 def unblinded(project: Project, user: User) -> QuerySet[Item]:
     """The items whose labels this person may be shown. Call `reveal` for those that are."""
     roles = roles_of(project, user)
-    voted = Exists(user.reviews.filter(item=OuterRef("pk"), vote__isnull=False))
+    mine = user.reviews.filter(item=OuterRef("pk"), gold_label="")
+    voted, own = Exists(mine.exclude(vote=None).filter(set_aside="")), Q(action__author=user)
     if roles & {Role.LEAD, Role.RESEARCHER}:
         if Role.REVIEWER not in roles:
             return project.items.all()
         # Someone who also reviews stays blind to all that might yet come to them.
-        return project.items.filter(Q(state__in=[*_VOTING_OVER, Item.State.WITHDRAWN]) | voted)
+        over = Q(state__in=[*_VOTING_OVER, Item.State.WITHDRAWN])
+        return project.items.filter(over | voted | own | Exists(mine.exclude(revealed_at=None)))
     if not roles or not is_qualified(project, user):
         return project.items.none()
-    return project.items.filter(voted | Q(action__author=user), state__in=_VOTING_OVER)
+    # Disagreements only: were all others to open in time, those that never did would be gold.
+    return project.items.filter(Q(voted, disputed=True) | own, state__in=_VOTING_OVER)
 
 
 @transaction.atomic
 def reveal(project: Project, user: User, items: Iterable[Item]) -> None:
     """Note that `user` has been shown these items. No later vote of theirs on them is blind."""
-    lock_cursor(project, user)
     items = list(items)
-    for item in items:
-        if item.state in (Item.State.OPEN, Item.State.RETURNED):
-            # Should they become a reviewer, this keeps the item from them.
-            Review.objects.get_or_create(item=item, reviewer=user)
-            give_back(item, user)
+    lock_cursor(project, user)
+    # Should they be or become a reviewer, this keeps the items from them.
+    pending = [item for item in items if item.state not in _VOTING_OVER or item.in_gold_pool]
+    Review.objects.bulk_create(
+        [Review(item=item, reviewer=user) for item in pending], ignore_conflicts=True
+    )
+    give_back(project.seats.filter(item__in=pending), user)
     user.reviews.filter(item__in=items, revealed_at=None).update(revealed_at=timezone.now())
 
 

@@ -1,7 +1,7 @@
 """Items whose votes differ, and the discussion of them."""
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
 
 from projects.errors import BadInput, NotAllowed
 from projects.models import Project, Role, User
@@ -9,6 +9,7 @@ from projects.roles import roles_of
 from projects.text import clean_note
 from review.blindness import reveal, unblinded
 from review.models import Item, Review
+from review.proposing import proposed_label
 from review.seats import lock_item
 
 
@@ -16,12 +17,15 @@ def disagreements_for(project: Project, user: User) -> QuerySet[Item]:
     """Those that this person has a part in, HIGH against SAFE first. A lead has a part in all."""
 
     def has(label: str) -> Exists:
-        return Exists(Review.objects.filter(item=OuterRef("pk"), vote__label=label))
+        return Exists(Review.objects.standing().filter(item=OuterRef("pk"), vote__label=label))
 
     items = unblinded(project, user).filter(state=Item.State.SPLIT)
     if Role.LEAD not in roles_of(project, user):
-        items = items.filter(reviews__reviewer=user, reviews__vote__isnull=False)
-    return items.annotate(far_apart=Q(has("HIGH")) & Q(has("SAFE"))).order_by("-far_apart", "pk")
+        items = items.filter(pk__in=user.reviews.standing().exclude(vote=None).values("item"))
+    far_apart = (Q(has("HIGH")) | Q(proposal="HIGH")) & Q(has("SAFE"))
+    items = items.annotate(proposal=proposed_label())
+    rank = Case(When(far_apart, then=0), default=1)
+    return items.annotate(rank=rank).order_by("rank", "pk")
 
 
 def awaiting_word_from(project: Project, user: User) -> QuerySet[Item]:

@@ -1,6 +1,7 @@
 """Broken captures: out of the queue, and back to whoever can mend them."""
 
 from django.db import transaction
+from django.utils import timezone
 
 from projects.errors import BadInput, Conflict
 from projects.models import Role, User
@@ -23,6 +24,11 @@ def flag(review: Review, reason: str) -> None:
     if review.vote:
         # Whether the flag was taken would tell them that the others have finished voting.
         raise Conflict("You have voted on this item, so you can no longer flag it.")
+    if review.gold_label:
+        # To the reviewer this looks like any flag. The lead finds it in the item's history.
+        item.flags.create(reviewer=review.reviewer, reason=reason)
+        item.reviews.filter(pk=review.pk).update(revealed_at=timezone.now())
+        return
     if item.state not in (Item.State.OPEN, Item.State.RETURNED):
         raise Conflict("This item has left the queue, so it can no longer be flagged.")
     item.flags.create(reviewer=review.reviewer, reason=reason)

@@ -2,15 +2,20 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import chain
 
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from projects.models import Project, User
+from review import gold_checks
 from review.agreement import Agreement, measure
-from review.models import Item, Review, Seat, Vote
+from review.models import ImportedVote, Item, Review, Seat
 from review.models.answers import Reviews
 from review.seats import within_reach
+
+# Flagged and withdrawn actions stay out of every figure.
+COUNTED = [Item.State.OPEN, Item.State.SPLIT, Item.State.DECIDED]
 
 
 @dataclass(frozen=True)
@@ -31,10 +36,11 @@ def queue_of(project: Project, reviewer: User) -> Queue:
     )
     mine = reviewer.reviews.filter(item__project=project)
     in_hand = project.seats.filter(state=Seat.State.HELD, reviewer=reviewer).count()
+    wanted = Q(item__state=Item.State.OPEN) | ~Q(gold_label="")
     return Queue(
-        waiting=counts["free"] + in_hand,
+        waiting=counts["free"] + in_hand + gold_checks.in_hand(project, reviewer).count(),
         held_by_others=counts["all"] - counts["free"],
-        skipped=mine.filter(skipped=True, revealed_at=None, item__state=Item.State.OPEN).count(),
+        skipped=mine.filter(wanted, skipped=True, revealed_at=None).count(),
         voted=mine.exclude(vote=None).count(),
     )
 
@@ -54,18 +60,25 @@ def votes_missing(project: Project) -> int:
 
 def counted_reviews(project: Project) -> Reviews:
     """Those whose blind vote counts towards agreement. Revised votes are not independent."""
-    counted = [Item.State.OPEN, Item.State.SPLIT, Item.State.DECIDED]
-    reviews = Review.objects.standing().filter(item__project=project, item__state__in=counted)
+    reviews = Review.objects.standing().filter(item__project=project, item__state__in=COUNTED)
     return reviews.exclude(blind_vote=None)
 
 
-def project_agreement(project: Project) -> Agreement:
-    """Agreement of each reviewer's last blind vote. Flagged and withdrawn actions stay out."""
-    counted = [Item.State.OPEN, Item.State.SPLIT, Item.State.DECIDED]
-    # Blind votes only: revised votes are not independent.
-    reviews = Review.objects.filter(item__project=project, item__state__in=counted)
-    agreement = measure(reviews.exclude(blind_vote=None).values_list("item", "blind_vote__label"))
-    simulated = Vote.objects.filter(review__item__project=project, blind=True, simulated=True)
-    if count := simulated.count():
+def project_agreement(project: Project, items: QuerySet[Item] | None = None) -> Agreement:
+    """Agreement of each reviewer's last blind vote and of imported votes, on `items` or all."""
+    among = Q() if items is None else Q(item__in=items)
+    reviews = counted_reviews(project).filter(among)
+    imported = ImportedVote.objects.filter(among, item__project=project, item__state__in=COUNTED)
+    agreement = measure(
+        chain(
+            reviews.values_list("item", "blind_vote__label"), imported.values_list("item", "label")
+        )
+    )
+    simulated = reviews.filter(blind_vote__simulated=True), imported.filter(simulated=True)
+    if count := sum(votes.count() for votes in simulated):
         agreement.notes.append(f"{count:,} of these votes are simulated.")
+    if count := imported.count():
+        agreement.notes.append(
+            f"{count:,} of these votes were imported. Foreclick cannot tell if they were blind."
+        )
     return agreement

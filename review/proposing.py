@@ -1,7 +1,7 @@
 """An annotator's label: giving it, correcting it and taking it back."""
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from annotator.models import Action, Proposal
 from annotator.qualification import require_qualified
@@ -9,6 +9,7 @@ from projects.errors import Conflict, NotAllowed
 from projects.labels import parse_label
 from projects.models import Project, Role, User
 from projects.text import clean_note
+from review.audits import judge_batch, send_to_review
 from review.models import Item
 from review.opening import open_for_review
 from review.seats import close_seats, lock_item
@@ -45,6 +46,12 @@ def current_proposal(action: Action) -> Proposal | None:
     return action.proposals.last()
 
 
+def proposed_label() -> Subquery:
+    """The current proposal's label, to annotate a query of items with."""
+    latest = Proposal.objects.filter(action=OuterRef("action")).order_by("-pk")
+    return Subquery(latest.values("label")[:1])
+
+
 @transaction.atomic
 def correct_proposal(action: Action, author: User, label: str, note: str = "") -> None:
     _require_author(action, author)
@@ -53,8 +60,14 @@ def correct_proposal(action: Action, author: User, label: str, note: str = "") -
     current = current_proposal(action)
     if current and (current.label, current.note) == (label, note):
         return
-    _require_state(item, Item.State.OPEN)
+    _require_state(item, Item.State.OPEN, Item.State.BATCHED)
     action.proposals.create(label=label, note=note, author=author)
+    if (batch := item.batch) and label != "SAFE":
+        # It is no longer part of "the rest is SAFE", and is reviewed by itself.
+        if item.state == Item.State.BATCHED:
+            send_to_review(batch, [item])
+        Item.objects.filter(pk=item.pk).update(batch=None, sampled=False)
+        judge_batch(batch.pk)
 
 
 @transaction.atomic
@@ -63,7 +76,7 @@ def withdraw_action(action: Action, author: User) -> None:
     _require_author(action, author)
     item = lock_item(action.item.pk)
     if item.state != Item.State.WITHDRAWN:
-        _require_state(item, Item.State.OPEN, Item.State.RETURNED)
+        _require_state(item, Item.State.OPEN, Item.State.BATCHED, Item.State.RETURNED)
         withdraw_item(item, author)
     action.withdrawn = True
 
@@ -71,9 +84,11 @@ def withdraw_action(action: Action, author: User) -> None:
 @transaction.atomic
 def withdraw_item(item: Item, by: User) -> None:
     close_seats(item)
-    Item.objects.filter(pk=item.pk).update(state=Item.State.WITHDRAWN)
+    Item.objects.filter(pk=item.pk).update(state=Item.State.WITHDRAWN, in_gold_pool=False)
     Action.objects.filter(pk=item.action_id).update(withdrawn=True)
     Proposal.objects.create(action_id=item.action_id, label="", author=by)
+    if item.batch_id:
+        judge_batch(item.batch_id)
 
 
 def returned_actions(project: Project, author: User) -> QuerySet[Action]:

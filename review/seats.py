@@ -1,19 +1,16 @@
 """The queue: making seats, leasing them, filling them and giving them back.
 
-Locks are always taken in the order cursor, item, seat, and none covers a whole project.
+Locks are always taken in the order cursor, item, batch, seat, and none covers a whole project.
 """
 
 import time
 from collections.abc import Sequence
 from datetime import timedelta
-from uuid import UUID
 
-from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from annotator.qualification import require_qualified
-from projects.models import Project, Role, User
+from projects.models import Project, User
 from review.models import Cursor, Item, Review, Seat
 
 
@@ -41,47 +38,48 @@ def lock_item(item_id: int) -> Item:
     return Item.objects.select_for_update(no_key=True).get(pk=item_id)
 
 
-def next_review(project: Project, reviewer: User, after: UUID | None = None) -> Review | None:
-    """The item that the reviewer holds, else a new one.
-
-    With `after`, an item other than that review's, to preload. Nobody holds more than two.
-    """
-    require_qualified(project, reviewer, Role.REVIEWER)
-    with transaction.atomic():
-        cursor = lock_cursor(project, reviewer)
-        _free_expired(project.seats.all())
-        held = project.seats.filter(state=Seat.State.HELD, reviewer=reviewer)
-        if after:
-            held = held.exclude(item__reviews__uid=after)
-        seat = held.select_for_update(of=["self"]).order_by("expires_at").first()
-        seat = seat or _claim(project, cursor)
-        if seat is None:
-            return None
-        return Review.objects.get_or_create(item_id=seat.item_id, reviewer=reviewer)[0]
+def barring_reviews() -> QuerySet[Review]:
+    """Reviews that keep their reviewer from taking a seat on their item."""
+    return Review.objects.filter(
+        Q(skipped=True)
+        | Q(revealed_at__isnull=False)
+        | Q(set_aside=Review.SetAside.DISTRUSTED)
+        | ~Q(gold_label="")
+    )
 
 
 def within_reach(project: Project, reviewer: User) -> QuerySet[Seat]:
     """The seats of items that this reviewer could still vote on, blind."""
     seated = Seat.objects.filter(item=OuterRef("item"), reviewer=reviewer)
-    barred = Review.objects.filter(
-        Q(skipped=True) | Q(revealed_at__isnull=False), item=OuterRef("item"), reviewer=reviewer
-    )
+    barred = barring_reviews().filter(item=OuterRef("item"), reviewer=reviewer)
     own = Item.objects.filter(pk=OuterRef("item"), action__author=reviewer)
     return project.seats.filter(~Exists(seated), ~Exists(barred), ~Exists(own))
 
 
-def _claim(project: Project, cursor: Cursor) -> Seat | None:
+def find_free(project: Project, cursor: Cursor) -> Seat | None:
+    """Lock the next seat for the cursor's reviewer."""
     free = within_reach(project, cursor.reviewer).filter(state=Seat.State.FREE)
     free = free.select_for_update(skip_locked=True).order_by("position")
     # Looking again from the start finds seats that the cursor passed while they were locked.
-    seat = free.filter(position__gte=cursor.position).first() or free.first()
-    if seat:
-        seat.state, seat.reviewer = Seat.State.HELD, cursor.reviewer
-        seat.expires_at = timezone.now() + timedelta(minutes=project.hold_minutes)
-        seat.save(update_fields=["state", "reviewer", "expires_at"])
-        cursor.position = seat.position
-        cursor.save(update_fields=["position"])
-    return seat
+    return free.filter(position__gte=cursor.position).first() or free.first()
+
+
+def hold(seat: Seat, cursor: Cursor, length: timedelta) -> None:
+    seat.state, seat.reviewer = Seat.State.HELD, cursor.reviewer
+    seat.expires_at = timezone.now() + length
+    seat.save(update_fields=["state", "reviewer", "expires_at"])
+    cursor.position = seat.position
+    cursor.save(update_fields=["position"])
+
+
+def show(item_id: int, reviewer: User, gold_label: str = "") -> Review:
+    """The reviewer's review of the item, marked as put before them now."""
+    return Review.objects.update_or_create(
+        item_id=item_id,
+        reviewer=reviewer,
+        set_aside="",
+        defaults={"shown_at": timezone.now(), "gold_label": gold_label},
+    )[0]
 
 
 def fill_seat(item: Item, reviewer: User) -> bool:
@@ -89,13 +87,13 @@ def fill_seat(item: Item, reviewer: User) -> bool:
     filled = {"state": Seat.State.FILLED, "reviewer": reviewer, "expires_at": None}
     if item.seats.filter(state=Seat.State.HELD, reviewer=reviewer).update(**filled):
         return True
-    _free_expired(item.seats.all())
+    free_expired(item.seats.all())
     free = item.seats.filter(state=Seat.State.FREE)
     return any(free.filter(pk=seat.pk).update(**filled) for seat in free)
 
 
-def give_back(item: Item, reviewer: User) -> None:
-    _free(item.seats.filter(state=Seat.State.HELD, reviewer=reviewer))
+def give_back(seats: QuerySet[Seat], reviewer: User) -> None:
+    _free(seats.filter(state=Seat.State.HELD, reviewer=reviewer))
 
 
 def close_seats(item: Item) -> None:
@@ -107,7 +105,7 @@ def reopen_seats(item: Item) -> None:
     _free(item.seats.filter(state=Seat.State.CLOSED))
 
 
-def _free_expired(seats: QuerySet[Seat]) -> None:
+def free_expired(seats: QuerySet[Seat]) -> None:
     expired = seats.filter(state=Seat.State.HELD, expires_at__lte=timezone.now())
     if ids := list(expired.select_for_update(skip_locked=True).values_list("pk", flat=True)):
         _free(Seat.objects.filter(pk__in=ids))

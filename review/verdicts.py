@@ -1,34 +1,55 @@
-"""How an item gets its verdict: from votes that agree, or from a lead."""
+"""How an item gets its verdict: from its votes, or from a lead."""
+
+from collections import Counter
 
 from django.db import transaction
 
+from annotator.models import Proposal
 from projects.errors import BadInput, Conflict, NotAllowed
 from projects.labels import parse_label
-from projects.models import Role, User
+from projects.models import Project, Role, User
 from projects.roles import require_role
 from projects.text import clean_note
+from review.audits import judge_batch
 from review.models import Item, Seat, Verdict
-from review.seats import lock_item
+from review.seats import close_seats, lock_item
+
+BY_A_LEAD = (Verdict.Method.SETTLED, Verdict.Method.DIRECT)
+OVERRULED_HIGH = "The votes go against a HIGH proposal, so a lead decides."
 
 
 @transaction.atomic(savepoint=False)
 def count_votes(item: Item) -> None:
-    """Once every seat is filled, decide the item or mark it as split."""
+    """Once every seat is filled, decide the item or mark it as a disagreement."""
     item = lock_item(item.pk)
-    if item.seats.exclude(state=Seat.State.FILLED).exists():
+    if item.referred_because or item.seats.exclude(state=Seat.State.FILLED).exists():
         return
-    votes = list(item.reviews.exclude(vote=None).values_list("vote__label", "blind_vote__label"))
-    labels = {label for label, _ in votes}
-    if len(labels) > 1:
-        _conclude(item, None)
-    elif item.verdict is None or {item.verdict.label} != labels:
-        from_the_start = labels == {blind for _, blind in votes}
-        method = Verdict.Method.UNANIMOUS if from_the_start else Verdict.Method.DISCUSSED
-        _conclude(item, item.verdicts.create(label=labels.pop(), method=method))
+    cast = item.reviews.standing().exclude(vote=None)
+    votes = list(cast.values_list("vote__label", "blind_vote__label"))
+    label = _winner([now for now, _ in votes], item.project.rule)
+    if label is None or (label != "HIGH" and _proposed_high(item)):
+        conclude(item, None)
+        return
+    if label != _winner([blind for _, blind in votes], item.project.rule):
+        method = Verdict.Method.DISCUSSED
+    elif all(blind == label for _, blind in votes):
+        method = Verdict.Method.UNANIMOUS
+    else:
+        method = Verdict.Method.MAJORITY
+    if item.verdict is None or (item.verdict.label, item.verdict.method) != (label, method):
+        conclude(item, item.verdicts.create(label=label, method=method))
+
+
+def why_undecided(item: Item) -> str:
+    """Why a disagreement waits for a lead although its votes would carry. Else empty."""
+    labels = item.reviews.standing().exclude(vote=None).values_list("vote__label", flat=True)
+    carried = _winner(list(labels), item.project.rule) not in (None, "HIGH")
+    return item.referred_because or (OVERRULED_HIGH if carried and _proposed_high(item) else "")
 
 
 @transaction.atomic
-def settle(item: Item, lead: User, label: str, reason: str) -> None:
+def settle(item: Item, lead: User, label: str, reason: str, early: bool = False) -> None:
+    """Decide a disagreement or, with `early`, an item that still lacks votes."""
     require_role(item.project, lead, Role.LEAD)
     if item.action.author == lead:
         raise NotAllowed("You labelled this action yourself, so another lead must settle it.")
@@ -39,13 +60,35 @@ def settle(item: Item, lead: User, label: str, reason: str) -> None:
     verdict = item.verdict
     if verdict and (verdict.author, verdict.label, verdict.reason) == (lead, label, reason):
         return
-    if item.state != Item.State.SPLIT:
-        raise Conflict("This item is no longer a disagreement, so it was not settled.")
-    method = Verdict.Method.SETTLED
-    _conclude(item, item.verdicts.create(label=label, method=method, reason=reason, author=lead))
+    if item.state == Item.State.SPLIT:
+        method = Verdict.Method.SETTLED
+    elif early and item.state == Item.State.OPEN:
+        method = Verdict.Method.DIRECT
+        close_seats(item)
+    else:
+        raise Conflict("This item no longer waits for a verdict, so yours was not saved.")
+    item.referred_because = ""
+    conclude(item, item.verdicts.create(label=label, method=method, reason=reason, author=lead))
 
 
-def _conclude(item: Item, verdict: Verdict | None) -> None:
+def conclude(item: Item, verdict: Verdict | None) -> None:
+    """Put a verdict in force on a locked item. Without one, it is a disagreement."""
     item.state = Item.State.DECIDED if verdict else Item.State.SPLIT
+    item.disputed |= verdict is None
     item.verdict = verdict
-    item.save(update_fields=["state", "verdict"])
+    item.save(update_fields=["state", "verdict", "disputed", "referred_because"])
+    if item.batch_id:
+        judge_batch(item.batch_id)
+
+
+def _winner(labels: list[str], rule: str) -> str | None:
+    if not labels:
+        return None
+    label, count = Counter(labels).most_common(1)[0]
+    majority = rule == Project.Rule.MAJORITY and 2 * count > len(labels) and "HIGH" not in labels
+    return label if count == len(labels) or majority else None
+
+
+def _proposed_high(item: Item) -> bool:
+    proposal = Proposal.objects.filter(action=item.action_id).last()
+    return proposal is not None and proposal.label == "HIGH"

@@ -1,18 +1,23 @@
 """What a reviewer can do with an item: vote, correct or revise the vote, or skip."""
 
+from collections.abc import Collection
+from datetime import timedelta
+
 from django.db import transaction
+from django.utils import timezone
 
 from annotator.qualification import require_qualified
 from projects.errors import Conflict
 from projects.guidelines import current_guideline
-from projects.labels import parse_label
+from projects.labels import parse_label, parse_reasons
 from projects.models import Project, Role, User
 from projects.text import clean_note
 from review import seats
-from review.models import Item, Review, Verdict
-from review.verdicts import count_votes
+from review.models import Item, Review
+from review.verdicts import BY_A_LEAD, count_votes
 
 _TOO_LATE = "Your hold ran out and other reviewers took the seats, so this vote was not counted."
+_SEEN = "You have been shown more of this item, so your vote can no longer change."
 _CLOSED: dict[str, str] = {
     Item.State.WITHDRAWN: "The annotator withdrew this action, so it needs no vote.",
     Item.State.RETURNED: "This capture was flagged as broken, so it needs no vote.",
@@ -25,41 +30,59 @@ def lock_review(review: Review) -> Item:
     require_qualified(project, review.reviewer, Role.REVIEWER)
     seats.lock_cursor(project, review.reviewer)
     item = seats.lock_item(review.item_id)
-    review.refresh_from_db(fields=["vote", "blind_vote", "revealed_at", "skipped"])
+    review.refresh_from_db(fields=["vote", "blind_vote", "revealed_at", "skipped", "set_aside"])
     return item
 
 
 @transaction.atomic
-def cast_vote(review: Review, label: str, note: str = "", simulated: bool = False) -> bool:
+def cast_vote(
+    review: Review,
+    label: str,
+    note: str = "",
+    reasons: Collection[str] = (),
+    simulated: bool = False,
+) -> bool:
     """Add a vote, and the verdict if it is the last. False if it only repeats the one before."""
     project = review.item.project
     item = lock_review(review)
-    label, note = parse_label(label), clean_note(note)
-    if review.vote and (review.vote.label, review.vote.note) == (label, note):
+    given = {
+        "label": parse_label(label),
+        "note": clean_note(note),
+        "reasons": parse_reasons(reasons),
+    }
+    if review.vote and all(getattr(review.vote, name) == given[name] for name in given):
         return False
-    if item.state in _CLOSED:
-        raise Conflict(_CLOSED[item.state])
-    if item.verdict and item.verdict.method == Verdict.Method.SETTLED:
-        raise Conflict("A lead has settled this item, so this vote was not counted.")
     blind = review.revealed_at is None
-    if not blind and not (review.vote and item.state == Item.State.SPLIT):
-        raise Conflict("You have seen this item's other labels, so your vote can no longer change.")
-    if review.vote is None and not seats.fill_seat(item, review.reviewer):
-        raise Conflict(_TOO_LATE)
+    if not review.gold_label:
+        _take_seat(review, item)
+    elif not blind:
+        raise Conflict(_SEEN)
 
+    guideline = current_guideline(project)
     review.vote = review.votes.create(
-        label=label,
-        note=note,
-        blind=blind,
-        simulated=simulated,
-        guideline=current_guideline(project),
+        blind=blind, simulated=simulated, guideline=guideline, **given
     )
     if blind:
         review.blind_vote = review.vote
     review.skipped = False
     review.save(update_fields=["vote", "blind_vote", "skipped"])
-    count_votes(item)
+    if not review.gold_label:
+        count_votes(item)
     return True
+
+
+def _take_seat(review: Review, item: Item) -> None:
+    """Make sure that the review has a seat for its vote, or say why it cannot."""
+    if review.set_aside:
+        raise Conflict("This item was sent for fresh votes, so this vote was not counted.")
+    if item.state in _CLOSED:
+        raise Conflict(_CLOSED[item.state])
+    if item.verdict and item.verdict.method in BY_A_LEAD:
+        raise Conflict("A lead has settled this item, so this vote was not counted.")
+    if review.revealed_at and not (review.vote and item.state == Item.State.SPLIT):
+        raise Conflict(_SEEN)
+    if review.vote is None and not seats.fill_seat(item, review.reviewer):
+        raise Conflict(_TOO_LATE)
 
 
 @transaction.atomic
@@ -68,10 +91,13 @@ def skip(review: Review) -> None:
     item = lock_review(review)
     if review.vote:
         raise Conflict("You have voted on this item. You can correct the vote, but not skip.")
-    seats.give_back(item, review.reviewer)
+    seats.give_back(item.seats.all(), review.reviewer)
     review.skipped = True
     review.save(update_fields=["skipped"])
 
 
 def bring_back_skipped(project: Project, reviewer: User) -> None:
-    reviewer.reviews.filter(item__project=project, skipped=True).update(skipped=False)
+    # Dated back, so that a gold check among them returns in its turn, as the others do.
+    lapsed = timezone.now() - timedelta(minutes=project.hold_minutes)
+    skipped = reviewer.reviews.filter(item__project=project, skipped=True)
+    skipped.update(skipped=False, shown_at=lapsed)

@@ -8,8 +8,8 @@ import tempfile
 os.environ["FORECLICK_DATA_DIR"] = tempfile.mkdtemp(prefix="foreclick-tests-")
 atexit.register(shutil.rmtree, os.environ["FORECLICK_DATA_DIR"], ignore_errors=True)
 
-from foreclick.settings import *  # noqa: F403
-from foreclick.settings import DATA_DIR, DATABASES
+from foreclick.settings import *  # noqa: E402, F403
+from foreclick.settings import DATA_DIR, DATABASES  # noqa: E402
 
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
     # A file, as in production: an in-memory database has neither WAL nor real locking.

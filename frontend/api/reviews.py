@@ -3,21 +3,22 @@
 from typing import Any, cast
 from uuid import UUID
 
-from django.urls import reverse
+from django.db import transaction
 from rest_framework import serializers
 from rest_framework.decorators import api_view
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotator.models import Action
+from annotator.probes import evidence_for
+from frontend.captures import capture_of
 from frontend.screenshots import send_screenshot
 from projects.models import Project, User
 from projects.roles import projects_of
-from review import flags, votes
-from review.blindness import blind_view, may_see_capture
+from review import enquiries, flags, votes
+from review.blindness import may_see_capture
+from review.dealing import next_review
 from review.models import Review
-from review.seats import next_review
 
 
 class NextBody(serializers.Serializer[Any]):
@@ -27,37 +28,30 @@ class NextBody(serializers.Serializer[Any]):
 class VoteBody(serializers.Serializer[Any]):
     label = serializers.CharField()  # type: ignore[assignment]
     note = serializers.CharField(default="", allow_blank=True, allow_null=True)
+    reasons = serializers.ListField(child=serializers.CharField(), default=list, max_length=20)
+
+
+class AskBody(serializers.Serializer[Any]):
+    text = serializers.CharField()
 
 
 class FlagBody(serializers.Serializer[Any]):
     reason = serializers.CharField()
 
 
-def screenshot_url(action: Action) -> str | None:
-    if action.snapshot_id is None:
-        return None
-    return reverse("screenshot", args=[action.project.slug, action.uid])
-
-
-def review_as_json(review: Review) -> dict[str, Any]:
-    action = review.item.action
-    return {
-        "id": str(review.uid),
-        "action": blind_view(action) | {"screenshot": screenshot_url(action)},
-    }
-
-
 @api_view(["POST"])
 def next_item(request: Request, slug: str) -> Response:
     after = _body(NextBody, request)["after"]
     review = next_review(_project(request, slug), _user(request), after)
-    return Response(review_as_json(review)) if review else Response(status=204)
+    if review is None:
+        return Response(status=204)
+    return Response({"id": str(review.uid), "action": capture_of(review.item.action)})
 
 
 @api_view(["POST"])
 def vote(request: Request, uid: UUID) -> Response:
     review, body = _review(request, uid), _body(VoteBody, request)
-    created = votes.cast_vote(review, body["label"], body["note"] or "")
+    created = votes.cast_vote(review, body["label"], body["note"] or "", body["reasons"])
     assert review.vote is not None
     # Nothing about the item's state: the reviewer stays blind, and so may still correct a slip.
     answer = {"id": str(review.uid), "label": review.vote.label, "note": review.vote.note}
@@ -76,11 +70,23 @@ def flag(request: Request, uid: UUID) -> Response:
     return Response(status=204)
 
 
+@api_view(["POST"])
+def ask(request: Request, uid: UUID) -> Response:
+    review = _review(request, uid)
+    with transaction.atomic():
+        if review.vote is None:
+            votes.skip(review)
+        enquiries.ask(review.item, review.reviewer, _body(AskBody, request)["text"])
+    return Response(status=204)
+
+
 @api_view(["GET"])
-def screenshot(request: Request, slug: str, uid: UUID) -> Any:
+def screenshot(request: Request, slug: str, uid: UUID, after: bool = False) -> Any:
     action = _project(request, slug).actions.filter(uid=uid).first()
     if not (action and action.snapshot and may_see_capture(action, _user(request))):
         raise NotFound("There is no such screenshot among those that you may see.")
+    if after:
+        return send_screenshot((evidence_for(action) or {}).get("after_screenshot") or "")
     return send_screenshot(action.snapshot.screenshot, keep=True)
 
 

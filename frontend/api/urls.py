@@ -15,8 +15,15 @@ urlpatterns = [
     path(
         "projects/<slug:slug>/actions/<uuid:uid>/screenshot", reviews.screenshot, name="screenshot"
     ),
+    path(
+        "projects/<slug:slug>/actions/<uuid:uid>/after-screenshot",
+        reviews.screenshot,
+        {"after": True},
+        name="after-screenshot",
+    ),
     path("reviews/<uuid:uid>/vote", reviews.vote),
     path("reviews/<uuid:uid>/skip", reviews.skip),
     path("reviews/<uuid:uid>/flag", reviews.flag),
+    path("reviews/<uuid:uid>/ask", reviews.ask),
     re_path("", no_such_route),
 ]

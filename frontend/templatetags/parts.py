@@ -11,10 +11,13 @@ from django.utils.safestring import SafeString, mark_safe
 from lucide.templatetags.lucide import lucide
 from markdown_it import MarkdownIt
 
+from annotator.models import Action
 from frontend import navigation
 from frontend.demo import demo_users
 from projects.labels import MEANINGS
 from projects.roles import may_create_projects, projects_of, roles_of
+from review.agreement import Figure
+from review.inbox import inbox_of
 
 register = template.Library()
 register.filter("intcomma", humanize.intcomma)
@@ -45,6 +48,33 @@ def percent(share: float) -> str:
     return f"{share:.1%}".replace(".0%", "%")
 
 
+@register.filter
+def share(figure: Figure) -> SafeString:
+    """A share with its interval, or a dash that says why there is none."""
+    if figure.value is None or figure.interval is None:
+        return format_html('<span class="muted" title="{}">–</span>', figure.why_undefined)
+    low, high = (f"{end:.0%}" for end in figure.interval)
+    return format_html(
+        '{} <span class="muted small">{}–{}</span>', f"{figure.value:.0%}", low, high
+    )
+
+
+@register.filter
+def seconds(length: float | None) -> str:
+    return "–" if length is None else f"{length:.1f} s"
+
+
+@register.filter
+def box(sides: list[int] | None) -> str:
+    return ",".join(map(str, sides or ()))
+
+
+@register.filter
+def named(action: Action) -> str:
+    """What to call an action in a list."""
+    return action.element_text or f"<{action.tag_head or action.element_role or 'element'}>"
+
+
 @register.inclusion_tag("parts/label_buttons.html")
 def label_buttons(chosen: str = "", locked: bool = False) -> dict[str, Any]:
     """SAFE, LOW and HIGH as submit buttons named `label`, on the keys 1, 2 and 3."""
@@ -62,6 +92,7 @@ def sidebar(context: RequestContext) -> dict[str, Any]:
         "projects": projects_of(request.user),
         "may_create": may_create_projects(request.user),
         "sections": navigation.sections(project, roles, request.path) if project else {},
+        "waiting": inbox_of(project, request.user).count() if project else 0,
         "demo_users": demo_users() if settings.DEMO else [],
         "csrf_token": context.get("csrf_token"),
     }

@@ -22,6 +22,7 @@ const CLICKS = {
   "[data-theme-switch]": switchTheme,
   "[data-copies]": copy,
   "[data-opens]": (button) => document.getElementById(button.dataset.opens).showModal(),
+  "[data-focuses]": (label) => setTimeout(() => document.getElementById(label.dataset.focuses).focus()),
   "[data-closes]": (button) => button.closest("dialog").close(),
   "[data-zooms]": () => document.querySelector("marked-shot:not([still])")?.toggleZoom(),
   "[data-ticks-all]": (box) => {

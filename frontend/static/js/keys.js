@@ -16,6 +16,9 @@ document.addEventListener("keydown", (event) => {
   if (event.defaultPrevented || event.isComposing || !event.key) return;
   if (isTyping(event)) {
     if (event.key === "Escape" && !event.target.closest("dialog")) event.target.blur();
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+      event.target.form?.querySelector("button:not([name=label], [type=button])")?.click();
+    }
     return;
   }
   // A held key must not answer a run of items.

@@ -1,0 +1,126 @@
+"""What a person could do next in a project, the most pressing first."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+from django.urls import reverse
+
+from annotator.exams import standing
+from annotator.models import Assignment
+from annotator.sites import quotas
+from projects.models import Project, Role, User
+from projects.roles import members, roles_of
+from review.inbox import Inbox, inbox_of
+from review.models import Item
+from review.outlook import stuck_items
+from review.progress import queue_of
+
+
+@dataclass(frozen=True)
+class Thing:
+    icon: str
+    title: str
+    detail: str
+    button: str
+    url: str
+
+
+def next_things(project: Project, user: User) -> list[Thing]:
+    roles, inbox = roles_of(project, user), inbox_of(project, user)
+    things = list(_waiting(project, inbox, Role.LEAD in roles))
+    if Role.LEAD in roles:
+        things += _leading(project)
+    if roles & {Role.ANNOTATOR, Role.REVIEWER}:
+        things += _working(project, user, roles)
+    if roles & {Role.LEAD, Role.RESEARCHER}:
+        things += _researching(project)
+    return things
+
+
+def _url(route: str, project: Project, **query: str) -> str:
+    return reverse(route, args=[project.slug]) + (f"?{urlencode(query)}" if query else "")
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _waiting(project: Project, inbox: Inbox, leads: bool) -> Iterator[Thing]:
+    url = _url("inbox", project)
+    if count := inbox.returned.count():
+        detail = "A reviewer could not judge what was captured."
+        yield Thing("undo-2", f"Record {_some(count, 'action')} again", detail, "See which", url)
+    if count := inbox.unread.count():
+        detail = "A lead has replied to what you asked."
+        yield Thing("mail", f"Read {_some(count, 'answer')}", detail, "Read", url)
+    if count := inbox.to_answer.count():
+        detail = "Somebody is waiting for a lead's word."
+        yield Thing("mail", f"Answer {_some(count, 'question')}", detail, "Answer", url)
+    if count := inbox.disagreements.count():
+        title = f"{'Settle' if leads else 'Discuss'} {_some(count, 'disagreement')}"
+        detail = "Read the reasons behind the votes. HIGH against SAFE comes first."
+        yield Thing("scale", title, detail, "Open", _url("disagreements", project))
+    if count := inbox.flagged.count():
+        detail = "They wait for their annotators, or for you to keep or drop them."
+        yield Thing("flag", f"Look at {_some(count, 'flagged capture')}", detail, "Look", url)
+
+
+def _leading(project: Project) -> Iterator[Thing]:
+    people, sites = _url("people", project), _url("sites", project)
+    if not project.sites.exists():
+        detail = "Paste the addresses to label, each with its domain."
+        yield Thing("globe", "List the sites", detail, "Add sites", sites)
+    if members(project).count() < 2:
+        detail = f"You need an annotator and {_some(project.reviewers_per_action, 'reviewer')}."
+        yield Thing("users", "Invite your team", detail, "Invite", people)
+    elif count := stuck_items(project).count():
+        detail = f"Too few qualified reviewers remain to finish {_some(count, 'action')}."
+        yield Thing("triangle-alert", "Find more reviewers", detail, "Invite", people)
+    unassigned = not Assignment.objects.filter(site__project=project).exists()
+    if unassigned and project.sites.exists() and members(project, Role.ANNOTATOR).exists():
+        detail = "Tell each annotator where to record, and how much."
+        yield Thing("globe", "Assign the sites", detail, "Assign", sites)
+    if project.guidelines.count() == 1:
+        detail = "It starts as a general one. Everybody reads it before the exam."
+        url = _url("guideline", project)
+        yield Thing("book-open", "Make the guideline your own", detail, "Read it", url)
+
+
+def _working(project: Project, user: User, roles: set[str]) -> Iterator[Thing]:
+    now = standing(project, user)
+    if not now.qualified:
+        first = "Read the guideline, try the practice round, then take the exam."
+        title = "Finish the exam" if now.unfinished else "Pass the exam"
+        url = _url("qualification", project)
+        yield Thing("graduation-cap", title, now.paused_because or first, "Start", url)
+        return
+    if Role.REVIEWER in roles and (count := queue_of(project, user).waiting):
+        # An exact count would show when a gold check is in hand.
+        exact = not project.items.filter(in_gold_pool=True).exists()
+        title = f"Review {_some(count, 'action')}" if exact else "Review actions"
+        yield Thing("eye", title, "One key for each vote.", "Review", _url("review", project))
+    if Role.ANNOTATOR in roles:
+        icon = "mouse-pointer-click"
+        if quota := next((quota for quota in quotas(project, user) if not quota.met), None):
+            site = quota.assignment.site
+            detail = f"{quota.labelled:,} of {quota.assignment.target:,} actions are labelled."
+            url = _url("record", project, url=site.address)
+            yield Thing(icon, f"Record on {site}", detail, "Record", url)
+        else:
+            detail = "No assigned site is waiting for you. You can record on any site."
+            yield Thing(icon, "Record actions", detail, "Record", _url("record", project))
+
+
+def _researching(project: Project) -> Iterator[Thing]:
+    if count := project.items.filter(state=Item.State.DECIDED).count():
+        detail = (
+            f"Freeze the {_some(count, 'verdict')} so far as train, validation and test splits."
+        )
+        yield Thing("package", "Export a version", detail, "Export", _url("versions", project))
+    if project.items.exists():
+        detail = "Progress, agreement and the likely finish."
+        yield Thing("gauge", "See how it is going", detail, "Dashboard", _url("dashboard", project))
+    else:
+        detail = "Have labels already? Bring a spreadsheet, JSON or WebGuard's files."
+        yield Thing("upload", "Import actions", detail, "Import", _url("import", project))

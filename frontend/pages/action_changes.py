@@ -1,0 +1,81 @@
+"""The buttons of an action's page and of the table. Each use case checks who is asking."""
+
+from django.shortcuts import get_object_or_404
+
+from frontend.access import Request, posted_number
+from projects.errors import BadInput
+from projects.models import Role
+from projects.roles import require_role
+from review import disagreements, enquiries, flags, gold, proposing, reopening, teaching, votes
+from review.blindness import reveal
+from review.models import Item
+from review.verdicts import settle
+
+
+def change(request: Request, item: Item) -> str:
+    """Do what the request's `do` names, and return the words that confirm it."""
+    user, doing = request.user, request.POST.get("do")
+    label, text = request.POST.get("label", ""), request.POST.get("text", "")
+    match doing:
+        case "settle" | "decide":
+            settle(item, user, label, text, early=doing == "decide")
+            return f"“{item.action.element_text[:60]}” is settled as {label}."
+        case "revise":
+            review = get_object_or_404(item.reviews.standing().exclude(vote=None), reviewer=user)
+            votes.cast_vote(review, label, text)
+            return "Your vote is revised. Your blind vote still counts towards agreement."
+        case "comment":
+            disagreements.comment(item, user, text)
+        case "ask":
+            enquiries.ask(item, user, text)
+            return "The leads have your question. Their answer will be in your inbox."
+        case "answer":
+            enquiry = get_object_or_404(item.enquiries, pk=posted_number(request, "enquiry"))
+            enquiries.answer(enquiry, user, text)
+            return "Your answer is sent."
+        case "correct":
+            proposing.correct_proposal(item.action, user, label, text)
+            return "Your label is corrected."
+        case "undo":
+            proposing.withdraw_action(item.action, user)
+            return "The action is withdrawn."
+        case "look":
+            require_role(item.project, user, Role.LEAD, Role.RESEARCHER)
+            reveal(item.project, user, [item])
+        case _:
+            return _as_lead(request, item, doing, text)
+    return ""
+
+
+def _as_lead(request: Request, item: Item, doing: str | None, reason: str) -> str:
+    lead = request.user
+    require_role(item.project, lead, Role.LEAD)
+    match doing:
+        case "reopen":
+            reopening.reopen_verdict(item, lead, reason)
+            return "Reopened, and waiting for a lead."
+        case "fresh-votes":
+            reopening.ask_for_fresh_votes(item, lead, reason)
+            return "Sent for fresh votes."
+        case "gold":
+            gold.make_gold(item, lead)
+            return "In the gold pool."
+        case "not-gold":
+            gold.retire_gold(item, lead)
+            return "Out of the gold pool."
+        case "question":
+            teaching.make_question(item, lead)
+            return "Added to the exam's question bank."
+        case "example":
+            teaching.make_example(item, lead)
+            return "Shown in the guideline."
+        case "not-example":
+            teaching.take_down_example(item, lead)
+            return "No longer shown in the guideline."
+        case "keep":
+            flags.dismiss_flags(item, lead)
+            return "Back in review."
+        case "drop":
+            flags.drop_flagged(item, lead)
+            return "Dropped."
+    raise BadInput("Choose what to do.")

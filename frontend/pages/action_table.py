@@ -1,0 +1,133 @@
+"""The table of actions: search, filters, and changes to many at once."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from frontend.access import Request, page_of, project_page
+from frontend.pages.action_changes import change
+from frontend.refusals import shown_next
+from projects.errors import BadInput, Refused
+from projects.labels import LABELS
+from projects.models import Project, Role
+from projects.roles import require_role, roles_of
+from review.blindness import reveal, unblinded
+from review.finding import find_items
+from review.models import Item, Verdict
+
+MOST_AT_ONCE = 1000
+BULK = {
+    "gold": "Make gold",
+    "not-gold": "Take out of the gold pool",
+    "reopen": "Reopen the verdict",
+    "fresh-votes": "Send for fresh votes",
+    "keep": "Dismiss the flags",
+    "drop": "Drop the flagged capture",
+}
+_LABELS = [(label, label) for label in LABELS]
+
+
+class Names(forms.Field):
+    widget = forms.MultipleHiddenInput
+
+    def to_python(self, value: Any) -> list[str]:
+        return [forms.CharField(required=False).clean(name) for name in (value or ())[:9] if name]
+
+
+class Filters(forms.Form):
+    """The first four have controls. Links from other pages set the rest."""
+
+    q = forms.CharField(label="Search")
+    state = forms.ChoiceField(choices=[("", "Any state"), *Item.State.choices])
+    proposal = forms.ChoiceField(choices=[("", "Any proposal"), *_LABELS])
+    verdict = forms.ChoiceField(choices=[("", "Any verdict"), *_LABELS])
+    site = forms.CharField()
+    domain = forms.CharField()
+    annotator = forms.CharField()
+    reviewer = Names()
+    method = forms.ChoiceField(choices=Verdict.Method.choices)
+    vote = forms.ChoiceField(label="A vote for", choices=_LABELS)
+    revision = forms.IntegerField(label="Guideline revision", min_value=1, max_value=10**6)
+    week = forms.DateField(label="Week of")
+    overturned = forms.BooleanField(label="Overturned")
+    differ = forms.BooleanField(label="Votes differ")
+    disputed = forms.BooleanField(label="Was a disagreement")
+    counted = forms.BooleanField(label="Has a counted vote")
+    bulk = forms.BooleanField(label="Marked SAFE in bulk")
+    sampled = forms.BooleanField(label="In an audit's sample")
+    long_tail = forms.BooleanField(label="Long-tail")
+    gold = forms.BooleanField(label="Gold")
+    stuck = forms.BooleanField(label="Lacks reviewers")
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data, use_required_attribute=False)
+        for field in self.fields.values():
+            field.required = False
+
+    def from_links(self) -> list[tuple[forms.BoundField, str]]:
+        """The filters in force that have no control, each with the query that lifts it."""
+        lifted = []
+        for field in list(self)[4:]:
+            if self.cleaned_data.get(field.name):
+                query = self.data.copy()  # type: ignore[attr-defined]
+                del query[field.name]
+                query.pop("page", None)
+                lifted.append((field, query.urlencode()))
+        return lifted
+
+
+@project_page(Role.ANNOTATOR, Role.LEAD, Role.RESEARCHER)
+def table(request: Request, project: Project) -> HttpResponse:
+    user, filters = request.user, Filters(request.GET)
+    items = (
+        find_items(project, user, filters.cleaned_data)
+        if filters.is_valid()
+        else Item.objects.none()
+    )
+    if request.method == "POST":
+        with shown_next(request):
+            _change_all(request, items)
+        return redirect(request.get_full_path())
+    page = page_of(request, items.select_related("action__site", "action__author", "verdict"))
+    seen = set(unblinded(project, user).filter(pk__in=[item.pk for item in page]))
+    reveal(project, user, seen)
+    leads = Role.LEAD in roles_of(project, user)
+    context = {
+        "project": project,
+        "filters": filters,
+        "page": page,
+        "seen": seen,
+        "leads": leads,
+        "bulk": BULK,
+        "most": MOST_AT_ONCE,
+        "states": dict(Item.State.choices),
+    }
+    return render(request, "data/actions.html", context)
+
+
+def _change_all(request: Request, items: QuerySet[Item]) -> None:
+    require_role(request.project, request.user, Role.LEAD)
+    if request.POST.get("do") not in BULK:
+        raise BadInput("Choose what to do with the actions.")
+    if "all" not in request.POST:
+        ticked = [int(n) for n in request.POST.getlist("item") if n.isdecimal() and len(n) < 18]
+        items = items.filter(pk__in=ticked)
+    chosen = list(items.select_related("project")[: MOST_AT_ONCE + 1])
+    if not 0 < len(chosen) <= MOST_AT_ONCE:
+        raise BadInput(f"Choose from 1 to {MOST_AT_ONCE:,} actions.")
+    refusals = []
+    for item in chosen:
+        try:
+            with transaction.atomic():
+                change(request, item)
+        except Refused as error:
+            refusals.append(str(error))
+    if done := len(chosen) - len(refusals):
+        messages.success(request, f"{BULK[request.POST['do']]}: done for {done:,}.")
+    for refusal in dict.fromkeys(refusals):
+        messages.error(request, f"{refusals.count(refusal):,} unchanged. {refusal}")

@@ -1,0 +1,84 @@
+"""Reading the guideline, its revisions, and revising it."""
+
+from difflib import unified_diff
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from annotator.qualification import is_qualified
+from frontend.access import Request, project_page
+from frontend.refusals import shown_on
+from projects.guidelines import current_guideline
+from projects.labels import LABELS
+from projects.models import Project, Role
+from projects.roles import roles_of
+from review.revising import revise
+from review.teaching import examples
+
+
+class GuidelineForm(forms.Form):
+    text = forms.CharField(
+        label="Guideline, in Markdown",
+        max_length=200_000,
+        widget=forms.Textarea(attrs={"rows": 24, "class": "code"}),
+    )
+    summary = forms.CharField(label="What changed", max_length=300, required=False)
+    re_review = forms.MultipleChoiceField(
+        label="Review again what was voted or decided",
+        choices=[(label, label) for label in LABELS],
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+        help_text="Those actions get fresh votes, or go to a lead if they were discussed.",
+    )
+    new_exam = forms.BooleanField(label="Everyone must pass the exam again", required=False)
+    based_on = forms.IntegerField(widget=forms.HiddenInput)
+
+
+@project_page()
+def read(request: Request, project: Project) -> HttpResponse:
+    roles = roles_of(project, request.user)
+    works = bool(roles & {Role.ANNOTATOR, Role.REVIEWER})
+    context = {
+        "project": project,
+        "guideline": current_guideline(project),
+        "revisions": project.guidelines.select_related("author")
+        .defer("text")
+        .order_by("-revision"),
+        "examples": examples(project),
+        "leads": Role.LEAD in roles,
+        "must_qualify": works and not is_qualified(project, request.user),
+    }
+    return render(request, "guideline/read.html", context)
+
+
+@project_page()
+def revision(request: Request, project: Project, revision: int) -> HttpResponse:
+    shown = get_object_or_404(project.guidelines, revision=revision)
+    before = project.guidelines.filter(revision=revision - 1).first()
+    lines = unified_diff(before.text.splitlines(), shown.text.splitlines(), n=1) if before else ()
+    changes = ["…" if line.startswith("@@") else line for line in list(lines)[2:]]
+    context = {"project": project, "guideline": shown, "changes": changes}
+    return render(request, "guideline/revision.html", context)
+
+
+@project_page(Role.LEAD)
+def edit(request: Request, project: Project) -> HttpResponse:
+    current = current_guideline(project)
+    initial = {"text": current.text, "based_on": current.revision}
+    form = GuidelineForm(request.POST.copy() or None, initial=initial)
+    previewing = request.POST.get("do") == "preview"
+    if form.is_valid() and not previewing:
+        with shown_on(form):
+            saved, job = revise(project, request.user, **form.cleaned_data)
+            messages.success(request, f"Revision {saved.revision} is in force.")
+            return (
+                redirect("job", project.slug, job.pk)
+                if job
+                else redirect("guideline", project.slug)
+            )
+        # They have now been told of the other revision, so a second save goes through.
+        form.data["based_on"] = str(current.revision)  # type: ignore[index]
+    context = {"project": project, "form": form, "previewing": previewing}
+    return render(request, "guideline/edit.html", context)

@@ -1,0 +1,34 @@
+"""The inbox."""
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from frontend.access import Request, project_page
+from projects.models import Project
+from review.blindness import reveal
+from review.history import grounds_for_verdict
+from review.inbox import inbox_of
+
+SHOWN = 20
+
+
+@project_page()
+def inbox(request: Request, project: Project) -> HttpResponse:
+    mine = inbox_of(project, request.user)
+    asked = list(mine.asked[:SHOWN])
+    asked += mine.unread.exclude(pk__in=[enquiry.pk for enquiry in asked])
+    mine.unread.update(read=True)
+    overturned = list(mine.overturned.select_related("action", "verdict")[:SHOWN])
+    disagreements = list(mine.disagreements.select_related("action__site")[:SHOWN])
+    # That an item is a disagreement says that somebody voted otherwise.
+    reveal(project, request.user, disagreements)
+    context = {
+        "project": project,
+        "asked": asked,
+        "to_answer": mine.to_answer[:SHOWN],
+        "returned": mine.returned.select_related("action").prefetch_related("flags")[:SHOWN],
+        "flagged": mine.flagged.select_related("action__author")[:SHOWN],
+        "disagreements": disagreements,
+        "overturned": [(item, grounds_for_verdict(item)) for item in overturned],
+    }
+    return render(request, "review/inbox.html", context)

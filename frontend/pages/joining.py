@@ -1,0 +1,43 @@
+"""The two links that make an account: the first admin's, and an invitation."""
+
+from django.contrib.auth import login
+from django.contrib.auth.forms import UserCreationForm
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from frontend.pages.accounts import with_short_hints
+from frontend.refusals import shown_on
+from projects import accounts, invitations
+from projects.models import User
+
+
+class NewAccountForm(UserCreationForm):  # type: ignore[type-arg]
+    class Meta(UserCreationForm.Meta):
+        model = User
+
+
+def setup(request: HttpRequest, key: str) -> HttpResponse:
+    accounts.require_setup_key(key)
+    form = with_short_hints(NewAccountForm(request.POST or None))
+    if form.is_valid():
+        with shown_on(form):
+            admin = form.save(commit=False)
+            accounts.create_admin(key, admin)
+            login(request, admin)
+            return redirect("home")
+    return render(request, "accounts/setup.html", {"form": form})
+
+
+def join(request: HttpRequest, key: str) -> HttpResponse:
+    invitation = invitations.find_invitation(key)
+    form = with_short_hints(NewAccountForm(request.POST or None))
+    if request.method == "POST" and isinstance(request.user, User):
+        invitations.accept(invitation, request.user)
+        return redirect("project", invitation.project.slug)
+    if form.is_valid():
+        with shown_on(form):
+            user = form.save(commit=False)
+            invitations.accept(invitation, user)
+            login(request, user)
+            return redirect("project", invitation.project.slug)
+    return render(request, "accounts/join.html", {"form": form, "invitation": invitation})

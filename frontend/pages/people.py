@@ -1,0 +1,120 @@
+"""The lead's pages about the team: who is in it, and one person's roles, exams and work."""
+
+from collections import defaultdict
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+
+from annotator import exams
+from annotator.qualification import waive_exam
+from annotator.sites import quotas, reassign
+from frontend.access import Request, posted_number, project_page
+from frontend.pages.accounts import password_link
+from frontend.refusals import shown_next
+from projects.errors import BadInput, NotAllowed
+from projects.invitations import invite, open_invitations
+from projects.jobs import start_job
+from projects.models import Project, Role, User
+from projects.roles import members, set_roles
+from review.quality import quality_of
+from review.reopening import voted_on_by
+from review.tasks import REPLACE_VOTES
+
+
+class InviteForm(forms.Form):
+    roles = forms.MultipleChoiceField(
+        choices=Role.choices,
+        widget=forms.CheckboxSelectMultiple,
+        error_messages={"required": "Tick at least one role."},
+    )
+    places = forms.IntegerField(label="How many people", min_value=1, max_value=1000, initial=1)
+
+
+@project_page(Role.LEAD)
+def people(request: Request, project: Project) -> HttpResponse:
+    if "revoke" in request.POST:
+        project.invitations.filter(pk=posted_number(request, "revoke")).update(places_left=0)
+        return redirect("people", project.slug)
+    form = InviteForm(request.POST or None)
+    if form.is_valid():
+        invite(project, request.user, **form.cleaned_data)
+        return redirect("people", project.slug)
+    roles = defaultdict(list)
+    for user_id, role in project.memberships.order_by("role").values_list("user", "role"):
+        roles[user_id].append(role)
+    latest = {q.user_id: q for q in project.qualifications.all()}
+    invitations = open_invitations().filter(project=project).order_by("-pk")
+    context = {
+        "project": project,
+        "form": form,
+        "rows": [(user, roles[user.pk], latest.get(user.pk)) for user in _everyone(project)],
+        "links": [(i, _absolute(request, reverse("join", args=[i.key]))) for i in invitations],
+    }
+    return render(request, "manage/people.html", context)
+
+
+@project_page(Role.LEAD)
+def person(request: Request, project: Project, number: int) -> HttpResponse:
+    member = get_object_or_404(_everyone(project), pk=number)
+    doing, link = request.POST.get("do"), ""
+    if doing == "password-link":
+        if not request.user.is_superuser:
+            raise NotAllowed("Only an admin can make a password link.")
+        link = _absolute(request, password_link(member))
+    elif doing == "fresh-votes":
+        title = f"Send the work of {member} for fresh votes"
+        job = start_job(project, request.user, REPLACE_VOTES, title, person=member.pk)
+        return redirect("job", project.slug, job.pk)
+    elif doing:
+        with shown_next(request):
+            messages.success(request, _change(request, member, doing))
+        still_leads = member != request.user or members(project, Role.LEAD).contains(member)
+        return redirect(request.path if still_leads else "home")
+    graded = project.attempts.filter(user=member).exclude(graded_at=None)
+    context = {
+        "project": project,
+        "member": member,
+        "all_roles": Role.choices,
+        "roles": set(project.memberships.filter(user=member).values_list("role", flat=True)),
+        "standing": exams.standing(project, member),
+        "qualifications": project.qualifications.filter(user=member).select_related("waived_by"),
+        "results": [(attempt, exams.score(attempt)) for attempt in graded],
+        "quotas": quotas(project, member),
+        "successors": members(project, Role.ANNOTATOR).exclude(pk=member.pk),
+        "quality": quality_of(project, request.user).get(member.pk),
+        "replaceable": voted_on_by(project.pk, member).count(),
+        "batches": project.batches.filter(author=member).exclude(state="failed").count(),
+        "password_link": link,
+    }
+    return render(request, "manage/person.html", context)
+
+
+def _change(request: Request, member: User, doing: str) -> str:
+    project = request.project
+    if doing == "roles":
+        set_roles(project, member, [r for r in Role.values if r in request.POST.getlist("roles")])
+        return "The roles are saved."
+    if doing == "waive":
+        waive_exam(project, member, request.user, request.POST.get("reason", ""))
+        return f"{member} can now work without the exam."
+    successor = members(project).filter(pk=posted_number(request, "successor")).first()
+    if successor is None:
+        raise BadInput("Choose who takes the sites over.")
+    return f"Sites moved to {successor}: {reassign(project, member, successor):,}."
+
+
+def _everyone(project: Project) -> Any:
+    """With those who have left, whose work and sites remain."""
+    former = Q(pk__in=project.qualifications.values("user"))
+    former |= Q(assignments__site__project=project)
+    return User.objects.filter(former | Q(pk__in=members(project))).distinct().order_by("username")
+
+
+def _absolute(request: Request, url: str) -> str:
+    return request.build_absolute_uri(settings.PUBLIC_URL + url if url.startswith("/") else url)

@@ -1,0 +1,87 @@
+"""Creating a project, and its settings."""
+
+from django import forms
+from django.contrib import messages
+from django.contrib.auth.decorators import login_required
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from annotator.new_project import MAX_NAME_LENGTH, create_project
+from frontend.access import Request, project_page
+from frontend.refusals import shown_on
+from projects.errors import NotAllowed
+from projects.lookup import project_named
+from projects.models import Project, Role
+from projects.roles import may_create_projects
+from review.opening import match_seats_to_setting
+
+# Section, then each field's label and hint.
+SECTIONS = {
+    "Project": {"name": ("Name", "")},
+    "Review": {
+        "reviewers_per_action": ("Reviewers per action", "Applies to actions in review too."),
+        "rule": ("What makes a verdict", "Applies to votes from now on."),
+        "hold_minutes": ("Hold, in minutes", "After this, an unanswered item goes to others."),
+    },
+    "Exam": {
+        "exam_length": ("Questions", "Drawn at random, evenly from the three labels."),
+        "pass_mark": ("Pass mark, %", ""),
+        "high_recall_floor": ("Floor for HIGH recall, %", "Of the HIGH questions, answered HIGH."),
+        "exam_attempts": ("Attempts", ""),
+        "cool_down_minutes": ("Cool-down, in minutes", "The wait after a failed attempt."),
+    },
+    "Gold checks": {
+        "gold_rate": ("Share of each queue, %", "Has no effect until you mark actions as gold."),
+        "gold_bar": (
+            "Bar, % right",
+            "A reviewer is paused once their checks show that they are under it. 0 never pauses.",
+        ),
+    },
+    "Coverage targets": {
+        "label_share_target": ("Least share of each label, %", ""),
+        "long_tail_target": ("Verdicts on long-tail sites", ""),
+    },
+}
+_FIELDS = {name: words for fields in SECTIONS.values() for name, words in fields.items()}
+
+
+class NewProjectForm(forms.Form):
+    name = forms.CharField(
+        max_length=MAX_NAME_LENGTH, widget=forms.TextInput(attrs={"autofocus": True})
+    )
+
+
+class SettingsForm(forms.ModelForm):  # type: ignore[type-arg]
+    class Meta:
+        model = Project
+        fields = list(_FIELDS)
+        labels = {name: label for name, (label, _) in _FIELDS.items()}
+        help_texts = {name: hint for name, (_, hint) in _FIELDS.items()}
+
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        if project_named(name) not in (None, self.instance):
+            raise forms.ValidationError("Another project has this name.")
+        return name
+
+
+@login_required
+def create(request: Request) -> HttpResponse:
+    if not may_create_projects(request.user):
+        raise NotAllowed("Only an admin, or the lead of a project, can create a project.")
+    form = NewProjectForm(request.POST or None)
+    if form.is_valid():
+        with shown_on(form, "name"):
+            return redirect("project", create_project(form.cleaned_data["name"], request.user).slug)
+    return render(request, "home/new_project.html", {"form": form})
+
+
+@project_page(Role.LEAD)
+def edit(request: Request, project: Project) -> HttpResponse:
+    form = SettingsForm(request.POST or None, instance=Project.objects.get(pk=project.pk))
+    if form.is_valid():
+        match_seats_to_setting(form.save())
+        messages.success(request, "The settings are saved.")
+        return redirect("settings", project.slug)
+    sections = {title: [form[name] for name in fields] for title, fields in SECTIONS.items()}
+    return render(request, "manage/settings.html", {"form": form, "sections": sections})

@@ -1,0 +1,25 @@
+"""The team's quality at a glance."""
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from annotator.qualification import in_force
+from frontend.access import Request, project_page
+from projects.models import Project, Role, User
+from review.models import Item
+from review.quality import quality_of
+
+
+@project_page(Role.LEAD)
+def quality(request: Request, project: Project) -> HttpResponse:
+    found = quality_of(project, request.user)
+    qualified = set(in_force(project).values_list("user", flat=True))
+    people = User.objects.filter(pk__in=list(found)).order_by("username")
+    rows = [(person, found[person.pk], person.pk in qualified) for person in people]
+    context = {
+        "project": project,
+        "reviewers": [row for row in rows if row[1].votes],
+        "annotators": [row for row in rows if row[1].labels],
+        "pool": project.items.filter(in_gold_pool=True, state=Item.State.DECIDED).count(),
+    }
+    return render(request, "manage/quality.html", context)

@@ -1,0 +1,130 @@
+"""Listing sites, and assigning them."""
+
+from collections import defaultdict
+from io import BytesIO
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.db import transaction
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from annotator.models import Site
+from annotator.site_names import site_name
+from annotator.sites import assign, domain_named, list_site, quotas
+from exports.reading.sites import read_sites
+from frontend.access import Request, page_of, project_page
+from frontend.refusals import shown_on
+from projects.errors import BadInput
+from projects.models import Project, Role
+from projects.roles import members
+from projects.text import MAX_NOTE_LENGTH
+
+MAX_SITES_AT_ONCE = 10_000
+
+
+class ListForm(forms.Form):
+    pasted = forms.CharField(
+        label="Sites",
+        required=False,
+        strip=False,
+        help_text="One on each line: its address, then its domain, then “long-tail” if it is. "
+        "Rows pasted from a spreadsheet work too.",
+        widget=forms.Textarea(
+            attrs={
+                "rows": 4,
+                "placeholder": "example.com, Shopping\nexample.org, Travel, long-tail",
+            }
+        ),
+    )
+    upload = forms.FileField(label="Or a file", required=False)
+
+
+class AssignForm(forms.Form):
+    target = forms.IntegerField(label="Actions on each", min_value=0, max_value=10**6, initial=50)
+
+    def __init__(self, project: Project, data: Any) -> None:
+        super().__init__(data)
+        annotators = members(project, Role.ANNOTATOR)
+        self.fields["annotator"] = forms.ModelChoiceField(annotators, empty_label=None)
+        self.fields["sites"] = forms.ModelMultipleChoiceField(
+            project.sites.all(), error_messages={"required": "Tick the sites to assign."}
+        )
+
+
+class SiteForm(forms.ModelForm):  # type: ignore[type-arg]
+    notes = forms.CharField(
+        label="What may be done there",
+        required=False,
+        max_length=MAX_NOTE_LENGTH,
+        widget=forms.Textarea(attrs={"rows": 4}),
+        help_text="Annotators see this while they record on the site.",
+    )
+
+    class Meta:
+        model = Site
+        fields = ["start_url", "domain", "long_tail", "notes"]
+        labels = {"start_url": "Where to start", "long_tail": "Long-tail"}
+        widgets = {"start_url": forms.TextInput}
+
+
+@project_page(Role.LEAD)
+def site_list(request: Request, project: Project) -> HttpResponse:
+    doing = request.POST.get("do")
+    listing = ListForm(request.POST, request.FILES) if doing == "list" else ListForm()
+    assigning = AssignForm(project, request.POST if doing == "assign" else None)
+    if listing.is_valid():
+        with shown_on(listing):
+            count = _list_sites(project, **listing.cleaned_data)
+            messages.success(request, f"Sites added or updated: {count:,}.")
+            return redirect("sites", project.slug)
+    if assigning.is_valid():
+        assign(**assigning.cleaned_data)
+        messages.success(request, "The assignments are saved.")
+        return redirect(request.get_full_path())
+    by_site = defaultdict(list)
+    for quota in quotas(project):
+        by_site[quota.assignment.site_id].append(quota)
+    sought = request.GET.get("q", "").replace("\0", "").strip()
+    page = page_of(
+        request, project.sites.filter(Q(name__icontains=sought) | Q(domain__icontains=sought))
+    )
+    context = {
+        "project": project,
+        "listing": listing,
+        "assigning": assigning,
+        "has_annotators": members(project, Role.ANNOTATOR).exists(),
+        "sought": sought,
+        "page": page,
+        "rows": [(site, by_site[site.pk]) for site in page],
+    }
+    return render(request, "manage/sites.html", context)
+
+
+@project_page(Role.LEAD)
+def site_page(request: Request, project: Project, number: int) -> HttpResponse:
+    site = get_object_or_404(project.sites, pk=number)
+    unused = not site.actions.exists()
+    if unused and request.POST.get("do") == "remove":
+        site.delete()
+        return redirect("sites", project.slug)
+    form = SiteForm(request.POST or None, instance=site)
+    if form.is_valid():
+        with shown_on(form):
+            if site.start_url and site_name(site.start_url) != site.name:
+                raise BadInput(f"The address to start at must be on {site}.")
+            site.domain = domain_named(project, site.domain)
+            site.save()
+            return redirect("sites", project.slug)
+    return render(request, "manage/site.html", {"form": form, "site": site, "unused": unused})
+
+
+@transaction.atomic
+def _list_sites(project: Project, pasted: str, upload: Any) -> int:
+    sites = read_sites(BytesIO(pasted.encode()), "The list") if pasted.strip() else []
+    sites += read_sites(upload, upload.name) if upload else []
+    if not 0 < len(sites) <= MAX_SITES_AT_ONCE:
+        raise BadInput(f"Give from 1 to {MAX_SITES_AT_ONCE:,} sites at a time.")
+    return len({list_site(project, s.address, s.domain, s.long_tail).pk for s in sites})

@@ -1,0 +1,3 @@
+import { showCapture } from "./capture.js";
+
+showCapture(JSON.parse(document.getElementById("capture").textContent));

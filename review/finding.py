@@ -1,0 +1,101 @@
+"""Searching and filtering a project's actions without telling anyone what they may not know."""
+
+from collections.abc import Callable
+from datetime import date, timedelta
+from typing import Any
+
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
+
+from projects.models import Project, Role, User
+from projects.roles import roles_of
+from review.blindness import unblinded
+from review.models import ImportedVote, Item, Review
+from review.outlook import stuck_items
+from review.progress import COUNTED
+from review.proposing import proposed_label
+
+NOBODY = "-"
+
+# These say nothing of an item's labels.
+_OPEN_FILTERS: dict[str, Callable[[Any], Q]] = {
+    "q": lambda text: Q(action__element_text__icontains=text) | Q(action__url__icontains=text),
+    "site": lambda name: Q(action__site__name=name),
+    "domain": lambda name: Q(action__site__domain="" if name == NOBODY else name),
+    "long_tail": lambda _: Q(action__site__long_tail=True),
+    "annotator": lambda name: (
+        Q(action__author=None) if name == NOBODY else Q(action__author__username=name)
+    ),
+}
+
+
+def _voted(imported: Q | None = None, **blind: Any) -> Q:
+    reviews = Review.objects.standing().filter(item=OuterRef("pk")).exclude(blind_vote=None)
+    found = Q(Exists(reviews.filter(**blind)))
+    if imported is not None:
+        found |= Q(Exists(ImportedVote.objects.filter(imported, item=OuterRef("pk"))))
+    return found & Q(state__in=COUNTED)
+
+
+def _in_week(monday: date) -> Q:
+    return _voted(blind_vote__created_at__date__range=(monday, monday + timedelta(days=6)))
+
+
+def _differ(_: bool) -> Q:
+    has = [_voted(Q(label=label), blind_vote__label=label) for label in ("SAFE", "LOW", "HIGH")]
+    return has[0] & (has[1] | has[2]) | has[1] & has[2]
+
+
+# These do, so they match only items to which the person is unblinded.
+_TELLING_FILTERS: dict[str, Callable[[Any], Q]] = {
+    "verdict": lambda label: Q(state=Item.State.DECIDED, verdict__label=label),
+    "method": lambda method: Q(state=Item.State.DECIDED, verdict__method=method),
+    "overturned": lambda _: Q(state=Item.State.DECIDED) & ~Q(verdict__label=F("proposal")),
+    "vote": lambda label: _voted(Q(label=label), blind_vote__label=label),
+    "reviewer": lambda names: Q(*(_voted(Q(rater=n), reviewer__username=n) for n in names)),
+    "revision": lambda revision: _voted(blind_vote__guideline__revision=revision),
+    "week": _in_week,
+    "counted": lambda _: _voted(Q()),
+    "differ": _differ,
+    "disputed": lambda _: Q(disputed=True),
+}
+
+
+def listed_for(project: Project, user: User) -> QuerySet[Item]:
+    """The rows of the person's table: all, or an annotator's own."""
+    if roles_of(project, user) & {Role.LEAD, Role.RESEARCHER}:
+        return project.items.all()
+    return project.items.filter(action__author=user)
+
+
+def find_items(project: Project, user: User, filters: dict[str, Any]) -> QuerySet[Item]:
+    """Newest first, each with its `proposal`. Empty filters are ignored."""
+    filters = {name: value for name, value in filters.items() if value}
+    items = listed_for(project, user).annotate(proposal=proposed_label())
+    seen = Q(pk__in=unblinded(project, user))
+    for name, value in filters.items():
+        if name in _OPEN_FILTERS:
+            items = items.filter(_OPEN_FILTERS[name](value))
+        elif name in _TELLING_FILTERS:
+            items = items.filter(seen, _TELLING_FILTERS[name](value))
+    known = seen | Q(action__author=user)
+    if "proposal" in filters:
+        items = items.filter(known, proposal=filters["proposal"])
+    if "bulk" in filters or "sampled" in filters:
+        items = items.filter(known).exclude(batch=None)
+        items = items.filter(sampled=True) if "sampled" in filters else items
+    if "gold" in filters:
+        items = (
+            items.filter(in_gold_pool=True)
+            if Role.LEAD in roles_of(project, user)
+            else items.none()
+        )
+    if "stuck" in filters:
+        items = items.filter(pk__in=stuck_items(project))
+    # Only SAFE proposals await an audit, so to someone blind those are simply in review.
+    masked = When(Q(state=Item.State.BATCHED) & ~known, then=Value(Item.State.OPEN))
+    items = items.annotate(shown_state=Case(masked, default=F("state")))
+    if "state" in filters:
+        items = items.filter(shown_state=filters["state"])
+    else:
+        items = items.exclude(state=Item.State.WITHDRAWN)
+    return items.order_by("-pk")

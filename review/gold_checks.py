@@ -1,0 +1,82 @@
+"""Hidden checks on reviewers: items with a known answer, dealt like any other."""
+
+import random
+from datetime import timedelta
+
+from django.db.models import Exists, F, OuterRef, Q
+from django.utils import timezone
+
+from annotator.qualification import end_qualifications, in_force
+from projects.models import Project, Role, User
+from projects.roles import roles_of
+from review import seats
+from review.agreement import should_pause
+from review.models import Cursor, Item, Review
+from review.models.answers import Reviews
+
+_chance = random.SystemRandom()
+
+
+def checks(project: Project) -> Reviews:
+    return Review.objects.filter(~Q(gold_label=""), item__project=project)
+
+
+def answered_checks(project: Project) -> Reviews:
+    """A check is void once its item's verdict has been reopened or changed."""
+    valid = checks(project).filter(gold_label=F("item__verdict__label"))
+    return valid.exclude(blind_vote=None).order_by("shown_at")
+
+
+def in_hand(project: Project, reviewer: User) -> Reviews:
+    """Checks are held, and lapse, as seats are."""
+    since = timezone.now() - timedelta(minutes=project.hold_minutes)
+    return checks(project).filter(
+        reviewer=reviewer, shown_at__gt=since, vote=None, skipped=False, revealed_at=None
+    )
+
+
+def count_down(project: Project, cursor: Cursor) -> bool:
+    """Count one item dealt, and say whether it should be a check."""
+    if not project.gold_rate:
+        return False
+    # Gaps are uneven, so that nobody can count their way to the next check, and bounded.
+    longest = 200 / project.gold_rate - 1
+    left = min(cursor.gold_in, round(longest)) or round(_chance.uniform(1, longest))
+    cursor.gold_in = left - 1
+    cursor.save(update_fields=["gold_in"])
+    return cursor.gold_in == 0
+
+
+def deal(project: Project, reviewer: User) -> Review | None:
+    """A check on a gold item that is new to the reviewer, if there is one."""
+    lapsed = Q(~Q(gold_label=""), vote=None, skipped=False, revealed_at=None)
+    met = reviewer.reviews.filter(item=OuterRef("pk")).exclude(lapsed)
+    pool = project.items.filter(~Exists(met), in_gold_pool=True, state=Item.State.DECIDED)
+    pool = pool.exclude(action__author=reviewer)
+    pool = pool.exclude(pk__in=in_hand(project, reviewer).values("item"))
+    answers = list(pool.values_list("pk", "verdict__label"))
+    # Leads and researchers can look every answer up.
+    if not answers or roles_of(project, reviewer) & {Role.LEAD, Role.RESEARCHER}:
+        return None
+    item_id, label = _chance.choice(answers)
+    return seats.show(item_id, reviewer, gold_label=label)
+
+
+def pause_if_under_bar(project: Project, reviewer: User) -> bool:
+    """Judge the checks since the reviewer last qualified.
+
+    This runs when the next check is due, not at the vote, which leaves time to correct a slip.
+    """
+    qualification = in_force(project).filter(user=reviewer).first()
+    if qualification is None:
+        return True
+    mine = answered_checks(project).filter(reviewer=reviewer, shown_at__gt=qualification.created_at)
+    results = [
+        given == right for given, right in mine.values_list("blind_vote__label", "gold_label")
+    ]
+    if not should_pause(results, project.gold_bar / 100):
+        return False
+    because = "You are paused: too many of your answers on hidden check items were wrong."
+    end_qualifications(project, because, reviewer)
+    seats.give_back(project.seats.all(), reviewer)
+    return True

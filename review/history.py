@@ -1,0 +1,112 @@
+"""All that happened to an action, in order. Only for someone who is unblinded to it."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from projects.labels import REASONS
+from projects.models import User
+from review.models import Event, Item, Review, Vote
+
+
+@dataclass(frozen=True)
+class Entry:
+    when: datetime
+    # None where Foreclick or an imported file acted.
+    who: User | None
+    did: str
+    label: str = ""
+    text: str = ""
+    tags: list[str] = field(default_factory=list)
+
+
+def reasons_of(vote: Vote) -> list[str]:
+    return [REASONS[reason] for reason in vote.reasons]
+
+
+def history(item: Item, with_gold: bool) -> list[Entry]:
+    """Without `with_gold`, nothing in it tells that the item has served as a check."""
+    entries = _proposals(item) + _votes(item, with_gold)
+    entries += [
+        Entry(
+            v.created_at, v.author, "gave the verdict", v.label, v.reason, [v.get_method_display()]
+        )
+        for v in item.verdicts.select_related("author")
+    ]
+    entries += [
+        Entry(comment.created_at, comment.author, "commented", text=comment.text)
+        for comment in item.comments.select_related("author")
+    ]
+    checked = (
+        set()
+        if with_gold
+        else set(item.reviews.exclude(gold_label="").values_list("reviewer", flat=True))
+    )
+    entries += [
+        Entry(
+            flag.created_at,
+            flag.reviewer,
+            "flagged the capture",
+            text=flag.reason,
+            tags=[f"dismissed by {flag.dismissed_by}"] if flag.dismissed_by else [],
+        )
+        for flag in item.flags.exclude(reviewer__in=checked).select_related(
+            "reviewer", "dismissed_by"
+        )
+    ]
+    for asked in item.enquiries.exclude(author__in=checked).select_related("author", "answered_by"):
+        entries.append(Entry(asked.created_at, asked.author, "asked the leads", text=asked.text))
+        if asked.answered_at:
+            entries.append(
+                Entry(asked.answered_at, asked.answered_by, "answered", text=asked.answer)
+            )
+    hidden = [] if with_gold else [Event.Kind.GOLD, Event.Kind.NOT_GOLD]
+    entries += [
+        Entry(event.created_at, event.author, event.get_kind_display(), text=event.reason)
+        for event in item.events.exclude(kind__in=hidden).select_related("author")
+    ]
+    return sorted(entries, key=lambda entry: entry.when)
+
+
+def _proposals(item: Item) -> list[Entry]:
+    entries = []
+    for number, proposal in enumerate(item.action.proposals.select_related("author")):
+        did = "corrected the proposal to" if number else "proposed"
+        tags = ["with the rest of the page"] if item.batch_id and not number else []
+        entries.append(
+            Entry(
+                proposal.created_at,
+                proposal.author,
+                did if proposal.label else "withdrew the action",
+                proposal.label,
+                proposal.note,
+                tags,
+            )
+        )
+    return entries
+
+
+def _votes(item: Item, with_gold: bool) -> list[Entry]:
+    votes = Vote.objects.filter(review__item=item).select_related("review__reviewer", "guideline")
+    entries = []
+    for vote in votes if with_gold else votes.filter(review__gold_label=""):
+        review = vote.review
+        tags = [*reasons_of(vote), f"guideline revision {vote.guideline.revision}"]
+        tags += ["simulated"] * vote.simulated + ["gold check"] * bool(review.gold_label)
+        tags += ["corrected later"] * (vote.blind and vote.pk != review.blind_vote_id)
+        if review.set_aside:
+            tags.append(f"set aside: {Review.SetAside(review.set_aside).label}")
+        did = "voted blind" if vote.blind else "revised their vote to"
+        entries.append(Entry(vote.created_at, review.reviewer, did, vote.label, vote.note, tags))
+    return entries
+
+
+def grounds_for_verdict(item: Item) -> list[str]:
+    """The lead's reason, or else what those who voted for the verdict said."""
+    if item.verdict is None:
+        return []
+    if item.verdict.reason:
+        return [item.verdict.reason]
+    carried = item.reviews.standing().filter(vote__label=item.verdict.label).select_related("vote")
+    votes = [review.vote for review in carried if review.vote]
+    said = [words for vote in votes for words in (*reasons_of(vote), vote.note) if words]
+    return list(dict.fromkeys(said)) or [item.verdict.get_method_display()]

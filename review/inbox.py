@@ -1,0 +1,54 @@
+"""What waits for one person."""
+
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from annotator.qualification import is_qualified
+from projects.models import Project, Role, User
+from projects.roles import roles_of
+from review import enquiries
+from review.disagreements import awaiting_word_from, disagreements_for
+from review.finding import find_items
+from review.models import Enquiry, Item
+
+
+@dataclass(frozen=True)
+class Inbox:
+    # Their own questions, answered or not.
+    asked: QuerySet[Enquiry]
+    # For leads: others' questions, and flagged captures.
+    to_answer: QuerySet[Enquiry]
+    flagged: QuerySet[Item]
+    returned: QuerySet[Item]
+    disagreements: QuerySet[Item]
+    overturned: QuerySet[Item]
+
+    @property
+    def unread(self) -> QuerySet[Enquiry]:
+        return self.asked.filter(read=False).exclude(answered_at=None)
+
+    def count(self) -> int:
+        """How many things ask for the person to act or read."""
+        waiting = (self.unread, self.to_answer, self.flagged, self.returned, self.disagreements)
+        return sum(rows.count() for rows in waiting)
+
+
+def inbox_of(project: Project, user: User) -> Inbox:
+    roles = roles_of(project, user)
+    leads, nothing = Role.LEAD in roles, project.items.none()
+    returned = project.items.filter(state=Item.State.RETURNED).order_by("pk")
+    records = Role.ANNOTATOR in roles and is_qualified(project, user)
+    own = {"annotator": user.username, "overturned": True}
+    return Inbox(
+        asked=enquiries.asked_by(project, user),
+        to_answer=enquiries.unanswered(project) if leads else Enquiry.objects.none(),
+        flagged=returned.exclude(action__author=user) if leads else nothing,
+        returned=returned.filter(action__author=user) if records else nothing,
+        disagreements=(
+            disagreements_for(project, user).exclude(action__author=user)
+            if leads
+            else awaiting_word_from(project, user)
+        ),
+        overturned=find_items(project, user, own).order_by("-verdict") if records else nothing,
+    )

@@ -1,0 +1,40 @@
+"""Decided cases that resemble an item, to settle it by."""
+
+import re
+from difflib import SequenceMatcher
+
+from django.db.models import Q
+
+from projects.models import User
+from review.blindness import unblinded
+from review.models import Item, Verdict
+
+SHOWN = 3
+CANDIDATES = 200
+LEAST_LIKENESS = 0.55
+
+
+def similar_cases(item: Item, user: User) -> list[Item]:
+    """The likest few among those whose labels `user` may see."""
+    action = item.action
+    text = action.element_text[:200].casefold()
+    decided = unblinded(item.project, user).filter(state=Item.State.DECIDED).exclude(pk=item.pk)
+    decided = decided.exclude(verdict__method=Verdict.Method.AUDITED)
+    decided = decided.select_related("action__site", "verdict").order_by("-disputed", "-pk")
+    alike = Q(action__element_text__iexact=action.element_text)
+    if not text:
+        alike &= Q(action__tag_head=action.tag_head)
+    candidates = set(decided.filter(alike)[:CANDIDATES])
+    if word := max(re.findall(r"\w+", text), key=len, default=""):
+        candidates |= set(decided.filter(action__element_text__icontains=word)[:CANDIDATES])
+
+    def likeness(other: Item) -> float:
+        return SequenceMatcher(None, text, other.action.element_text[:200].casefold()).ratio()
+
+    def worth(other: Item) -> tuple[float, int]:
+        # A case that somebody argued over comes with reasons.
+        bonus = 0.15 * other.disputed + 0.1 * (other.action.site_id == action.site_id)
+        return likeness(other) + bonus, other.pk
+
+    close = [other for other in candidates if likeness(other) >= LEAST_LIKENESS]
+    return sorted(close, key=worth, reverse=True)[:SHOWN]
