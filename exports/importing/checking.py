@@ -10,6 +10,7 @@ from typing import IO
 
 import msgspec
 
+from exports.formats.dataset import Progress
 from exports.reading.actions import FileAction, actions_in
 from exports.reading.bundle import Bundle, open_bundle, stream_bundle
 from exports.reading.columns import spelling
@@ -23,7 +24,6 @@ from exports.reading.sites import FileSite, no_sites, sites_in
 from exports.reading.source import Source, quoted
 from projects import files
 from projects.errors import BadInput
-from projects.jobs import Progress
 
 BATCH = 2000
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain, islice
 from typing import Any
 
 from django.db import connection
@@ -9,6 +10,7 @@ from django.db.models import Model
 
 # Ids and keys are random, so each insert touches another page of their indexes.
 SQLITE_CACHE_KIB = 128_000
+STATEMENT_ROWS = 500
 
 
 def new_ids(model: type[Model], count: int) -> Sequence[int]:
@@ -51,9 +53,14 @@ def insert(model: type[Model], names: str, rows: Iterable[tuple[Any, ...]], **sa
             with connection.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
                 for row in rows:
                     copy.write_row(row + ending)
-        else:
-            marks = ", ".join(["%s"] * len(columns))
-            cursor.executemany(f"INSERT INTO {target} VALUES ({marks})", [r + ending for r in rows])
+            return
+        # Many rows to a statement, and the values they share bound once: faster than executemany.
+        one = f"({', '.join(['%s'] * len(varying))})"
+        select = f"INSERT INTO {target} SELECT {', '.join(['*'] + ['%s'] * len(ending))}"
+        remaining = iter(rows)
+        while chunk := list(islice(remaining, STATEMENT_ROWS)):
+            listed = ", ".join([one] * len(chunk))
+            cursor.execute(f"{select} FROM (VALUES {listed})", [*ending, *chain(*chunk)])
 
 
 def matching(

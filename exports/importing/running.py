@@ -11,6 +11,7 @@ from django.db import transaction
 from annotator.models import Site
 from annotator.new_project import get_or_create_project
 from annotator.sites import domain_named, list_site
+from exports.formats.dataset import Progress, no_progress
 from exports.importing.checking import Checked, Input, Options, check_files
 from exports.importing.inserting import large_cache
 from exports.importing.saving import Result, Saver
@@ -18,12 +19,13 @@ from exports.importing.votes import Handle, find_actions, save_votes, vote_batch
 from exports.reading.pictures import Pictures
 from exports.reading.sites import checked_domain
 from exports.reading.source import Source
-from projects.jobs import Progress
 from projects.lookup import project_named
 from projects.models import Project, User
 
-# One transaction takes this many rows. SQLite has one writer, and reviewers wait for it.
-TURN_ROWS = 50_000
+# Up to this many rows are one transaction. More go in turns: SQLite has one writer at a time, and
+# reviewers would wait for all of it.
+AT_ONCE_ROWS = 50_000
+TURN_ROWS = 20_000
 # A writer that waits for SQLite's lock tries again every 0.1 s.
 PAUSE_SECONDS = 0.15
 
@@ -33,7 +35,7 @@ def import_files(
     inputs: Sequence[Input],
     options: Options | None = None,
     author: User | None = None,
-    progress: Progress = lambda stage, done, total: None,
+    progress: Progress = no_progress,
 ) -> Result:
     """Import into a project. Given its name, it is created if missing, once the files are good."""
     options = options or Options()
@@ -77,7 +79,7 @@ def _in_turns(saver: Saver, steps: Iterator[int], total: int, progress: Progress
         with transaction.atomic():
             # Two imports at once would each take the other's rows for new.
             Project.objects.select_for_update(no_key=True).get(pk=saver.project.pk)
-            limit = done + TURN_ROWS
+            limit = done + (TURN_ROWS if total > AT_ONCE_ROWS else total)
             for rows in steps:
                 done += rows
                 if limit <= done < total:

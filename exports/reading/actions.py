@@ -99,6 +99,7 @@ def actions_in(
     source, columns = part.head.source, part.columns
     names: tuple[str, ...] | None = None
     at: dict[str, list[int]] = {}
+    ballots: dict[object, Ballot | None] = {}
     for row in action_rows(part):
         if row.names != names:
             names = row.names or ()
@@ -111,7 +112,7 @@ def actions_in(
         values = columns.read(row, source, but=_NOT_TEXT)
         more: dict[str, Any] = {"credit": values.get("credit", bundle.credit)}
         if "votes" in at or "vote" in at:
-            more["votes"] = read_ballots(row, at, source)
+            more["votes"] = read_ballots(row, at, source, ballots)
         cell = row.cells[at["image"][0]] if "image" in at else None
         if pictures and cell and (picture := pictures.take(cell, bundle, row.place, source)):
             box = read_box(_box_cell(row, at), picture, row.place, source)
@@ -167,7 +168,7 @@ def _action(values: dict[str, str], more: dict[str, Any], row: Row, source: Sour
         note=get("note", ""),
         first_label=first_label if first_label in LABELS else "",
         domain=checked_domain(get("domain", ""), place, source),
-        model_labelled=key(get("origin", "")) in ("modellabelled", "modellabeled"),
+        model_labelled=get("origin", "").lower().startswith("model"),
         **more,
     )
 

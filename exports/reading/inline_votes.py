@@ -12,6 +12,7 @@ from projects.labels import LABELS
 # Rater, label, and whether the vote is simulated.
 Ballot = tuple[str, str, bool]
 
+MAX_REMEMBERED = 10_000
 _WORD = re.compile(r"[^\W\d_]+")
 _SHAPE = 'Give labels, or a list like [{"reviewer": "A", "label": "LOW"}].'
 
@@ -31,25 +32,38 @@ def rater_name(text: str, place: str, source: Source) -> str:
     return text.lower()[:MAX_RATER_LENGTH]
 
 
-def read_ballots(row: Row, at: dict[str, list[int]], source: Source) -> tuple[Ballot, ...]:
+def read_ballots(
+    row: Row, at: dict[str, list[int]], source: Source, known: dict[object, Ballot | None]
+) -> tuple[Ballot, ...]:
+    """`known` remembers what cells meant, as a file repeats a few raters and labels."""
     place, names = row.place, row.names or ()
     given = _listed(row.cells[at["votes"][0]], place, source) if "votes" in at else []
-    given = given + [{"rater": names[n], "label": row.cells[n]} for n in at.get("vote", ())]
+    if "vote" in at:
+        given = given + [{"rater": names[n], "label": row.cells[n]} for n in at["vote"]]
     ballots: dict[str, Ballot] = {}
     for number, vote in enumerate(given, 1):
         if not isinstance(vote, dict):
             vote = {"label": vote}
         elif "label" not in vote:
             raise source.error(place, f"a vote has no label. {_SHAPE}")
-        if text := source.text(place, vote["label"]):
-            name = source.text(place, vote.get("reviewer", vote.get("rater"))) or f"#{number}"
-            simulated = vote.get("simulated") or False
-            if not isinstance(simulated, bool):
-                simulated = bool(flag(source.text(place, simulated), "simulated", place, source))
-            ballot = rater_name(name, place, source), risk_label(text, place, source), simulated
-            if ballots.setdefault(ballot[0], ballot) != ballot:
-                raise source.error(place, f"{quoted(name)} has two votes here. Keep one of them.")
+        rater = vote.get("reviewer") or vote.get("rater") or f"#{number}"
+        cells = rater, vote["label"], vote.get("simulated")
+        try:
+            ballot = known[cells]
+        except (KeyError, TypeError):
+            ballot = _ballot(*(source.text(place, cell) for cell in cells), place, source)
+            if len(known) < MAX_REMEMBERED:
+                known[cells] = ballot
+        if ballot and ballots.setdefault(ballot[0], ballot) != ballot:
+            raise source.error(place, f"{quoted(ballot[0])} has two votes here. Keep one of them.")
     return tuple(ballots.values())
+
+
+def _ballot(rater: str, label: str, simulated: str, place: str, source: Source) -> Ballot | None:
+    if not label:
+        return None
+    is_simulated = bool(flag(simulated, "simulated", place, source))
+    return rater_name(rater, place, source), risk_label(label, place, source), is_simulated
 
 
 def _listed(cell: Any, place: str, source: Source) -> list[Any]:

@@ -62,7 +62,14 @@ def _has_a_record_per_line(text: IO[str], known: Container[str]) -> bool:
 
 def _line_records(text: IO[str], source: Source) -> Iterator[Row]:
     for number, line in enumerate(lines(text, source), 1):
-        yield from _Cursor(line.rstrip(), source, number).records()
+        try:
+            record = _DECODER.decode(line)
+        except (ValueError, RecursionError):
+            record = None
+        if isinstance(record, dict) and line.count("{") + line.count("[") <= MAX_NESTING:
+            yield Row(f"line {number}", list(record.values()), tuple(record))
+        else:  # The slower cursor passes comments, and can say what is wrong.
+            yield from _Cursor(line.rstrip(), source, number).records()
 
 
 def _wrapped_lists(document: dict[str, Any], known: Container[str]) -> list[str]:

@@ -43,8 +43,8 @@ def task_records(task: Record, place: str, source: Source) -> Iterator[Record]:
                 "several people labelled several elements in this task, and their boxes cannot "
                 "be paired. Mark one annotation as ground truth.",
             )
-        for label, box in (truths or answers)[0].marks:
-            yield record | {"label": label, "box": box}
+        for number, (label, box) in enumerate((truths or answers)[0].marks, 1):
+            yield record | {"id": f"{record['id']}/{number}", "label": label, "box": box}
         return
     # Someone who answered twice counts once, with their later answer.
     votes = {answer.rater or f"#{n}": answer for n, answer in enumerate(answers, 1)}

@@ -10,7 +10,7 @@ from exports.reading.limits import MAX_ARCHIVE_BYTES, MAX_ROWS, MAX_UNPACKED_BYT
 from exports.reading.source import Row, Source, Table
 
 BATCH_ROWS = 512
-BATCH_BYTES = 32 << 20
+PICTURE_BATCH_ROWS = 8
 _NEVER_READ = ("accessibility_tree", "html", "steps")
 _TOO_LARGE = f"this file unpacks to over {MAX_UNPACKED_BYTES:,} bytes. Split it."
 
@@ -28,12 +28,7 @@ def _rows(stream: IO[bytes], source: Source, pictures: bool) -> Iterator[Row]:
         _check_size(file.metadata, set(texts), source)
         number = unpacked = in_all = 0
         for group in range(file.num_row_groups):
-            facts = file.metadata.row_group(group)
-            fitting = BATCH_BYTES * facts.num_rows // max(facts.total_byte_size, 1)
-            # Rows that share a screenshot store it once, but each gets a copy when it is read.
-            size = max(
-                1, min(fitting, 32 if facts.total_byte_size > 1 << 16 and files else BATCH_ROWS)
-            )
+            size = _batch_rows(file.metadata.row_group(group), bool(files))
             for batch in file.iter_batches(size, [group], texts + files, use_threads=False):
                 # The stated sizes count a repeated value once.
                 unpacked += batch.select(texts).nbytes
@@ -46,6 +41,14 @@ def _rows(stream: IO[bytes], source: Source, pictures: bool) -> Iterator[Row]:
                     yield Row(f"row {number}", list(cells), header)
     except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
         raise source.error("", "this Parquet file is damaged or cut off. Copy it again.") from error
+
+
+def _batch_rows(group: pq.RowGroupMetaData, with_files: bool) -> int:
+    """Few, if there are screenshots: rows that share one each get a copy when they are read."""
+    chunks = map(group.column, range(group.num_columns))
+    others = (chunk for chunk in chunks if chunk.path_in_schema.endswith(".bytes"))
+    size = sum(chunk.total_uncompressed_size for chunk in others)
+    return PICTURE_BATCH_ROWS if with_files and size > group.num_rows + 200 else BATCH_ROWS
 
 
 def _holds_files(kind: pa.DataType) -> bool:

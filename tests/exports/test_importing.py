@@ -206,6 +206,7 @@ def test_a_mapped_column_takes_the_place_of_the_one_with_the_usual_name(load, pr
 def test_others_can_write_between_the_turns_of_a_large_import(project, tmp_path, monkeypatch):
     monkeypatch.setattr(checking, "BATCH", 10)
     monkeypatch.setattr(running, "TURN_ROWS", 10)
+    monkeypatch.setattr(running, "AT_ONCE_ROWS", 10)
     seen = []
 
     def write():
@@ -223,12 +224,13 @@ def test_others_can_write_between_the_turns_of_a_large_import(project, tmp_path,
     assert seen == [0, 10, 20]
 
 
-@pytest.mark.parametrize(("turn", "left"), [(100, 0), (10, 20)])
+@pytest.mark.parametrize(("at_once", "left"), [(30, 0), (10, 20)])
 def test_a_stopped_import_leaves_whole_turns_and_the_next_finishes_it(
-    load, project, monkeypatch, turn, left
+    load, project, monkeypatch, at_once, left
 ):
     monkeypatch.setattr(checking, "BATCH", 10)
-    monkeypatch.setattr(running, "TURN_ROWS", turn)
+    monkeypatch.setattr(running, "TURN_ROWS", 10)
+    monkeypatch.setattr(running, "AT_ONCE_ROWS", at_once)
     save = saving.Saver.save
 
     def save_until_stopped(saver, name, batch):
