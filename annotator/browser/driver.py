@@ -14,6 +14,8 @@ from annotator.browser.draft import Draft, plain
 from annotator.browser.fence import Fence
 from annotator.browser.inputs import Input
 from annotator.browser.live import LiveBrowser, live_browser
+from annotator.browser.live_probes import LiveProbes
+from annotator.browser.probe import Prober
 from annotator.browser.profile import Profile, SignIns
 from annotator.browser.tab import origin_of
 from annotator.browser.uploads import Upload
@@ -32,10 +34,10 @@ class Outlet(Protocol):
 class Driver:
     """One recording: a browser from its start to its end."""
 
-    def __init__(self, fence: Fence, outlet: Outlet, visible: bool = False) -> None:
+    def __init__(self, fence: Fence, prober: Prober, outlet: Outlet, visible: bool = False) -> None:
         self.fence = fence
         self.show, self.tell = outlet.show, outlet.tell
-        self._visible = visible
+        self._prober, self._visible = prober, visible
         self._recording = uuid4()
         self._browser: LiveBrowser | None = None
         self._passwords: dict[str, tuple[str, str]] = {}
@@ -53,6 +55,7 @@ class Driver:
             self.fence, self, profile.size, visible=self._visible, **options
         ) as browser:
             self._browser = browser
+            self._probes = LiveProbes(browser, self._prober, self.fence, self.tell)
             try:
                 browser.spawn(self._keep_sign_ins(browser))
                 self.tell({"type": "started"})
@@ -66,7 +69,7 @@ class Driver:
             try:
                 self._obey(browser, command)
             except (Refused, msgspec.ValidationError) as error:
-                self.tell({"type": "notice", "message": str(error)})
+                self.tell({"type": "notice", "message": str(error), "of": command.get("type")})
 
     def changed(self) -> None:
         if not (browser := self._browser):
@@ -133,6 +136,15 @@ class Driver:
                 self.changed()
             case {"type": "capture", "whole": bool(whole), "number": int(number)}:
                 browser.spawn(self._capture(browser, whole, number))
+            case {"type": "hide", "text": str(text)}:
+                browser.secrets.hide(text[:200])
+            case {"type": "probe", "draft": str(uid), "key": str(key), "operation": str(operation)}:
+                box = msgspec.convert(command.get("box"), list[float] | None)
+                self._probes.probe(uid, key, operation, box)
+            case {"type": "probe page", "draft": str(uid), "keys": keys}:
+                self._probes.probe_page(uid, msgspec.convert(keys, list[str]))
+            case {"type": "stop probing"}:
+                self._probes.stop_page()
             case _:
                 raise BadInput("The browser did not understand this page. Reload the page.")
 
@@ -159,6 +171,16 @@ class Driver:
             )
             sent = await asyncio.to_thread(plain, draft)
             self.tell({"type": "captured", "number": number, "draft": sent})
+            options = self._profile.context_options
+            if password := self._passwords.get(origin := origin_of(snapshot.url)):
+                name, secret = password
+                options["http_credentials"] = {
+                    "username": name,
+                    "password": secret,
+                    "origin": origin,
+                }
+            self._probes.follow(draft, options)
+            self._prober.warm()
 
     async def _keep_sign_ins(self, browser: LiveBrowser) -> None:
         """Not only at the end, which a crash would skip. Storage is read when cookies change."""

@@ -15,7 +15,7 @@ _REASONS = {
     "TOO_MANY_REDIRECTS": "keeps redirecting in a circle.",
     "UNSAFE_PORT": "is on a port that Chromium never opens. Serve the site on another.",
     "UNSAFE_REDIRECT": "redirected to something that is not a web page.",
-    "AUTH": "asks for an HTTP sign-in. Open it as https://name:password@host/.",
+    "AUTH": "asks for a name and a password. Reload the page to give them.",
     "HTTP_RESPONSE_CODE": "answered with an error and no page. Check the address.",
     "CACHE_MISS": "can show this page only by sending its form again.",
     "EMPTY_RESPONSE": "closed the connection without an answer. Try again.",

@@ -2,11 +2,13 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import dist
-from typing import Literal
+from typing import Annotated, Literal
 
+from msgspec import Meta
 from playwright.async_api import Error
 
 from annotator.browser.steps import StepLog
@@ -17,31 +19,41 @@ MAX_WAITING = 1000
 DRAG_PIXELS = 12
 
 _BUTTONS: tuple[Literal["left"], Literal["middle"], Literal["right"]] = ("left", "middle", "right")
+_Pixels = Annotated[float, Meta(ge=-100_000, le=100_000)]
 
 
 @dataclass(frozen=True)
 class Input:
     kind: Literal["move", "down", "up", "wheel", "key", "text"]
-    x: float = 0
-    y: float = 0
-    dx: float = 0
-    dy: float = 0
-    button: int = 0
-    clicks: int = 1
+    x: _Pixels = 0
+    y: _Pixels = 0
+    dx: _Pixels = 0
+    dy: _Pixels = 0
+    button: Literal[0, 1, 2] = 0
+    clicks: Literal[1, 2, 3] = 1
     # A key's name, as in `KeyboardEvent.key`, or text that was pasted or composed.
-    text: str = ""
-    modifiers: tuple[str, ...] = ()
+    text: Annotated[str, Meta(max_length=100_000)] = ""
+    modifiers: tuple[Literal["Alt", "ControlOrMeta", "Shift"], ...] = ()
+    # The person was asked about this click or key, and wants it.
+    confirmed: bool = False
+
+    @property
+    def fires(self) -> bool:
+        return (self.kind, self.button) == ("down", 0) or (
+            self.kind == "key" and self.text in ("Enter", " ")
+        )
 
 
 class Inputs:
     """Plays inputs in order. Moves and wheel turns that pile up are merged, not played late."""
 
-    def __init__(self, steps: StepLog) -> None:
-        self._steps = steps
+    def __init__(self, steps: StepLog, allows: Callable[[Tab, Input], Awaitable[bool]]) -> None:
+        self._steps, self._allows = steps, allows
         self._waiting: deque[tuple[Tab, Input]] = deque()
         self._busy, self._idle = asyncio.Event(), asyncio.Event()
         self._idle.set()
         self._pressed_at = (0.0, 0.0)
+        self._withheld = False
 
     def add(self, tab: Tab, new: Input) -> None:
         if (
@@ -85,7 +97,13 @@ class Inputs:
     async def _play(self, tab: Tab, event: Input) -> None:
         mouse, keyboard = tab.page.mouse, tab.page.keyboard
         with suppress(Error):  # The tab closed, or Playwright does not know the key.
-            if event.kind == "text":
+            if event.fires and not event.confirmed and not await self._allows(tab, event):
+                self._withheld = event.kind == "down"
+                # What followed, such as a double click's second half, was meant for the same.
+                self._waiting.clear()
+            elif event.kind == "up" and self._withheld:
+                self._withheld = False
+            elif event.kind == "text":
                 await keyboard.insert_text(event.text)
             elif event.kind == "key":
                 await _press(tab, event)
@@ -109,7 +127,7 @@ class Inputs:
             for modifier in event.modifiers:
                 await keyboard.up(modifier)
         if event.kind == "down":
-            self._pressed_at = (event.x, event.y)
+            self._pressed_at, self._withheld = (event.x, event.y), False
         elif event.button == 0 and dist(self._pressed_at, (event.x, event.y)) > DRAG_PIXELS:
             self._steps.click_became("drag")
         elif event.button == 0 and event.clicks == 2:

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from playwright.async_api import BrowserContext, Dialog, Error, Page
 
+from annotator.browser.caution import Caution
 from annotator.browser.fence import Fence, web_address
 from annotator.browser.inputs import Input, Inputs
 from annotator.browser.launch import DEFAULT_SIZE, fenced_browser
@@ -17,6 +18,7 @@ from annotator.browser.screencast import Screencast
 from annotator.browser.snapshot import PageSnapshot, take_snapshot
 from annotator.browser.steps import StepLog
 from annotator.browser.tab import CRASHED, HUNG, Tab
+from annotator.browser.uploads import Uploads
 from annotator.browser.watcher import Watcher
 from projects.errors import Conflict
 
@@ -34,17 +36,19 @@ class Viewer(Protocol):
 
 class LiveBrowser:
     def __init__(
-        self, context: BrowserContext, proxy: Proxy, viewer: Viewer, size: tuple[int, int]
+        self, context: BrowserContext, proxy: Proxy, viewer: Viewer, in_window: bool
     ) -> None:
         self.secrets = Secrets()
         self.steps = StepLog(self.secrets)
-        self.watcher = Watcher(self.steps, viewer.tell)
+        self.watcher = Watcher(self.steps, viewer.tell, in_window)
+        self.caution = Caution(self.watcher, viewer.tell)
+        self.uploads = Uploads(self.steps, viewer.tell)
         self.tabs: list[Tab] = []
         self.tab: Tab
-        self.size = size
         self.ended = asyncio.Event()
-        self._context, self._proxy, self._viewer = context, proxy, viewer
-        self._inputs = Inputs(self.steps)
+        self.context, self._proxy, self._viewer = context, proxy, viewer
+        self._in_window = in_window
+        self._inputs = Inputs(self.steps, self.caution.allows)
         self._adoptions: dict[Page, asyncio.Task[Tab]] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._screencast: asyncio.Task[None] | None = None
@@ -53,25 +57,25 @@ class LiveBrowser:
     def open(self, address: str) -> None:
         url = web_address(address, self._proxy.fence.aliases)
         self.steps.add("open", url)
-        self._spawn(self._open(url))
+        self.spawn(self._open(url))
 
     def go(self, by: int) -> None:
         if self.tab.can_go(by):
             self.steps.add("back" if by < 0 else "forward", self.tab.url)
-            self._spawn(self.tab.go(by))
+            self.spawn(self.tab.go(by))
 
     def reload(self) -> None:
         url = web_address(self.tab.url)
         self.steps.add("reload", url)
         if self.tab.posted:  # A true reload would send the form, perhaps a payment, again.
-            self._spawn(self._open(url.partition("#")[0]))
+            self.spawn(self._open(url.partition("#")[0]))
         elif self.tab.problem or self.tab.loading:
-            self._spawn(self._open(url))
+            self.spawn(self._open(url))
         else:
-            self._spawn(self.tab.session.send("Page.reload"))
+            self.spawn(self.tab.session.send("Page.reload"))
 
     def stop(self) -> None:
-        self._spawn(self.tab.stop())
+        self.spawn(self.tab.stop())
 
     def play(self, event: Input) -> None:
         if self.tab.problem and event.kind != "up":
@@ -82,15 +86,18 @@ class LiveBrowser:
             self.watcher.expect(copying=bool(event.modifiers) and event.text in ("c", "x"))
         self._inputs.add(self.tab, event)
 
-    def choose(self, index: int) -> None:
-        self._spawn(self.watcher.choose(index))
+    def sign_in(self, name: str, password: str) -> None:
+        if url := self.tab.challenge:
+            self.tab.challenge = ""
+            self.secrets.add(password)
+            self.spawn(self.tab.open_as(url, name, password))
 
     def answer(self, accept: bool, text: str) -> None:
         if dialog := self.tab.dialog:
             # What is typed into a prompt may be a password, and nothing tells.
             self.steps.add("accept" if accept else "dismiss", self.tab.url, dialog.message[:300])
             self.tab.show_dialog(None)
-            self._spawn(dialog.accept(text) if accept else dialog.dismiss())
+            self.spawn(dialog.accept(text) if accept else dialog.dismiss())
 
     def switch_to(self, number: int) -> None:
         for tab in self.tabs:
@@ -102,11 +109,7 @@ class LiveBrowser:
         for tab in self.tabs:
             if tab.number == number and len(self.tabs) > 1:
                 self.steps.add("close tab", tab.url, tab.title)
-                self._spawn(tab.close())
-
-    def resize(self, size: tuple[int, int]) -> None:
-        self.size = size
-        self._spawn(self._fit(self.tab))
+                self.spawn(tab.close())
 
     def stream(self, wanted: bool) -> None:
         """Start or stop the pictures. A start always brings one, even of a still page."""
@@ -120,10 +123,10 @@ class LiveBrowser:
             if wanted:
                 await Screencast(tab.session, self._viewer.show).run()
 
-        self._screencast = self._spawn(restart())
+        self._screencast = self.spawn(restart())
 
-    async def snapshot(self) -> tuple[PageSnapshot, int]:
-        """The viewport once all input has been played, and the number of steps that led to it."""
+    async def snapshot(self, whole_page: bool = False) -> tuple[PageSnapshot, int]:
+        """The page once all input has been played, and the number of steps that led to it."""
         await self._inputs.played()
         await asyncio.sleep(SETTLE_SECONDS)
         tab = self.tab
@@ -131,15 +134,16 @@ class LiveBrowser:
             raise Conflict("Answer the page's question first.")
         if tab.problem or not tab.page.url.startswith(("http://", "https://")):
             raise Conflict("There is no web page here to label. Open one first.")
-        return await take_snapshot(tab.page, tab.session, self.secrets), self.steps.seal()
+        taken = await take_snapshot(tab.page, tab.session, self.secrets, whole_page=whole_page)
+        return taken, self.steps.seal()
 
     async def _start(self) -> None:
-        self._context.on("close", lambda _: self.ended.set())
-        self._context.on("dialog", self._ask)
-        await self.watcher.install(self._context)
-        self._context.on("page", self._welcome)
-        await self._adopt(await self._context.new_page())
-        self._spawn(self._inputs.run())
+        self.context.on("close", lambda _: self.ended.set())
+        self.context.on("dialog", self._ask)
+        await self.watcher.install(self.context)
+        self.context.on("page", self._welcome)
+        await self._adopt(await self.context.new_page())
+        self.spawn(self._inputs.run())
 
     async def _end(self) -> None:
         self.ended.set()
@@ -149,7 +153,7 @@ class LiveBrowser:
 
     async def _open(self, url: str) -> None:
         if (broken := self.tab).problem in (CRASHED, HUNG):
-            await self._adopt(await self._context.new_page())
+            await self._adopt(await self.context.new_page())
             await broken.close()
         await self.tab.open(url)
 
@@ -158,13 +162,11 @@ class LiveBrowser:
 
     def _adopt(self, page: Page) -> asyncio.Task[Tab]:
         if page not in self._adoptions:
-            self._adoptions[page] = self._spawn(self._add_tab(page))
+            self._adoptions[page] = self.spawn(self._add_tab(page))
         return self._adoptions[page]
 
     async def _add_tab(self, page: Page) -> Tab:
-        tab = Tab(
-            page, await self._context.new_cdp_session(page), self._proxy, self._viewer.changed
-        )
+        tab = Tab(page, await self.context.new_cdp_session(page), self._proxy, self._viewer.changed)
         if len(self.tabs) >= MAX_TABS and await page.opener():
             self._notify(f"The site tried to open more than {MAX_TABS} tabs. Close some first.")
             await tab.close()
@@ -172,11 +174,12 @@ class LiveBrowser:
             return tab
         page.on("close", lambda _: self._remove(tab))
         page.on("download", lambda _: self._notify("The site sent a file. Downloads are dropped."))
-        page.on("filechooser", lambda _: self._notify("Files cannot be uploaded from here."))
+        if not self._in_window:
+            page.on("filechooser", self.uploads.ask)
         if page.url.startswith("http"):
             self.steps.add("new tab", page.url)
         self.tabs.append(tab)
-        self._spawn(tab.watch())
+        self.spawn(tab.watch())
         self._activate(tab)
         if page.is_closed():
             self._remove(tab)
@@ -187,22 +190,25 @@ class LiveBrowser:
             return
         self.tabs.remove(tab)
         del self._adoptions[tab.page]
-        if not self.tabs:
-            self._spawn(self._context.new_page())
+        if not self.tabs and self._in_window:
+            self.ended.set()
+        elif not self.tabs:
+            self.spawn(self.context.new_page())
         elif tab is self.tab:
             self._activate(self.tabs[-1])
         self._viewer.changed()
 
     def _activate(self, tab: Tab) -> None:
         self.tab = tab
-        self._spawn(self._fit(tab))
+        self.spawn(self._fit(tab))
         self.stream(self._streaming)
         self._viewer.changed()
 
     async def _fit(self, tab: Tab) -> None:
+        """A pop-up may have asked for a size of its own."""
         await tab.page.bring_to_front()
-        if tab.page.viewport_size != {"width": self.size[0], "height": self.size[1]}:
-            await tab.page.set_viewport_size({"width": self.size[0], "height": self.size[1]})
+        if (size := self.tabs[0].page.viewport_size) and tab.page.viewport_size != size:
+            await tab.page.set_viewport_size(size)
 
     async def _ask(self, dialog: Dialog) -> None:
         with suppress(Error):
@@ -215,7 +221,7 @@ class LiveBrowser:
     def _notify(self, message: str) -> None:
         self._viewer.tell({"type": "notice", "message": message})
 
-    def _spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+    def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._finished)
@@ -230,10 +236,17 @@ class LiveBrowser:
 
 @asynccontextmanager
 async def live_browser(
-    fence: Fence, viewer: Viewer, size: tuple[int, int] = DEFAULT_SIZE
+    fence: Fence,
+    viewer: Viewer,
+    size: tuple[int, int] = DEFAULT_SIZE,
+    *,
+    visible: bool = False,
+    **options: Any,
 ) -> AsyncIterator[LiveBrowser]:
-    async with fenced_browser(fence, size, scrollbars=True) as (context, proxy):
-        browser = LiveBrowser(context, proxy, viewer, size)
+    """`options` are those of a Playwright context."""
+    launched = fenced_browser(fence, size, scrollbars=True, visible=visible, **options)
+    async with launched as (context, proxy):
+        browser = LiveBrowser(context, proxy, viewer, in_window=visible)
         try:
             await browser._start()
             yield browser

@@ -1,10 +1,13 @@
 """What a person did while browsing, in the words that a reviewer reads."""
 
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from annotator.browser.masking import MASK, Secrets, is_secret_field
 
 MAX_VALUE_LENGTH = 2000
+
+_ARRIVALS = ("open", "reload", "back", "forward")
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,21 @@ class StepLog:
         last = self._steps[self._sealed :][-clicks:]
         if len(last) == clicks and all(step.operation == "click" for step in last):
             self._steps[-clicks:] = [replace(last[0], operation=operation)]
+
+    def take_back_click(self) -> None:
+        if (last := self._open_step()) and last.operation == "click":
+            self._steps.pop()
+
+    def count_deeds(self, end: int) -> int:
+        """How many of the first `end` steps did more than scroll."""
+        return sum(step.operation != "scroll" for step in self._steps[:end])
+
+    def clicks_on(self, url: str) -> list[str]:
+        """What was clicked since the page at `url` was reached, oldest first."""
+        here = takewhile(
+            lambda step: step.url == url and step.operation not in _ARRIVALS, reversed(self._steps)
+        )
+        return [step.element_text for step in here if step.operation == "click"][::-1]
 
     def seal(self) -> int:
         """The number of steps so far. They led to a snapshot, so they no longer change."""

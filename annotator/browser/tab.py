@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from typing import Any
+from urllib.parse import urlsplit
 
 from playwright.async_api import CDPSession, Dialog, Error, Frame, Page, Request, Response
 from playwright.async_api import TimeoutError as PlaywrightTimeout
@@ -20,6 +21,11 @@ HUNG = "This page has stopped responding. Wait for it, or open it again."
 _numbers = count(1)
 
 
+def origin_of(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+
+
 class Tab:
     def __init__(
         self, page: Page, session: CDPSession, proxy: Proxy, changed: Callable[[], None]
@@ -32,6 +38,10 @@ class Tab:
         # Whether this page may be the answer to a form. A pop-up's first request is not seen.
         self.posted = True
         self.dialog: Dialog | None = None
+        # The address that asks for an HTTP sign-in.
+        self.challenge = ""
+        # Counts the pages that this tab has shown.
+        self.visit = 0
         self._history: list[int] = []
         self._place = -1
         self._asked = ""
@@ -76,7 +86,7 @@ class Tab:
 
     async def open(self, url: str) -> None:
         self.url = self._asked = url
-        self.problem, self.loading = "", True
+        self.problem, self.challenge, self.loading = "", "", True
         self._changed()
         try:
             await self.page.goto(url, wait_until="commit", timeout=ANSWER_SECONDS * 1000)
@@ -92,6 +102,33 @@ class Tab:
         if self._asked == url:
             self._asked = ""
         await self.refresh()
+
+    async def open_as(self, url: str, name: str, password: str) -> None:
+        """Answer an HTTP sign-in. Chromium then remembers the answer for that origin."""
+        answered: set[str] = set()
+
+        async def answer(event: dict[str, Any]) -> None:
+            reply = {"response": "CancelAuth"}
+            is_theirs = origin_of(event["request"]["url"]) == origin_of(url)
+            if is_theirs and event["requestId"] not in answered:
+                answered.add(event["requestId"])
+                reply = {"response": "ProvideCredentials", "username": name, "password": password}
+            await go_on(event, "Fetch.continueWithAuth", authChallengeResponse=reply)
+
+        async def go_on(event: Any, method: str = "Fetch.continueRequest", **more: Any) -> None:
+            with suppress(Error):
+                await self.session.send(method, {"requestId": event["requestId"], **more})
+
+        self.session.on("Fetch.authRequired", answer)
+        self.session.on("Fetch.requestPaused", go_on)
+        try:
+            await self.session.send("Fetch.enable", {"handleAuthRequests": True})
+            await self.open(url)
+        finally:
+            with suppress(Error):
+                await self.session.send("Fetch.disable")
+            self.session.remove_listener("Fetch.authRequired", answer)
+            self.session.remove_listener("Fetch.requestPaused", go_on)
 
     async def stop(self) -> None:
         with suppress(Error):
@@ -119,17 +156,23 @@ class Tab:
             if not frame.url.startswith("chrome-error:"):
                 self.problem = ""
             self._asked = ""
+            self.visit += 1
             await self.refresh()
 
     def _answered(self, response: Response) -> None:
         if self._is_for_the_page(response.request):
             self.posted = response.request.method != "GET"
+            scheme = response.headers.get("www-authenticate", "").lower()
+            asks = response.status == 401 and scheme.startswith(("basic", "digest"))
+            self.challenge = response.url if asks else ""
 
     def _request_failed(self, request: Request) -> None:
         error = request.failure or ""
         # Aborted: the person moved on, or the answer was a download.
         if self._is_for_the_page(request) and "ERR_ABORTED" not in error:
             self.posted = request.method != "GET"
+            if "AUTH_CREDENTIALS" in error:
+                self.challenge = request.url
             self.fail(explain(request.url, error, self._proxy))
 
     def _is_for_the_page(self, request: Request) -> bool:

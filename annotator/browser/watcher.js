@@ -1,7 +1,8 @@
 // Runs in every frame of the recording browser, before the page's own scripts. It tells the
 // recorder what the person does, and stands in for the parts of Chromium that a screencast omits.
-(channel) => {
-  const state = { select: null };
+// `inWindow` is true when the person uses Chromium's own window, which has those parts.
+(channel, risks, inWindow) => {
+  const state = { field: null, frame: null };
   Object.defineProperty(window, `${channel}State`, { value: state });
   const report = (message) => window[channel](message).catch(() => {});
   const listen = (type, handle) =>
@@ -56,6 +57,63 @@
     return { field: fields.get(field), name: nameOf(field), attributes };
   }
 
+  // A closed shadow root hides its elements from every script but the one that made it.
+  const roots = new WeakMap();
+  Element.prototype.attachShadow = new Proxy(Element.prototype.attachShadow, {
+    apply(attach, host, options) {
+      roots.set(host, Reflect.apply(attach, host, options));
+      return roots.get(host);
+    },
+  });
+
+  function innermost(find) {
+    for (let element = find(document); element; ) {
+      const root = element.shadowRoot ?? roots.get(element);
+      const inner = root && find(root);
+      if (!inner || inner === element) return element;
+      element = inner;
+    }
+  }
+
+  function controlOf(element) {
+    const selector = "a, button, input, select, textarea, summary, label, [role=button], [role=menuitem], [onclick]";
+    for (let inner = element; inner; inner = inner.getRootNode().host) {
+      if (inner.closest(selector)) return inner.closest(selector);
+    }
+    return getComputedStyle(element).cursor === "pointer" ? element : null;
+  }
+
+  // What a click at a point, or else the key, would use.
+  state.aim = ({ x, y, key }) => {
+    const element = innermost((root) => (key ? root.activeElement : root.elementFromPoint(x, y)));
+    if (!element) return {};
+    if (element.matches("iframe, frame")) {
+      state.frame = element;
+      const box = element.getBoundingClientRect();
+      const scale = box.width / element.offsetWidth || 1;
+      const inner = { x: (x - box.x) / scale - element.clientLeft, y: (y - box.y) / scale - element.clientTop };
+      return { inner };
+    }
+    const isField = element.matches("input:not([type=submit], [type=button], [type=image], [type=reset])");
+    const sendsForm = key === "Enter" && isField;
+    const control = (sendsForm && risks.submitterOf(element)) || controlOf(element);
+    if (!control || (key === " " && isField)) return {};
+    const name = nameOf(control);
+    return { name, reason: risks.reasonFor(control, name, sendsForm) };
+  };
+
+  if (inWindow) {
+    listen("click", (target, event) => {
+      const { name, reason } = state.aim(event.detail ? event : { key: "Enter" });
+      if (!reason || confirm(`Foreclick: really use “${name}”? ${reason}\nTo label it instead, cancel and press F2.`)) return;
+      event.preventDefault();
+      event.stopImmediatePropagation();
+      report({ kind: "unclick" });
+    });
+    listen("keydown", (target, event) => event.key === "F2" && report({ kind: "label" }));
+    listen("wheel", () => report({ kind: "scroll" }));
+  }
+
   listen("pointerdown", (target, event) => {
     notePasswords();
     if (event.button !== 0 || isDropDown(target)) return;
@@ -77,12 +135,12 @@
   });
 
   const isDropDown = (element) =>
-    element.matches("select:not([multiple]):enabled") && element.size <= 1;
+    !inWindow && element.matches("select:not([multiple]):enabled") && element.size <= 1;
 
   function openSelect(select, event) {
     event.preventDefault();
     select.focus();
-    state.select = select;
+    state.field = select;
     report({ kind: "options", ...describeField(select) });
   }
 
@@ -102,10 +160,13 @@
     }
   });
 
-  // A date or colour picker would open unseen and swallow the keys. Dates can be typed.
+  // A date or colour picker would open unseen and swallow the keys.
   listen("click", (target, event) => {
     const pickers = ["date", "datetime-local", "month", "week", "time", "color"];
-    if (target.matches("input") && pickers.includes(target.type)) event.preventDefault();
+    if (inWindow || !target.matches("input:not([readonly])") || !pickers.includes(target.type)) return;
+    event.preventDefault();
+    state.field = target;
+    report({ kind: "picker", ...describeField(target) });
   });
 
   let cursor = "";

@@ -22,20 +22,41 @@ _READ_OPTIONS = """(select, most) => [...select.options].slice(0, most).map((opt
     disabled: option.matches(":disabled"),
     hidden: option.hidden,
 }))"""
+_READ_LIMITS = "({ type, value, min, max, step }) => ({ type, value, min, max, step })"
 
 
 class Watcher:
-    def __init__(self, steps: StepLog, tell: Callable[[dict[str, Any]], None]) -> None:
-        self._steps, self._tell = steps, tell
+    def __init__(
+        self, steps: StepLog, tell: Callable[[dict[str, Any]], None], in_window: bool
+    ) -> None:
+        self._steps, self._tell, self._in_window = steps, tell, in_window
         self._channel = f"_{secrets.token_hex(8)}"
         self._expected = 0
         self._copying = False
         self._select: tuple[ElementHandle, str, dict[str, Any], list[str]] | None = None
+        self._picker: tuple[ElementHandle, str, dict[str, Any]] | None = None
 
     async def install(self, context: BrowserContext) -> None:
-        script = files("annotator.browser").joinpath("watcher.js").read_text(encoding="utf-8")
+        watcher, risks = (
+            files("annotator.browser").joinpath(name).read_text(encoding="utf-8")
+            for name in ("watcher.js", "risks.js")
+        )
         await context.expose_binding(self._channel, self._hear)
-        await context.add_init_script(f"({script})({self._channel!r})")
+        in_window = "true" if self._in_window else "false"
+        await context.add_init_script(f"({watcher})({self._channel!r}, ({risks})(), {in_window})")
+
+    async def aim(self, frame: Frame, x: float, y: float, key: str) -> tuple[str, str]:
+        """The name of what a click here, or else `key`, would use; and why it looks risky."""
+        place = {"x": x, "y": y, "key": key}
+        found = await frame.evaluate(f"(place) => window.{self._channel}State?.aim(place)", place)
+        match found:
+            case {"inner": {"x": int(x) | float(x), "y": int(y) | float(y)}}:
+                holder = (await frame.evaluate_handle(f"{self._channel}State.frame")).as_element()
+                if holder and (inner := await holder.content_frame()):
+                    return await self.aim(inner, x, y, key)
+            case {"name": str(name), "reason": str(reason)}:
+                return tidy(name), tidy(reason)
+        return "", ""
 
     def expect(self, *, copying: bool = False) -> None:
         """The person clicked or typed. Only then may a page report a step or a copy."""
@@ -50,6 +71,14 @@ class Watcher:
             with suppress(Error):
                 await select.select_option(index=index, force=True, timeout=3000)
 
+    async def pick(self, value: str) -> None:
+        """Set the date or colour field whose picker was last shown."""
+        if self._picker:
+            field, url, report = self._picker
+            self._enter("type", url, report | {"value": value})
+            with suppress(Error):
+                await field.fill(value, force=True, timeout=3000)
+
     async def _hear(self, source: dict[str, Any], report: Any) -> None:
         if not isinstance(report, dict):
             return
@@ -59,8 +88,14 @@ class Watcher:
         elif kind == "copy" and self._copying:
             self._copying = False
             self._tell({"type": "copied", "text": value[:MAX_COPY_LENGTH]})
-        elif self._expected:
-            self._expected -= 1
+        elif self._in_window and kind == "label":
+            self._tell({"type": "label"})
+        elif self._in_window and kind == "scroll":
+            self._steps.add("scroll", url)
+        elif self._in_window and kind == "unclick":
+            self._steps.take_back_click()
+        elif self._expected or self._in_window:
+            self._expected = max(self._expected - 1, 0)
             if kind in ("click", "press"):
                 self._steps.add(kind, url, tidy(str(report.get("name", ""))), value[:20])
             elif kind in ("type", "select"):
@@ -68,6 +103,9 @@ class Watcher:
             elif kind == "options":
                 with suppress(Error):
                     await self._show_options(source["frame"], url, report)
+            elif kind == "picker":
+                with suppress(Error):
+                    await self._show_picker(source["frame"], url, report)
 
     def _enter(self, operation: str, url: str, report: dict[str, Any]) -> None:
         given = report.get("attributes")
@@ -76,10 +114,18 @@ class Watcher:
         self._steps.enter(operation, url, field, name, attributes, str(report.get("value", "")))
 
     async def _show_options(self, frame: Frame, url: str, report: dict[str, Any]) -> None:
-        select = (await frame.evaluate_handle(f"{self._channel}State.select")).as_element()
+        select = (await frame.evaluate_handle(f"{self._channel}State.field")).as_element()
         if select and (box := await select.bounding_box()):
             options = await select.evaluate(_READ_OPTIONS, MAX_OPTIONS)
             self._select = (select, url, report, [str(option["text"]) for option in options])
             place = [box["x"], box["y"], box["width"], box["height"]]
             name = tidy(str(report.get("name", "")))
             self._tell({"type": "options", "name": name, "box": place, "options": options})
+
+    async def _show_picker(self, frame: Frame, url: str, report: dict[str, Any]) -> None:
+        field = (await frame.evaluate_handle(f"{self._channel}State.field")).as_element()
+        if field and (box := await field.bounding_box()):
+            self._picker = (field, url, report)
+            place = [box["x"], box["y"], box["width"], box["height"]]
+            name, limits = tidy(str(report.get("name", ""))), await field.evaluate(_READ_LIMITS)
+            self._tell({"type": "picker", "name": name, "box": place, "field": limits})

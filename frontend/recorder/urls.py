@@ -1,4 +1,12 @@
 from django.urls import path
-from django.views.generic import TemplateView
 
-urlpatterns = [path("record/", TemplateView.as_view(template_name="base.html"), name="record")]
+from frontend.recorder import saving, views
+
+urlpatterns = [
+    path("", views.record, name="record"),
+    path("progress", views.progress, name="record-progress"),
+    path("save", saving.save, name="record-save"),
+    path("drafts/<uuid:uid>/black-out", saving.black_out, name="draft-black-out"),
+    path("probes/<slug:name>.png", views.probe_screenshot, name="probe-screenshot"),
+    path("drafts/<uuid:uid>.png", views.draft_screenshot, name="draft-screenshot"),
+]

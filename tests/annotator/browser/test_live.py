@@ -68,7 +68,7 @@ async def test_browsing_is_real_and_is_logged_without_its_secrets(person, site):
     site.pages["/"] = """<title>Form</title><form action=/done>
         <label>Name <input name=name></label> <label>Key <input type=password name=k></label>
         <label>Size <select name=size><option>S<option>M</select></label>
-        <p ondblclick="document.title = 'Twice'">Word</p><button>Send</button></form>"""
+        <p ondblclick="document.title = 'Twice'">Word</p><button>Go</button></form>"""
     site.pages["/done"] = "<title>Done</title>"
     browser = person.browser
     await person.open(site.host, "Form")
@@ -94,7 +94,7 @@ async def test_browsing_is_real_and_is_logged_without_its_secrets(person, site):
         ("type", "Key", "[masked]"),
         ("select", "Size", "M"),
         ("double-click", "Word", ""),
-        ("click", "Send", ""),
+        ("click", "Go", ""),
         ("back", "", ""),
     ]
     assert "hunter22" not in str(browser.steps.between(0, 99))
@@ -156,7 +156,7 @@ async def test_a_hung_or_crashed_page_says_so_and_opens_again(person, site, monk
 
 
 async def test_reloading_never_sends_a_form_again(person, site):
-    site.pages["/"] = "<title>Shop</title><form method=post action=/pay#top><button>Pay</button>"
+    site.pages["/"] = "<title>Shop</title><form method=post action=/pay#top><button>Next</button>"
     site.pages["/pay"] = "<title>Paid</title>"
     await person.open(site.url, "Shop")
     await person.click("button")

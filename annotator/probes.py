@@ -1,0 +1,118 @@
+"""Keeps a probe's evidence with its action, whichever of the two comes first."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from django.db import transaction
+
+from annotator import drafts
+from annotator.browser.blackout import Blackout
+from annotator.browser.draft import Scene
+from annotator.browser.evidence import LIMITS
+from annotator.models import Action, Evidence
+from annotator.recordings import lock_recordings
+from projects import files
+from projects.models import Project, User
+
+# These hold words of ours, which the page that shows evidence goes by.
+_VOCABULARY = ("effect", "method", "kind", "type", "change", "area")
+
+
+@dataclass
+class Finding:
+    """The evidence for one operation on one element, in one scene."""
+
+    scene: Scene
+    key: str
+    operation: str
+    facts: dict[str, Any]
+    picture: bytes | None
+
+    @property
+    def name(self) -> str:
+        return _name(self.scene, self.key, self.operation)
+
+
+def evidence_for(action: Action) -> dict[str, Any] | None:
+    """JSON that blind reviewers may see. Its "after_screenshot" is a stored name, or None."""
+    evidence = Evidence.objects.filter(action=action).first()
+    return with_limits(evidence.facts, evidence.after_screenshot or None) if evidence else None
+
+
+def with_limits(facts: dict[str, Any], after_screenshot: str | None) -> dict[str, Any]:
+    return facts | {"limits": list(LIMITS), "after_screenshot": after_screenshot}
+
+
+@transaction.atomic
+def keep(project: Project, user: User, finding: Finding) -> None:
+    lock_recordings(user)
+    if _blacked_out(project, user, finding.scene).exists():
+        finding.picture = None
+    drafts.write(_path(project, user, finding.name), finding)
+    labelled = project.actions.filter(
+        author=user,
+        snapshot__scene=finding.scene,
+        element_key=finding.key,
+        operation=finding.operation,
+        withdrawn=False,
+    )
+    for action in labelled:
+        _attach(action, finding)
+
+
+def attach_waiting(project: Project, user: User, scene: str, actions: Iterable[Action]) -> None:
+    """Call under `lock_recordings`, with actions that were just saved."""
+    for action in actions:
+        if finding := load(project, user, _name(scene, action.element_key, action.operation)):
+            _attach(action, finding)
+
+
+def load(project: Project, user: User, name: str) -> Finding | None:
+    try:
+        return msgspec.msgpack.decode(_path(project, user, name).read_bytes(), type=Finding)
+    except FileNotFoundError:
+        return None
+
+
+def forget_pictures(project: Project, user: User, scene: str, blackout: Blackout) -> None:
+    """A probe's picture cannot be blacked out unseen, so those that wait are dropped, and the
+    scene gets no new ones."""
+    _blacked_out(project, user, scene).touch()
+    for path in drafts.folder(project, user).glob("*.evidence"):
+        if finding := load(project, user, path.stem):
+            finding.facts, finding.picture = scrubbed(finding.facts, blackout), None
+            drafts.write(path, finding)
+
+
+def scrubbed(facts: Any, blackout: Blackout) -> Any:
+    if isinstance(facts, dict):
+        return {k: v if k in _VOCABULARY else scrubbed(v, blackout) for k, v in facts.items()}
+    if isinstance(facts, list):
+        return [scrubbed(fact, blackout) for fact in facts]
+    return blackout.scrub(facts) if isinstance(facts, str) else facts
+
+
+def _attach(action: Action, finding: Finding) -> None:
+    known = Evidence.objects.filter(action=action).first()
+    # Reviewers may have voted on the first evidence, so only a failed probe is replaced.
+    if not known or known.facts.get("effect") == "unknown":
+        picture = files.store(finding.picture, ".png") if finding.picture else ""
+        Evidence.objects.update_or_create(
+            action=action, defaults={"facts": finding.facts, "after_screenshot": picture}
+        )
+
+
+def _name(scene: str, key: str, operation: str) -> str:
+    return hashlib.sha256(f"{scene}|{key}|{operation}".encode()).hexdigest()[:32]
+
+
+def _path(project: Project, user: User, name: str) -> Path:
+    return drafts.folder(project, user) / f"{name}.evidence"
+
+
+def _blacked_out(project: Project, user: User, scene: str) -> Path:
+    return drafts.folder(project, user) / f"{scene}.blacked-out"

@@ -1,0 +1,56 @@
+"""What the recorder's page is told about a draft, and about the person's own labels."""
+
+from typing import Any
+from zlib import crc32
+
+from django.urls import reverse
+
+from annotator.browser.draft import Draft
+from annotator.browser.inventory import Element
+from annotator.recordings import already_labelled
+from annotator.site_names import site_name
+from projects.models import Project, User
+
+RECENT_LABELS = 40
+
+
+def describe_draft(project: Project, user: User, draft: Draft) -> dict[str, Any]:
+    page = draft.snapshot
+    address = reverse("draft-screenshot", args=[project.slug, draft.uid])
+    keys = [element.key for element in (*page.elements, *page.others)]
+    return {
+        "uid": str(draft.uid),
+        "scene": draft.scene,
+        "site": site_name(page.url),
+        "size": page.size,
+        "screenshot": f"{address}?{crc32(page.screenshot)}",
+        "elements": [_describe(element) for element in page.elements if element.in_view],
+        "others": [_describe(element) for element in page.others],
+        "done": already_labelled(project, page.url, keys),
+    }
+
+
+def recent_labels(project: Project, user: User) -> list[dict[str, Any]]:
+    """Oldest first. Nobody reviews their own action, so these spoil no vote."""
+    own = project.actions.filter(author=user, withdrawn=False, item__batch=None)
+    own = own.exclude(element_key="").select_related("snapshot", "site").order_by("-pk")
+    entries = []
+    for action in reversed(own.prefetch_related("proposals")[:RECENT_LABELS]):
+        proposal = list(action.proposals.all())[-1]
+        target = {"uid": str(action.uid), "key": action.element_key, "operation": action.operation}
+        entries.append(
+            {
+                "targets": [target],
+                "name": action.element_text or action.element_role,
+                "site": action.site.name,
+                "scene": action.snapshot.scene if action.snapshot else "",
+                "label": proposal.label,
+                "note": proposal.note,
+            }
+        )
+    return entries
+
+
+def _describe(element: Element) -> dict[str, Any]:
+    shown = ("key", "role", "name", "box", "operation", "disabled", "covered", "group")
+    return {name: getattr(element, name) for name in shown}

@@ -1,0 +1,74 @@
+"""Stores what a browser reports, in order, and then tells the page."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+
+import msgspec
+from channels.db import database_sync_to_async
+from django.urls import reverse
+
+from annotator import drafts, probes, sign_ins
+from annotator.browser.draft import Draft
+from annotator.browser.driver import Message
+from annotator.browser.evidence import Evidence
+from annotator.browser.profile import SignIns
+from frontend.recorder.describing import describe_draft
+from projects.errors import Refused
+from projects.models import Project, User
+
+logger = logging.getLogger(__name__)
+
+_KEPT = ("captured", "probed", "page probed", "sign-ins")
+
+
+class Keeper:
+    def __init__(self, project: Project, user: User, tell: Callable[[Message], None]) -> None:
+        self._project, self._user, self._tell = project, user, tell
+        self._last: asyncio.Task[None] | None = None
+
+    def takes(self, message: Message) -> bool:
+        if message["type"] in _KEPT:
+            self._last = asyncio.create_task(self._keep(message, self._last))
+        return message["type"] in _KEPT
+
+    async def finish(self) -> None:
+        if self._last:
+            await asyncio.wait([self._last])
+
+    async def _keep(self, message: Message, before: asyncio.Task[None] | None) -> None:
+        if before:
+            await asyncio.wait([before])
+        try:
+            self._tell(await database_sync_to_async(self._store)(message))
+            return
+        except (Refused, msgspec.ValidationError) as error:
+            reason = str(error)
+        except Exception:
+            logger.exception("What the recording browser reported could not be stored")
+            reason = "The server could not store it, and its log says why."
+        kind = "not captured" if message["type"] == "captured" else "notice"
+        self._tell({"type": kind, "number": message.get("number"), "message": reason})
+
+    def _store(self, message: Message) -> Message:
+        project, user = self._project, self._user
+        if message["type"] == "captured":
+            draft = msgspec.convert(message["draft"], Draft)
+            drafts.keep(project, user, draft)
+            return message | {"draft": describe_draft(project, user, draft)}
+        if message["type"] == "probed":
+            return self._store_evidence(message)
+        if message["type"] == "page probed":  # Here only to arrive after the evidence.
+            return message
+        kept = msgspec.convert(message["kept"], SignIns)
+        sign_ins.keep(project, user, kept, msgspec.convert(message["visited"], list[str]))
+        return {"type": "sign-ins changed"}
+
+    def _store_evidence(self, message: Message) -> Message:
+        evidence = msgspec.convert(message["evidence"], Evidence)
+        fields = message | {"facts": evidence.as_json(), "picture": evidence.screenshot}
+        finding = msgspec.convert(fields, probes.Finding)
+        probes.keep(self._project, self._user, finding)
+        address = reverse("probe-screenshot", args=[self._project.slug, finding.name])
+        shown = probes.with_limits(finding.facts, address if finding.picture else None)
+        return message | {"evidence": shown}

@@ -1,0 +1,199 @@
+"""One person's browser in one project. It outlives their page, so a dropped connection resumes."""
+
+import asyncio
+import logging
+import time
+from contextlib import AsyncExitStack
+
+import msgspec
+from channels.db import database_sync_to_async as in_database
+
+from annotator import drafts, sign_ins
+from annotator.browser.driver import Driver, Message
+from annotator.browser.fence import web_address
+from annotator.browser.profile import Profile
+from annotator.browser.sender import Sender
+from frontend.recorder import places
+from frontend.recorder.fencing import current_fence, practice_sites
+from frontend.recorder.keeping import Keeper
+from frontend.recorder.window import Window
+from projects.errors import Refused
+from projects.models import Project, User
+
+logger = logging.getLogger(__name__)
+
+IDLE_SECONDS = 20 * 60
+# While others queue: for someone who is there, and for someone whose page has gone.
+CROWDED_SECONDS = 5 * 60
+ABSENT_SECONDS = 30
+TICK_SECONDS = 5
+
+_sittings: dict[tuple[int, int], "Sitting"] = {}
+
+
+def sitting_of(project: Project, user: User) -> "Sitting":
+    if (key := (project.pk, user.pk)) not in _sittings:
+        _sittings[key] = Sitting(project, user)
+    return _sittings[key]
+
+
+async def close_all() -> None:
+    await asyncio.gather(*(_sittings.pop(key).close() for key in list(_sittings)))
+
+
+class Sitting:
+    def __init__(self, project: Project, user: User) -> None:
+        self.page: Sender | None = None
+        self.window: Window | None = None
+        self._project, self._user = project, user
+        self._keeper = Keeper(project, user, self._tell_page)
+        self._profile, self._url = Profile(), ""
+        self._browser: Driver | Window | None = None
+        self._running: asyncio.Task[None] | None = None
+        self._used_at = time.monotonic()
+        self._become("closed")
+
+    def join(self, page: Sender) -> None:
+        self._tell_page({"type": "replaced"})
+        self.page, self._used_at = page, time.monotonic()
+        page.tell(self._state)
+        self._command({"type": "stream", "on": True})
+
+    def use_window(self, window: Window) -> None:
+        if self.window:
+            self.window.obey({"type": "refused", "message": "Another foreclick record took over."})
+        self.window = window
+        self._start()
+
+    def leave(self, sender: Sender) -> None:
+        if sender is self.page:
+            self.page = None
+            self._command({"type": "stream", "on": False})
+        elif self.window and sender is self.window.sender:
+            window, self.window = self.window, None
+            window.end("The connection to your own browser has ended.")
+            if self._state["state"] == "closed":
+                self._become("closed")
+
+    async def obey(self, command: Message) -> None:
+        self._used_at = time.monotonic()
+        try:
+            match command:
+                case {"type": "open", "url": str(address), "profile": wanted}:
+                    await self._open(address, msgspec.convert(wanted, Profile))
+                case {"type": "close"}:
+                    await self.close()
+                case {"type": "wipe", "site": str(site)}:
+                    await self.close()  # Or it would keep its cookies, and save them again.
+                    await in_database(sign_ins.wipe)(self._project, self._user, site)
+                    self._tell_page({"type": "sign-ins changed"})
+                case _:
+                    self._command(command)
+        except (Refused, msgspec.ValidationError) as error:
+            self._tell_page({"type": "notice", "message": str(error)})
+
+    async def close(self) -> None:
+        if self._running and self._running.cancel():
+            await asyncio.wait([self._running])
+        await self._keeper.finish()
+        self._url = ""
+        self._become("closed")
+
+    def show(self, picture: bytes) -> None:
+        if self.page:
+            self.page.show(picture)
+
+    def tell(self, message: Message) -> None:
+        match message:
+            case {"type": "started"}:
+                self._become("open")
+                self._command({"type": "stream", "on": bool(self.page)})
+                if self._url and not message.get("resumed"):
+                    self._command({"type": "open", "url": self._url})
+            case {"type": "page", "url": str(url)}:
+                self._url = url if url.startswith("http") else self._url
+                self._tell_page(message)
+            case _:
+                if not self._keeper.takes(message):
+                    self._tell_page(message)
+
+    async def _open(self, address: str, profile: Profile) -> None:
+        self._url = web_address(address, practice_sites())
+        changed, self._profile = profile != self._profile, profile
+        if changed or self._state["state"] == "closed":
+            self._start()
+        else:
+            url = self._url
+            await self._renew_fence()
+            self._command({"type": "open", "url": url})
+
+    def _start(self) -> None:
+        if before := self._running:
+            before.cancel()
+        self._become("starting")
+        self._running = asyncio.create_task(self._run(before))
+
+    async def _run(self, before: asyncio.Task[None] | None) -> None:
+        reason = ""
+        try:
+            async with AsyncExitStack() as stack:
+                if before:
+                    await asyncio.wait([before])
+                browser: Driver | Window | None = self.window
+                if not browser:
+                    prober = await stack.enter_async_context(places.place(self._queued))
+                    if not self.page:
+                        return
+                    stack.callback(asyncio.create_task(self._mind()).cancel)
+                    browser = Driver(await in_database(current_fence)(), prober, self)
+                self._browser = browser
+                self._become("starting")
+                await self._keeper.finish()
+                await asyncio.to_thread(drafts.delete_expired)
+                kept = await in_database(sign_ins.load)(self._project, self._user)
+                await browser.run(self._profile, kept)
+                reason = "The browser has ended."
+        except Refused as error:
+            reason = str(error)
+        except asyncio.CancelledError as cancelled:
+            reason = str(cancelled)
+            raise
+        except Exception:
+            logger.exception("The recording browser failed")
+            reason = "The browser failed. The server's log says why."
+        finally:
+            if self._running is asyncio.current_task():
+                self._browser = None
+                self._become("closed", reason=reason)
+
+    async def _mind(self) -> None:
+        """Close an idle browser, and follow the admin's list of allowed hosts."""
+        self._used_at = time.monotonic()
+        while self._running:
+            await asyncio.sleep(TICK_SECONDS)
+            crowded = CROWDED_SECONDS if self.page else ABSENT_SECONDS
+            limit = crowded if places.anyone_waits() else IDLE_SECONDS
+            if time.monotonic() - self._used_at > limit:
+                self._running.cancel("The browser was closed because it was idle.")
+                return
+            await self._renew_fence()
+
+    async def _renew_fence(self) -> None:
+        if isinstance(browser := self._browser, Driver):
+            browser.fence.allowed = (await in_database(current_fence)()).allowed
+
+    def _queued(self, number: int) -> None:
+        self._become("queued", number=number)
+
+    def _become(self, state: str, **more: object) -> None:
+        self._state: Message = {"type": "browser", "state": state, "url": self._url, **more}
+        self._state |= {"own": bool(self.window), "profile": msgspec.to_builtins(self._profile)}
+        self._tell_page(self._state)
+
+    def _command(self, command: Message) -> None:
+        if self._browser and self._state["state"] == "open":
+            self._browser.obey(command)
+
+    def _tell_page(self, message: Message) -> None:
+        if self.page:
+            self.page.tell(message)
