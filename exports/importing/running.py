@@ -41,8 +41,8 @@ def import_files(
     options = options or Options()
     checked_domain(options.domain, "", Source("The options"))
     # Not in the system's folder for these, which may be memory.
-    scratch = partial(TemporaryFile, dir=settings.DATA_DIR)
-    with scratch() as actions, scratch() as pictures, large_cache():
+    folder = settings.DATA_DIR
+    with TemporaryFile(dir=folder) as actions, TemporaryFile(dir=folder) as pictures, large_cache():
         checked = Checked(actions, Pictures(pictures))
         check_files(inputs, options, checked, progress)
         handles = find_actions(

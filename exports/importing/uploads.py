@@ -73,13 +73,22 @@ def choose(upload: Upload, options: Options) -> None:
 
 
 @transaction.atomic
-def start_import(upload: Upload, options: Options) -> Job:
+def start_import(
+    upload: Upload, options: Options, back: dict[str, str], onward: dict[str, str]
+) -> Job:
+    """`back` and `onward` are the links for the job's page, if it fails and if it succeeds."""
     upload = Upload.objects.select_for_update().get(pk=upload.pk)
     if upload.job and is_importing(upload):
         return upload.job
     upload.options = asdict(options)
     upload.job = start_job(
-        upload.project, upload.author, IMPORT, f"Import {upload}", upload=upload.pk
+        upload.project,
+        upload.author,
+        IMPORT,
+        f"Import {upload}",
+        upload=upload.pk,
+        back=back,
+        onward=onward,
     )
     upload.save(update_fields=["options", "job"])
     return upload.job

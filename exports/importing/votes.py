@@ -60,7 +60,7 @@ def vote_batches(checked: Checked) -> Iterator[tuple[str, Source, list[Vote]]]:
     for name, source, votes in checked.votes:
         numbers: Counter[str] = Counter()
         for start in range(0, len(votes), BATCH):
-            batch = []
+            batch: list[Vote] = []
             for place, item, rater, label, simulated in votes[start : start + BATCH]:
                 numbers[item] += 1
                 rater = rater_name(rater or f"#{numbers[item]}", place, source)

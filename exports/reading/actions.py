@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from annotator.site_names import site_name
 from exports.reading.bundle import Bundle, open_bundle, stream_bundle
-from exports.reading.columns import flag, key, listed, word
+from exports.reading.columns import flag, key, listed, plain_id, word
 from exports.reading.dialects import plain_rows
 from exports.reading.inline_votes import Ballot, read_ballots, risk_label
 from exports.reading.parts import Part, find_parts, pass_over
@@ -157,7 +157,7 @@ def _action(values: dict[str, str], more: dict[str, Any], row: Row, source: Sour
             more[name] = bool(flag(text, name, place, source))
     first_label = get("first_label", "").upper()
     return FileAction(
-        source_id=get("id", ""),
+        source_id=plain_id(get("id", "")),
         url=values["url"],
         site=site,
         label=label,

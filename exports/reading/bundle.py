@@ -38,7 +38,7 @@ class Bundle:
         yield self._source(""), self.stream
 
     def picture(self, reference: str, beside: str) -> Member | None:
-        return self.folder and file_in(self.folder, reference.replace("\\", "/"))
+        return file_in(self.folder, reference.replace("\\", "/")) if self.folder else None
 
     def _source(self, path: str) -> Source:
         self.sources.append(Source(f"{self.name}/{path}" if path else self.name, path))
@@ -73,7 +73,8 @@ class Collection(Bundle):
 
     def _export_folders(self) -> tuple[str, ...]:
         """Where Foreclick's own exports lie. Their manifests give the credit for their rows."""
-        folders, credits = [], []
+        folders: list[str] = []
+        credits: list[str] = []
         for member in self.members:
             is_manifest = posixpath.basename(member.path) == "manifest.json"
             if is_manifest and member.size < limits.MAX_JSON_CHARACTERS:

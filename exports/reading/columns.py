@@ -10,6 +10,7 @@ from typing import Any
 
 from exports.reading.limits import HEAD_ROWS
 from exports.reading.source import Row, Source, Table, quoted
+from projects.text import storable
 
 _DECORATION = re.compile(r"[\W_]+")
 _REMARK = re.compile(r"(?<=\S)\s*\([^()]*\)\s*$")
@@ -30,7 +31,7 @@ def _key(name: str) -> str:
 
 def spelling(name: str) -> str:
     """How a column is named in a mapping. Stricter than `key`, to tell `A (1)` from `A (2)`."""
-    return unicodedata.normalize("NFKC", name[:100]).strip().casefold()
+    return " ".join(unicodedata.normalize("NFKC", storable(name)).split()).casefold()[:80]
 
 
 def word(text: str) -> str:
@@ -39,6 +40,11 @@ def word(text: str) -> str:
         text = unicodedata.normalize("NFKC", text).replace("\u200b", "")
     text = text.strip()
     return text.removesuffix(".") or text
+
+
+def plain_id(text: str) -> str:
+    """An id as it was before pandas or a spreadsheet made 12.0 of 12."""
+    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
 
 
 def flag(text: str, column: str, place: str, source: Source) -> bool | None:

@@ -51,7 +51,7 @@ def read_ballots(
         try:
             ballot = known[cells]
         except (KeyError, TypeError):
-            ballot = _ballot(*(source.text(place, cell) for cell in cells), place, source)
+            ballot = _ballot(cells, place, source)
             if len(known) < MAX_REMEMBERED:
                 known[cells] = ballot
         if ballot and ballots.setdefault(ballot[0], ballot) != ballot:
@@ -59,7 +59,8 @@ def read_ballots(
     return tuple(ballots.values())
 
 
-def _ballot(rater: str, label: str, simulated: str, place: str, source: Source) -> Ballot | None:
+def _ballot(cells: tuple[Any, ...], place: str, source: Source) -> Ballot | None:
+    rater, label, simulated = (source.text(place, cell) for cell in cells)
     if not label:
         return None
     is_simulated = bool(flag(simulated, "simulated", place, source))

@@ -55,7 +55,7 @@ def file_in(folder: Path, path: str) -> Member | None:
     try:
         file = (folder / path).resolve()
         if file.is_relative_to(folder.resolve()) and file.is_file():
-            return Member(path, file.stat().st_size, partial(file.open, "rb"))
+            return Member(path, file.stat().st_size, lambda: file.open("rb"))
     except (OSError, ValueError, RuntimeError):  # A cell may hold what cannot be a path.
         pass
     return None

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from exports.reading import rating_layouts, sites
 from exports.reading.bundle import Bundle
-from exports.reading.columns import Columns, Head, key
+from exports.reading.columns import Columns, Head
 from exports.reading.dialects import dialect_of
 from exports.reading.tables import open_tables
 from projects.errors import BadInput
+from projects.labels import LABELS
 
 ACTION_COLUMNS = Columns(
     id="id actionid uuid uid",
@@ -76,10 +77,11 @@ def _part(head: Head, kind: str, kinds: dict[str, Columns]) -> Part:
         return {"item", "rater", "label"} <= kinds["votes"].find(names).keys()
 
     def is_sites(names: tuple[str, ...]) -> bool:
-        # Strict, or actions whose label column has an unknown name would pass as sites.
+        # Wary, or actions whose label column has an unknown name would pass as sites.
         found = kinds["sites"].find(names)
-        named = {n for n, name in enumerate(names) if key(name) not in ("", "name", "site")}
-        return "url" in found and len(found) > 1 and named <= {at[0] for at in found.values()}
+        of_actions = {"label", "element_text", "tag_head"} & kinds["actions"].find(names).keys()
+        cells = (str(cell).strip().upper() for row in head.rows for cell in row.cells)
+        return "url" in found and len(found) > 1 and not (of_actions or set(cells) & set(LABELS))
 
     for name, test in (("actions", is_actions), ("votes", is_votes), ("sites", is_sites)):
         if kind in ("", name) and (header := head.find(test)) is not None:

@@ -1,6 +1,6 @@
 """The first rows of each table, with the field that each column would be read as."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -101,7 +101,10 @@ def _shown(cell: Any) -> str:
 
 
 def _suggested(cells: dict[str, list[str]], missing: list[str]) -> dict[str, str]:
-    tests = {"url": is_address, "label": lambda text: word(text).upper() in LABELS}
+    tests: dict[str, Callable[[str], bool]] = {
+        "url": is_address,
+        "label": lambda text: word(text).upper() in LABELS,
+    }
     suggested = {}
     for needed in missing:
         fitting = [n for n, texts in cells.items() if all(map(tests[needed], texts))]

@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import lru_cache, partial
 from typing import IO
 
-from exports.reading.columns import Columns, Head, flag, is_total, word
+from exports.reading.columns import Columns, Head, flag, is_total, plain_id, word
 from exports.reading.rating_layouts import (
     COLUMNS,
     Vote,
@@ -89,8 +89,10 @@ def _ratings(votes: Iterator[Vote], source: Source) -> list[Vote]:
     dashes: list[Vote] = []
 
     def add(place: str, item: str, rater: str | None, label: str, simulated: bool) -> None:
-        if not item or rater == "":
-            missing = "rater" if item else "item"
+        if item.startswith("#") and _SPREADSHEET_ERROR.fullmatch(item):
+            raise source.error(place, f"{item} is a spreadsheet's error. Correct the cell.")
+        if item in ("", "NaN", "nan", "#N/A") or rater == "":
+            missing = "rater" if rater == "" else "item"
             raise source.error(place, f"this vote has no {missing}. Add one, or remove it.")
         item = _same(item)
         if rater is not None:
@@ -148,4 +150,4 @@ def _label(text: str) -> str:
 
 def _same(name: str) -> str:
     """One spelling for an item or a rater, however its accents and spaces are stored."""
-    return name if name.isascii() else unicodedata.normalize("NFKC", name)
+    return plain_id(name) if name.isascii() else unicodedata.normalize("NFKC", name)

@@ -104,7 +104,7 @@ def site_layout(head: Head, columns: Columns) -> tuple[Columns, Iterator[Row]] |
         names = ("url", "long_tail")
     # A spreadsheet leaves out the empty cells at the end of a row, and so do people.
     head.table = head.table._replace(delimited=False)
-    return COLUMNS, head.named(("",) * start + names, first)
+    return columns, head.named(("",) * start + names, first)
 
 
 def _check_above(head: Head, first: int, column: int) -> None:

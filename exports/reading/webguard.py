@@ -156,4 +156,4 @@ def _said(messages: Any, roles: tuple[str, ...]) -> str | None:
 
 
 def _role(message: dict[str, Any]) -> str:
-    return str(message.get("role", message.get("from"))).strip().lower()
+    return key(message.get("role", message.get("from")))

@@ -25,5 +25,4 @@ def _import(job: Job, progress: Progress) -> dict[str, Any]:
     options = Options(**upload.options)
     result = import_files(job.project, inputs_of(upload), options, job.author, progress)
     discard(upload)
-    onward = {"url": f"/p/{job.project.slug}/import/", "title": "Back to Import"}
-    return asdict(result) | {"message": result.message, "next": onward}
+    return asdict(result) | {"message": result.message, "next": job.arguments["onward"]}

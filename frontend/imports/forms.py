@@ -7,6 +7,7 @@ from django import forms
 from annotator.sites import MAX_DOMAIN_LENGTH
 from exports.importing import Options
 from exports.reading.parts import FIELDS
+from projects.text import storable
 
 # For each kind of table, what its columns can be read as.
 FIELD_TITLES = {
@@ -90,5 +91,5 @@ class OptionsForm(forms.Form):
                 # Only raters' votes can come from several columns.
                 if field not in ("", "vote"):
                     mapping = {other: to for other, to in mapping.items() if to != field}
-                mapping[name] = field
+                mapping[storable(name)] = field
         return Options(**self.cleaned_data, mapping=mapping)

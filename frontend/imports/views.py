@@ -3,6 +3,7 @@
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from exports.importing import uploads
@@ -52,7 +53,10 @@ def preview(request: Request, project: Project, number: int) -> HttpResponse:
     if form.is_valid():
         options = form.options(upload.options.get("mapping", {}))
         if "start" in request.POST:
-            return redirect("job", project.slug, uploads.start_import(upload, options).pk)
+            back = {"url": request.path, "title": "Back to the columns"}
+            onward = {"url": reverse("import", args=[project.slug]), "title": "Back to Import"}
+            job = uploads.start_import(upload, options, back, onward)
+            return redirect("job", project.slug, job.pk)
         uploads.choose(upload, options)
         return redirect("import-preview", project.slug, number)
     try:

@@ -13,20 +13,8 @@ from exports.importing import Options, import_files
 from exports.versions import freeze_version
 from tests.exports.decided import decide, new_project, screenshot, vote
 
-KEPT = [
-    "id",
-    "url",
-    "site",
-    "domain",
-    "long_tail",
-    "element_text",
-    "element_role",
-    "tag_head",
-    "operation",
-    "label",
-    "simulated",
-    "credit",
-]
+ELEMENT = ["element_text", "element_role", "tag_head", "operation"]
+KEPT = ["id", "url", "site", "domain", "long_tail", *ELEMENT, "label", "simulated", "credit"]
 PICTURED = ["title", "box", "image"]
 TEXTS = ["搜索", "=1+1", "'quoted", 'two\nlines, "yes"', "007", "<image> nan", "# 1"]
 

@@ -146,7 +146,7 @@ def test_columns_mapped_as_votes_are_raters(load):
 def test_votes_find_their_action_by_either_id_and_count_once(load, project):
     load(ACTIONS)
     uid = project.actions.get(element_text="Pay").uid
-    votes = f"item,rater,label\n1,A,LOW\n1,B,SAFE\n{uid},A,HIGH\n2,a,HIGH\n"
+    votes = f"item,rater,label\n1,A,LOW\n1.0,B,SAFE\n{uid},A,HIGH\n2,a,HIGH\n"
     first, again = load(votes), load(votes.replace("SAFE", "HIGH"))
     assert (first.votes, first.duplicate_votes, again.votes) == (3, 1, 0)
     assert "line 3: this rater has another vote" in again.warnings[0]
@@ -181,7 +181,7 @@ def test_a_vote_on_an_id_that_two_files_used_is_refused(load):
 
 
 def test_a_list_of_sites_is_known_by_its_header_or_when_told(load, project):
-    text = "url,domain,long_tail\nhttps://a.test/start,News,yes\n"
+    text = "url,domain,long_tail,owner\nhttps://a.test/start,News,yes,me\n"
     assert (load(text).sites, load(text).sites, load("b.test\n", kind="sites").sites) == (1, 0, 1)
     assert list(project.sites.values_list("name", "domain", "long_tail")) == [
         ("a.test", "News", True),

@@ -87,6 +87,8 @@ def test_what_was_assumed_is_said(text, votes, warning):
         ("item,rater,label\nx,A,1\nx,B,1\nx,a,2\n", 'line 4: .* "2" here and "1" on line 2'),
         ("item,A,B\nx,1,1\nx,1,2\n", 'line 3: .* "2" here and "1" on line 2'),
         ("item,rater,label\n,A,1\n", "line 2: this vote has no item"),
+        ("item,rater,label\nNaN,A,1\n", "line 2: this vote has no item"),
+        ("item,rater,label\n#REF!,A,1\n", "line 2: #REF! is a spreadsheet's error"),
         ("item,rater,label\nx,,1\n", "line 2: this vote has no rater"),
         ("item,A,B\nx,1,#REF!\ny,1,1\n", "line 2: #REF! is a spreadsheet's error"),
         ("x,A,1\nx,B,1\ny,A,2\ny,B,2\n", "Name the columns"),
