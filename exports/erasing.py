@@ -143,7 +143,7 @@ def _erase(project: Project, reach: Reach, lead: User, reason: str) -> Erasure:
         model._default_manager.filter(**{f"{path}__in": ids}).update(**blank)
     reach.steps.update(url="", element_text="", value="")
     Evidence.objects.filter(action__in=ids).delete()
-    snapshots = [action.snapshot_id for action in reach.actions]
+    snapshots = [action.snapshot_id for action in reach.actions if action.snapshot_id]
     Snapshot.objects.filter(pk__in=snapshots, actions=None).delete()
     project.pins.filter(kind="action", name__in=[str(a.uid) for a in reach.actions]).delete()
     Version.objects.filter(pk__in=[v.pk for v in reach.versions]).update(closed_by=erasure)

@@ -1,6 +1,9 @@
 """Freezes the actions that have a verdict as a named version, which never changes."""
 
+import gc
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from itertools import count
 from typing import Any
@@ -67,7 +70,8 @@ def freeze_version(
                 )
             return version
         version = Version(project=project, name=name, seed=seed or 0, author=author)
-        conflicts = _build(version, progress)
+        with _rare_collection():
+            conflicts = _build(version, progress)
         with transaction.atomic():
             Project.objects.select_for_update(no_key=True).get(pk=project.pk)
             if milestones(project) == before:
@@ -96,6 +100,17 @@ def require_open(version: Version) -> None:
             successor = successor.successor
         remedy = f"Use {successor.name}." if successor else "The Versions page says what follows."
         raise Conflict(f"Version {version.name} held personal data and was closed. {remedy}")
+
+
+@contextmanager
+def _rare_collection() -> Iterator[None]:
+    """Rows form no cycles, yet looking for some took a quarter of the time of a large freeze."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _build(version: Version, progress: Progress) -> list[list[Candidate]]:

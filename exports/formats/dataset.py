@@ -79,6 +79,10 @@ class Dataset:
     def sizes(self) -> dict[str, int]:
         return {split["name"]: split["size"] for split in self.manifest["splits"]}
 
+    @property
+    def has_files(self) -> bool:
+        return bool(self.manifest["with_image"] or self.manifest["with_tree"])
+
     def lines(self, split: str) -> Iterator[bytes]:
         ending = line_ending(split)
         with self.open_file(self.rows_file) as lines:

@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 import pyarrow as pa
+import pyarrow.json as pj
 import pyarrow.parquet as pq
 
 from exports.formats.croissant import NESTED, write_croissant
@@ -44,12 +46,20 @@ def write(dataset: Dataset, folder: Path) -> None:
     (folder / "data").mkdir()
     for split, name in files.items():
         with (folder / name).open("wb") as file, pq.ParquetWriter(file, SCHEMA) as writer:
-            for rows in _row_groups(dataset, split):
-                writer.write_table(pa.Table.from_pylist(rows, SCHEMA))
+            for table in (_with_files if dataset.has_files else _as_frozen)(dataset, split):
+                writer.write_table(table)
     write_croissant(dataset.manifest, files, folder)
 
 
-def _row_groups(dataset: Dataset, split: str) -> Iterator[list[Row]]:
+def _as_frozen(dataset: Dataset, split: str) -> Iterator[pa.Table]:
+    """With nothing to put inside, Arrow parses the lines itself, in a fraction of the time."""
+    lines, parsing = dataset.lines(split), pj.ParseOptions(explicit_schema=SCHEMA)
+    while block := b"".join(islice(lines, GROUP_ROWS)):
+        reading = pj.ReadOptions(use_threads=False, block_size=len(block) + 1)
+        yield pj.read_json(pa.BufferReader(block), reading, parsing)
+
+
+def _with_files(dataset: Dataset, split: str) -> Iterator[pa.Table]:
     rows, size = [], 0
     for row in dataset.rows(split):
         if row["image"]:
@@ -60,10 +70,10 @@ def _row_groups(dataset: Dataset, split: str) -> Iterator[list[Row]]:
         size += len(tree or "")
         rows.append(row)
         if len(rows) == GROUP_ROWS or size >= GROUP_BYTES:
-            yield rows
+            yield pa.Table.from_pylist(rows, SCHEMA)
             rows, size = [], 0
     if rows:
-        yield rows
+        yield pa.Table.from_pylist(rows, SCHEMA)
 
 
 def read(folder: Path, split: str) -> Iterator[Row]:

@@ -11,7 +11,7 @@ from exports.splits import SPLITS
 def write(dataset: Dataset, folder: Path) -> None:
     for split in SPLITS:
         with (folder / f"{split}.jsonl").open("wb") as file:
-            if dataset.manifest["with_image"] or dataset.manifest["with_tree"]:
+            if dataset.has_files:
                 file.writelines(to_json(r) + b"\n" for r in rows_with_files(dataset, split, folder))
             else:
                 file.writelines(dataset.lines(split))

@@ -1,5 +1,6 @@
 """A version's rows, one row, and what changed since another version."""
 
+from typing import Any
 from uuid import UUID
 
 from django.core.paginator import Paginator
@@ -34,7 +35,7 @@ def rows(request: Request, project: Project, name: str) -> HttpResponse:
         "titles": TITLES,
         "labels": LABELS,
         "page": page,
-        "rows": map(_shown, rows_by_id(version, page.object_list).values()),
+        "rows": map(_shown, rows_by_id(version, list(page)).values()),
     }
     return render(request, "datasets/rows.html", context)
 
@@ -60,7 +61,7 @@ def row(request: Request, project: Project, name: str, uid: UUID) -> HttpRespons
 def changes(request: Request, project: Project, name: str) -> HttpResponse:
     version = find_version(project, name)
     others = project.versions.filter(closed_by=None).exclude(pk=version.pk)
-    context = {"project": project, "version": version, "others": others}
+    context: dict[str, Any] = {"project": project, "version": version, "others": others}
     if since := request.GET.get("since"):
         old = find_version(project, since)
     elif nearest := others.filter(pk__lt=version.pk).first() or others.last():

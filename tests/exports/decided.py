@@ -69,8 +69,11 @@ def relabel(action, label):
 
 
 def varied_project(name="Study"):
+    return fill_splits(new_project(name))
+
+
+def fill_splits(project):
     """Fills all six splits. Only the long-tail site has screenshots, boxes and votes."""
-    project = new_project(name)
     for domain in ("Shopping", "Travel", "Banking"):
         for site in ("a", "b"):
             for number in range(4):
