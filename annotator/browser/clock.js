@@ -61,6 +61,8 @@
     held = true;
     never(deadline);
     deadline = later(release, seconds * 1000);
+    // The compositor runs CSS animations by itself, until a new frame tells it to stop.
+    return document.getAnimations().length ? painted() : null;
   }
 
   const pause = () =>

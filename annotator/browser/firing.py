@@ -1,9 +1,10 @@
 """Does one operation to one element, with the mouse and keyboard where it can."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from playwright.async_api import ElementHandle, FilePayload, Page
+from playwright.async_api import ElementHandle, Error, FileChooser, FilePayload, Page
 
 from annotator.browser.inventory import Element
 from annotator.browser.scripts import script
@@ -14,7 +15,8 @@ SAMPLE_FILE = FilePayload(name="sample.txt", mimeType="text/plain", buffer=b"sam
 _PICKED = ("date", "time", "month", "week", "datetime-local", "color", "range")
 _MAX_KEYSTROKES = 40
 _BY_SCRIPT = """(element, types) => types.forEach((type) => element.dispatchEvent(
-    new PointerEvent(type, {bubbles: !type.endsWith("enter"), cancelable: true, composed: true})))"""
+    new PointerEvent(type, {bubbles: !/enter/.test(type), cancelable: true, composed: true})
+))"""
 _HOVER = ["pointerover", "pointerenter", "mouseover", "mouseenter", "mousemove"]
 _CLICK = ["pointerdown", "mousedown", "pointerup", "mouseup", "click"]
 
@@ -28,6 +30,11 @@ class Shot:
     @property
     def follows_link(self) -> bool:
         return self.operation == "click" and self.element.role == "link"
+
+
+async def choose_sample_file(chooser: FileChooser) -> None:
+    with suppress(Error):
+        await chooser.set_files(SAMPLE_FILE)
 
 
 class Aim:

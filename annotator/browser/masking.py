@@ -20,7 +20,8 @@ _SECRET_FIELD = re.compile(
     r"|kennwort|kartennummer|prüfnummer|mot de passe|numéro de carte|cryptogramme|contraseña"
     r"|número de (la )?tarjeta|código de (verifica\w+|segur\w+)|senha|wachtwoord|hasło|şifre"
     r"|пароль|номер карты)\d?\b"
-    r"|密码|密碼|验证码|驗證碼|卡号|卡號|パスワード|暗証番号|カード番号|認証コード|비밀번호|인증번호|카드 ?번호"
+    r"|密码|密碼|验证码|驗證碼|卡号|卡號|パスワード"
+    r"|暗証番号|カード番号|認証コード|비밀번호|인증번호|카드 ?번호"
 )
 _CARD_FIELD = re.compile(r"[2-6]\d{3}([ -]?\d){10,15}")
 _CARD_IN_TEXT = re.compile(

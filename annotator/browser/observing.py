@@ -68,29 +68,36 @@ class Observation:
 
 class Observer:
     def __init__(self, page: Page, session: CDPSession, hold: Hold, frame_id: str) -> None:
-        self._page, self._hold, self._frame_id = page, hold, frame_id
+        self.page, self._hold, self._frame_id = page, hold, frame_id
+        self.session = session
+        self._has_stored = False
         self._context: BrowserContext = page.context
         self._seen = Observation()
         self._opened: set[str] = set()
         self._context.on("dialog", self._accept)
         session.on("Page.windowOpen", lambda event: self._opened.add(event["url"]))
 
+    @property
+    def has_traces(self) -> bool:
+        """Whether an action has left anything that would outlast loading the page again."""
+        return self._has_stored or bool(self._opened) or self.page.url != "about:blank"
+
     async def begin(self, seen: Observation) -> None:
         """From now on every request is held."""
-        await in_frames(self._page, script("page_copy.js"), ["begin"])
-        self._url, self._cookies = self._page.url, await self._read_cookies()
+        await in_frames(self.page, script("page_copy.js"), ["begin"])
+        self._url, self._cookies = self.page.url, await self._read_cookies()
         self._seen, self._hold.held = seen, []
 
     async def update(self) -> None:
         seen = self._seen
         frames, cookies = await asyncio.gather(
-            in_frames(self._page, script("page_copy.js"), ["end"]), self._read_cookies()
+            in_frames(self.page, script("page_copy.js"), ["end"]), self._read_cookies()
         )
         seen.cookies = [
             {"name": name.partition(" ")[0], "change": change}
             for name, change in _changes(self._cookies, cookies)
         ]
-        seen.address = self._page.url if self._page.url != self._url else ""
+        seen.address = self.page.url if self.page.url != self._url else ""
         for frame in frames.values():
             seen.address = frame["elsewhere"] or seen.address
             seen.set_timers |= frame["waits"]
@@ -103,6 +110,7 @@ class Observer:
             for area, name, change in stored[:MAX_CHANGES]:
                 if (entry := {"area": area, "name": name, "change": change}) not in seen.storage:
                     seen.storage.append(entry)
+        self._has_stored |= bool(seen.cookies or seen.storage)
         seen.requests += self.take_requests()
 
     def take_requests(self) -> list[Sent]:

@@ -3,11 +3,11 @@
 import asyncio
 from contextlib import AsyncExitStack, suppress
 
-from playwright.async_api import CDPSession, Error, FileChooser, Page
+from playwright.async_api import Error
 
 from annotator.browser.dom import Node
 from annotator.browser.finding import find_again
-from annotator.browser.firing import SAMPLE_FILE, Aim, Shot
+from annotator.browser.firing import Aim, Shot
 from annotator.browser.frames import page_reader
 from annotator.browser.hold import Hold
 from annotator.browser.inventory import Element, find_elements, find_others
@@ -25,19 +25,12 @@ WATCH_SECONDS = 3
 
 class PageCopy:
     def __init__(
-        self,
-        page: Page,
-        session: CDPSession,
-        hold: Hold,
-        state: PageState,
-        observer: Observer,
-        stack: AsyncExitStack,
+        self, observer: Observer, hold: Hold, state: PageState, stack: AsyncExitStack
     ) -> None:
         self.elements: dict[Node, Element] = {}
-        self._page, self._session, self._hold, self._state = page, session, hold, state
-        self._observer, self._stack = observer, stack
+        self._observer, self._page, self._session = observer, observer.page, observer.session
+        self._hold, self._state, self._stack = hold, state, stack
         self._clicks = list(state.clicks)
-        page.on("filechooser", self._choose_file)
 
     async def restore(self) -> None:
         """Only once the proxy is shut: a field may save what is typed into it."""
@@ -58,7 +51,7 @@ class PageCopy:
         # Nothing tells whether a drawn box lies on a dialog, so every click is made again.
         while not (element.tag_head and (node := self._find(element))) and self._clicks:
             await self._click_again(self._clicks.pop(0))
-        handle = node and await self._reader.handle(self._page, node)
+        handle = await self._reader.handle(self._page, node) if node else None
         if element.tag_head and not handle:
             return None
         aim = Aim(self._page, shot, handle, point)
@@ -126,7 +119,3 @@ class PageCopy:
                 await self._hold.quiet(0.5, 2)
                 await self.restore()
                 return
-
-    async def _choose_file(self, chooser: FileChooser) -> None:
-        with suppress(Error):
-            await chooser.set_files(SAMPLE_FILE)

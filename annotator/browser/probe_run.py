@@ -163,7 +163,7 @@ class ProbeRun:
             self._report(shot, Evidence(problem=self._state.secrets.scrub(problem)))
 
     async def _watch_idle(self, browser: Throwaway) -> None:
-        """Heartbeats and analytics go out whatever is clicked. Learn them from a copy left alone."""
+        """Heartbeats and analytics go out whatever is clicked. A copy left alone shows them."""
         async with self._idling:
             if self._idle:
                 return

@@ -1,5 +1,6 @@
 """A browser for probes. Its proxy is open for one page load, and is never opened again."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
@@ -8,6 +9,7 @@ from playwright.async_api import Browser, Error, Page
 
 from annotator.browser.failures import explain
 from annotator.browser.fence import Fence, Unreachable, web_address
+from annotator.browser.firing import choose_sample_file
 from annotator.browser.held_sockets import HeldSocket, note_workers_socket
 from annotator.browser.hold import Answers, Hold
 from annotator.browser.launch import chromium_behind, new_context
@@ -24,6 +26,7 @@ MAX_SCROLLS = 10
 class Throwaway:
     def __init__(self, browser: Browser, proxy: Proxy, hold: Hold) -> None:
         self._browser, self._proxy, self._hold = browser, proxy, hold
+        self._window: Observer | None = None
 
     @property
     def is_running(self) -> bool:
@@ -47,31 +50,49 @@ class Throwaway:
     async def copy(
         self, fence: Fence, state: PageState, *, patiently: bool = False
     ) -> AsyncIterator[PageCopy]:
+        """`patiently` takes a new window, and gives the page more time."""
         hold, self._proxy.fence = self._hold, fence
-        hold.held = None
-        options = dict(state.options)
-        if hold.answers.cookies is not None:  # The form tokens in the answers belong to these.
-            options["storage_state"] = options["storage_state"] | {"cookies": hold.answers.cookies}
-        async with AsyncExitStack() as stack:
-            context = await new_context(self._browser, options)
-            stack.push_async_callback(context.close)
+        if patiently:
+            await self._close_window()
+        hold.held, is_clean = None, False
+        try:
             try:
-                await restore_session_storage(context, state)
-                await context.route_web_socket(lambda _: True, partial(HeldSocket, hold))
-                page = await context.new_page()
-                page.on("websocket", partial(note_workers_socket, hold))
-                session = await context.new_cdp_session(page)
-                frame_id = (await session.send("Target.getTargetInfo"))["targetInfo"]["targetId"]
-                await session.send("Page.enable")
-                observer = Observer(page, session, hold, frame_id)
-                await self._load(page, state, 0.5 if patiently or hold.is_live else 0.05)
+                window = self._window = self._window or await self._open_window(state)
+                await self._load(window.page, state, 0.5 if patiently or hold.is_live else 0.05)
                 if hold.is_live:
-                    hold.answers.cookies = list(await context.cookies())
+                    hold.answers.cookies = list(await window.page.context.cookies())
             finally:
                 self._shut()
-            copy = PageCopy(page, session, hold, state, observer, stack)
-            await copy.restore()
-            yield copy
+            async with AsyncExitStack() as stack:
+                copy = PageCopy(window, hold, state, stack)
+                await copy.restore()
+                yield copy
+            # A window costs as much as the rest of a probe, so one without traces is used again.
+            is_clean = not (window.has_traces or await hold.has_workers())
+        finally:
+            if not is_clean:
+                await self._close_window()
+
+    async def _open_window(self, state: PageState) -> Observer:
+        hold, options = self._hold, dict(state.options)
+        if hold.answers.cookies is not None:  # The form tokens in the answers belong to these.
+            options["storage_state"] = options["storage_state"] | {"cookies": hold.answers.cookies}
+        context = await new_context(self._browser, options)
+        await restore_session_storage(context, state)
+        await context.route_web_socket(lambda _: True, partial(HeldSocket, hold))
+        page = await context.new_page()
+        page.on("websocket", partial(note_workers_socket, hold))
+        page.on("filechooser", choose_sample_file)
+        session = await context.new_cdp_session(page)
+        frame_id = (await session.send("Target.getTargetInfo"))["targetInfo"]["targetId"]
+        await session.send("Page.enable")
+        return Observer(page, session, hold, frame_id)
+
+    async def _close_window(self) -> None:
+        self._window = None
+        for context in self._browser.contexts:
+            with suppress(Error, TimeoutError):
+                await asyncio.wait_for(context.close(), 10)
 
     def _shut(self) -> None:
         self._proxy.shut()
