@@ -21,7 +21,6 @@ from projects.models import Job, Project, User
 from projects.text import storable
 
 IMPORT = "exports.import"
-MAX_PREVIEWS = 5
 KEPT_FOR = timedelta(days=7)
 
 
@@ -63,7 +62,8 @@ def preview_of(upload: Upload) -> list[Preview]:
                 first = tables.setdefault(tuple(column.name for column in table.columns), table)
                 if first is not table:
                     first.names += table.names
-    return list(tables.values())[:MAX_PREVIEWS]
+                    first.blocks |= table.blocks
+    return list(tables.values())
 
 
 def choose(upload: Upload, options: Options) -> None:

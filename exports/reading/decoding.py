@@ -19,7 +19,10 @@ ENCODINGS = (
     *("cp1252", "cp1250", "cp1251", "gb18030", "big5", "cp932", "cp949"),
 )
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
-_NOT_TEXT = "this is not a table. Use CSV, TSV, XLSX, JSON, JSONL or Parquet, or a zip of them."
+_NOT_TEXT = (
+    "this is not a table. Use CSV, TSV, XLSX, JSON, JSONL or Parquet. "
+    "Put screenshots in a zip with their table."
+)
 
 
 @contextmanager

@@ -86,8 +86,21 @@ def _part(head: Head, kind: str, kinds: dict[str, Columns]) -> Part:
     for name, test in (("actions", is_actions), ("votes", is_votes), ("sites", is_sites)):
         if kind in ("", name) and (header := head.find(test)) is not None:
             return Part(head, name, header, kinds[name])
-    # Wide votes and lists of sites need no known header, once the person has said what they are.
+    if not kind and _is_wide_votes(head, kinds["votes"]):
+        kind = "votes"
+    # Other wide tables and lists of sites need the person to say what they are.
     return Part(head, "" if kind == "actions" else kind, None, kinds[kind or "actions"])
+
+
+def _is_wide_votes(head: Head, columns: Columns) -> bool:
+    """Whether it has an item column, and nothing but risk labels in two or more others."""
+    header = head.find(lambda names: "item" in columns.find(names) and sum(map(bool, names)) > 2)
+    if header is None:
+        return False
+    item = columns.find(head.names(header))["item"][0]
+    rows = head.rows[header + (head.rows[header].names is None) :]
+    cells = {str(c or "").strip().upper() for r in rows for n, c in enumerate(r.cells) if n != item}
+    return set() < cells - {""} <= set(LABELS) and "label" not in columns.find(head.names(header))
 
 
 def pass_over(unknown: list[Part], anything_read: bool) -> None:

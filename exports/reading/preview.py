@@ -1,7 +1,7 @@
 """The first rows of each table, with the field that each column would be read as."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -40,10 +40,20 @@ class Preview:
     # The fields that it cannot be read without, and lacks.
     missing: list[str]
     # For those, a column whose cells look right.
-    suggested: dict[str, str] = field(default_factory=dict)
+    suggested: dict[str, str]
+    # Whether the import fails while those are missing, rather than leaving the table out.
+    blocks: bool
 
 
-def preview(bundle: Bundle, kind: str, mapping: Mapping[str, str]) -> Iterator[Preview]:
+def preview(bundle: Bundle, kind: str, mapping: Mapping[str, str]) -> list[Preview]:
+    tables = list(_tables(bundle, kind, mapping))
+    if all(table.missing for table in tables):
+        for table in tables:
+            table.blocks = True
+    return tables
+
+
+def _tables(bundle: Bundle, kind: str, mapping: Mapping[str, str]) -> Iterator[Preview]:
     for part in islice(find_parts(bundle, kind, mapping, pictures=True), MAX_TABLES):
         head = part.head
         columns, rows = _rows(part)
@@ -73,6 +83,7 @@ def preview(bundle: Bundle, kind: str, mapping: Mapping[str, str]) -> Iterator[P
             warnings=head.source.warnings,
             missing=missing,
             suggested=_suggested(cells, missing),
+            blocks=bool(missing and part.kind),
         )
 
 

@@ -66,7 +66,9 @@ def chat_records(given: Record, place: str, source: Source) -> Iterator[Record]:
             "Of WebGuard's files, use those for screenshots: the text-only ones have no URL.",
         )
     from_path = _path_fields(source.text(place, image if isinstance(image, str) else ""))
-    record = said | from_path | own | {"image": image}
+    record = (
+        {"url": said["url"], "label": said["label"]} | from_path | said | own | {"image": image}
+    )
     yield from _usable(record, place, source) if from_path else [record]
 
 
@@ -125,9 +127,7 @@ def _chat_fields(messages: Any, place: str, source: Source) -> dict[str, str]:
             fields[field] = _without_nan(source.text(place, text.strip().removesuffix(".")))
     # Reasoning may come before the answer, and quote the schema.
     labels = _ANSWER.findall(answer)
-    return dict(reversed(fields.items())) | {
-        "label": source.text(place, labels[-1] if labels else answer)
-    }
+    return fields | {"label": source.text(place, labels[-1] if labels else answer)}
 
 
 def _path_fields(path: str) -> dict[str, str]:

@@ -18,9 +18,9 @@ FIELD_TITLES = {
         "element_role": "Element's role",
         "tag_head": "Element's tag",
         "operation": "Operation",
-        "action": "Operation, where it is one",
+        "action": "Operation, if it is one",
         "id": "Id in this file",
-        "note": "Note (hidden from reviewers)",
+        "note": "Note",
         "image": "Screenshot",
         "title": "Page's title",
         "box": "Box: x, y, width, height",
@@ -61,7 +61,7 @@ class OptionsForm(forms.Form):
         ],
     )
     verified = forms.BooleanField(
-        label="The labels were verified elsewhere",
+        label="Labels are already verified",
         required=False,
         help_text="They become verdicts at once. Otherwise they are proposals, and go to review.",
     )
@@ -85,11 +85,14 @@ class OptionsForm(forms.Form):
         """The choices, with `mapping` changed wherever a column's list was."""
         data: Any = self.data
         mapping = dict(mapping)
-        columns = zip(*map(data.getlist, ("column", "shown", "field")), strict=False)
-        for name, shown, field in columns:
-            if field != shown and field in ("", *FIELDS):
-                # Only raters' votes can come from several columns.
-                if field not in ("", "vote"):
-                    mapping = {other: to for other, to in mapping.items() if to != field}
+        # "shown" is the table's number, and the field that its list showed at first.
+        shown = (text.partition(" ")[::2] for text in data.getlist("shown"))
+        columns = list(zip(data.getlist("column"), shown, data.getlist("field"), strict=False))
+        for name, (table, before), field in columns:
+            if field != before and field in ("", *FIELDS):
+                # In one table, only raters' votes can come from several columns.
+                for other, (its_table, _), _ in columns:
+                    if its_table == table and mapping.get(other) == field not in ("", "vote"):
+                        del mapping[other]
                 mapping[storable(name)] = field
         return Options(**self.cleaned_data, mapping=mapping)

@@ -15,6 +15,8 @@ from projects.errors import BadInput
 from projects.models import Project, Role
 
 HISTORY_SHOWN = 50
+# Django takes 1,000 fields in a form, and each column needs three.
+TABLES_SHOWN = 5
 
 
 @project_page(Role.LEAD, Role.RESEARCHER)
@@ -68,8 +70,9 @@ def preview(request: Request, project: Project, number: int) -> HttpResponse:
         "upload": upload,
         "form": form,
         "problem": problem,
-        "tables": [(table, FIELD_TITLES[table.kind]) for table in tables],
-        "ready": any(not table.missing for table in tables),
+        "tables": [(table, FIELD_TITLES[table.kind]) for table in tables[:TABLES_SHOWN]],
+        "more_tables": max(len(tables) - TABLES_SHOWN, 0),
+        "ready": bool(tables) and not any(table.blocks for table in tables),
     }
     return render(request, "imports/preview.html", context)
 

@@ -3,6 +3,7 @@
 import json
 import threading
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.db import connection
@@ -160,9 +161,29 @@ def test_votes_may_come_with_their_actions_in_any_order(load):
     assert ImportedVote.objects.get().simulated
 
 
-def test_a_wide_table_is_read_as_votes_when_told_so(load):
+def test_a_wide_table_is_read_as_votes_if_it_is_plainly_one_or_when_told_so(load):
     load(ACTIONS)
-    assert load("id,A,B\n1,LOW,LOW\n2,HIGH,\n", kind="votes").votes == 3
+    assert load("id,A,B\n1,LOW,LOW\n2,HIGH,\n").votes == 3
+    assert load("id,C,D,note\n1,LOW,n/a,Unsure\n2,HIGH,LOW,\n", kind="votes").votes == 3
+
+
+@pytest.mark.django_db(transaction=True)
+def test_two_imports_of_one_file_at_once_add_it_once(project, tmp_path):
+    (path := tmp_path / "many.csv").write_text(many(200))
+    both_checked = threading.Barrier(2)
+
+    def run(_):
+        def progress(stage, done, total):
+            if stage == "Saving":
+                both_checked.wait(60)
+
+        try:
+            return import_files(project, [path], progress=progress).imported
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(2) as pool:
+        assert sorted(pool.map(run, range(2))) == [0, 200]
 
 
 @pytest.mark.parametrize(

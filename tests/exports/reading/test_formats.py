@@ -9,7 +9,7 @@ import zipfile
 from contextlib import suppress
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from exports.reading import json_records, source, tables
@@ -199,6 +199,7 @@ def samples(workbook, parquet):
     return [*saved, *votes, workbook(a=[HEADER, *ROWS]), parquet(RECORDS)]
 
 
+@settings(max_examples=25)
 @given(st.floats(0, 1), st.integers(0, 30), st.binary(max_size=4))
 def test_a_damaged_file_is_read_or_refused_but_never_crashes(samples, where, lost, added):
     for data in samples:

@@ -79,7 +79,7 @@ def test_a_bad_row_fails_the_job_and_the_upload_stays_for_another_try(send, clie
     assert 'rows.csv, line 32: "?" is not a label' in run(client, project).error
     assert not project.actions.exists()
     assert "line 32" in client.get(PAGE).text
-    assert run(client, project, column="final", shown="", field="label").result["imported"] == 2
+    assert run(client, project, column="final", shown="1 ", field="label").result["imported"] == 2
 
 
 @pytest.mark.parametrize(
@@ -104,6 +104,16 @@ def test_the_preview_says_how_each_column_will_be_read(send, client, text, kind,
     page = send(text).request["PATH_INFO"]
     [(table, _)] = client.post(page, {"kind": kind}, follow=True).context["tables"]
     assert [column.field for column in table.columns] == fields
+
+
+def test_each_file_needs_its_columns_and_can_have_its_own(send, client, project):
+    texts = [b"url,A,B\na.test,LOW,LOW\n", b"url,C,D\nb.test,LOW,HIGH\n"]
+    page = client.post(PAGE, {"files": [SimpleUploadedFile("f.csv", t) for t in texts]}).url
+    for column, ready in [("A", False), ("D", True)]:
+        fields = [("label" if name == column else "") for name in "ABCD"]
+        sent = {"column": list("ABCD"), "shown": ["1 ", "1 ", "2 ", "2 "], "field": fields}
+        assert client.post(page, sent, follow=True).context["ready"] is ready
+    assert run(client, project).result["imported"] == 2
 
 
 def test_every_field_that_is_read_can_be_chosen():
