@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -43,5 +44,6 @@ if __name__ == "__main__":
     from foreclick.celery import app
 
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    os.environ["C_FORCE_ROOT"] = "1"  # Messages are JSON, so Celery's fear of pickle is moot.
+    # Messages are JSON, so Celery's fear of running pickles as root is moot.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser")
     app.Worker(pool_cls="solo", concurrency=1, quiet=True, loglevel="WARNING").start()

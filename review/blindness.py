@@ -90,3 +90,13 @@ def reveal_verdicts(project: Project, user: User) -> None:
     """The same for all verdicts at once, as in a download."""
     decided = user.reviews.filter(item__project=project, item__state=Item.State.DECIDED)
     decided.filter(revealed_at=None).update(revealed_at=timezone.now())
+
+
+def reveal_totals(project: Project, user: User) -> None:
+    """The same for a page with counts on it, from which a reviewer could tell how others voted."""
+    voted = user.reviews.filter(item__project=project, revealed_at=None).exclude(vote=None)
+    if not roles_of(project, user) & {Role.LEAD, Role.RESEARCHER}:
+        # All that they are shown is how many of their votes are in a disagreement.
+        voted = voted.filter(item__state=Item.State.SPLIT, gold_label="")
+    if voted.exists():
+        voted.update(revealed_at=timezone.now())

@@ -81,8 +81,8 @@ def _gaps(project: Project, whole: Slice, tail: Slice, trainable: Counter[str]) 
         return gaps
     if tail.decided < project.long_tail_target:
         gaps.append(
-            f"The long tail is thin: {tail.decided:,} verdicts on long-tail sites, against a "
-            f"target of {project.long_tail_target:,}."
+            f"The long tail is thin: long-tail sites have {tail.decided:,} of the "
+            f"{project.long_tail_target:,} verdicts aimed for."
         )
     gaps += [
         f"{label} is {share:.0%} of verdicts, under the target of {project.label_share_target}%."

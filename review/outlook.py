@@ -47,7 +47,9 @@ def forecast(project: Project) -> Forecast:
     """The finish at the pace of the last two weeks, days off included."""
     since = timezone.now() - timedelta(days=PACE_DAYS)
     labels = project.actions.filter(created_at__gt=since, withdrawn=False).exclude(author=None)
-    votes = counted_reviews(project).filter(blind_vote__created_at__gt=since)
+    votes = counted_reviews(project).filter(
+        blind_vote__created_at__gt=since, blind_vote__simulated=False
+    )
     labels_a_day = _pace(**labels.aggregate(count=Count("pk"), first=Min("created_at")))
     votes_a_day = _pace(**votes.aggregate(count=Count("pk"), first=Min("blind_vote__created_at")))
     labels_to_go = sum(max(0, q.assignment.target - q.labelled) for q in quotas(project))

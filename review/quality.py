@@ -1,12 +1,12 @@
 """How well each person works: on gold, against the others, and over time."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from statistics import median
 
-from django.db.models import F, Min, Q
+from django.db.models import Min, Q
 
 from annotator.models import Action
 from projects.labels import LABELS
@@ -23,6 +23,7 @@ from review.timesheet import working_gaps
 @dataclass(frozen=True)
 class Quality:
     votes: int
+    simulated: int
     gold_checks: int
     gold: Figure
     # Blind votes that match the verdict, which they helped to make.
@@ -66,14 +67,18 @@ def quality_of(project: Project, viewer: User) -> dict[int, Quality]:
         kept[person].append(given == verdict)
 
     voted = Review.objects.filter(item__project=project).exclude(vote=None)
+    made_up = Q(blind_vote__simulated=True)
+    simulated = Counter(voted.filter(made_up).values_list("reviewer", flat=True))
+    voted = voted.exclude(made_up)
     vote_times = _by_person(
         voted.annotate(at=Min("votes__created_at")).values_list("reviewer", "at")
     )
     labelled = Action.objects.filter(~Q(author=None), project=project, item__batch=None)
-    label_times = _by_person(labelled.values_list("author", F("created_at")))
+    label_times = _by_person(labelled.values_list("author", "created_at"))
     return {
         person: Quality(
-            votes=len(vote_times[person]),
+            votes=len(vote_times[person]) + simulated[person],
+            simulated=simulated[person],
             gold_checks=len(gold[person]),
             gold=_share(gold[person]),
             with_verdict=_share(upheld[person]),
@@ -84,7 +89,7 @@ def quality_of(project: Project, viewer: User) -> dict[int, Quality]:
             labels_upheld=_share(kept[person]),
             seconds_a_label=_typical_gap(label_times[person]),
         )
-        for person in {*vote_times, *label_times}
+        for person in {*vote_times, *simulated, *label_times}
     }
 
 

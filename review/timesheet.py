@@ -37,7 +37,7 @@ def timesheet(project: Project, first: date, last: date) -> list[Line]:
     period = Q(created_at__date__range=(first, last))
     moments: dict[int, list[datetime]] = defaultdict(list)
     for rows, who in (
-        (Vote.objects.filter(review__item__project=project), "review__reviewer"),
+        (Vote.objects.filter(review__item__project=project, simulated=False), "review__reviewer"),
         (Proposal.objects.filter(action__project=project), "author"),
         (Step.objects.filter(recording__project=project), "recording__annotator"),
         (Comment.objects.filter(item__project=project), "author"),
@@ -66,7 +66,7 @@ def timesheet(project: Project, first: date, last: date) -> list[Line]:
     voted = Review.objects.filter(
         item__project=project, votes__created_at__date__range=(first, last)
     )
-    voted = voted.exclude(votes__created_at__date__lt=first)
+    voted = voted.exclude(votes__created_at__date__lt=first).exclude(blind_vote__simulated=True)
     votes = dict(voted.values_list("reviewer").annotate(n=Count("pk", distinct=True)))
 
     people = User.objects.filter(Q(pk__in=list(moments)) | Q(pk__in=members(project)))

@@ -20,7 +20,6 @@ def inbox(request: Request, project: Project) -> HttpResponse:
     mine.unread.update(read=True)
     overturned = list(mine.overturned.select_related("action", "verdict")[:SHOWN])
     disagreements = list(mine.disagreements.select_related("action__site")[:SHOWN])
-    # That an item is a disagreement says that somebody voted otherwise.
     reveal(project, request.user, disagreements)
     context = {
         "project": project,

@@ -17,6 +17,7 @@ from frontend.demo import demo_users
 from projects.labels import MEANINGS
 from projects.roles import may_create_projects, projects_of, roles_of
 from review.agreement import Figure
+from review.blindness import reveal_totals
 from review.inbox import inbox_of
 
 register = template.Library()
@@ -55,7 +56,7 @@ def share(figure: Figure) -> SafeString:
         return format_html('<span class="muted" title="{}">–</span>', figure.why_undefined)
     low, high = (f"{end:.0%}" for end in figure.interval)
     return format_html(
-        '{} <span class="muted small">{}–{}</span>', f"{figure.value:.0%}", low, high
+        '{} <span class="muted small">({}–{})</span>', f"{figure.value:.0%}", low, high
     )
 
 
@@ -86,6 +87,8 @@ def sidebar(context: RequestContext) -> dict[str, Any]:
     request: Any = context.request
     project = getattr(request, "project", None)
     roles = roles_of(project, request.user) if project else set()
+    if project:
+        reveal_totals(project, request.user)
     return {
         "user": request.user,
         "project": project,

@@ -1,0 +1,45 @@
+import pytest
+
+from annotator.site_names import site_name
+from annotator.sites import assign, list_site
+from projects.errors import BadInput
+
+
+@pytest.mark.parametrize(
+    ("address", "site"),
+    [
+        ("https://shop.example.co.uk/a?b", "example.co.uk"),
+        ("WWW.Example.COM.", "example.com"),
+        ("https://one.myshopify.com/", "one.myshopify.com"),
+        ("http://127.0.0.1:8701/", "127.0.0.1"),
+        ("http://[::1]/", "::1"),
+        ("http://www.shop.test/", "shop.test"),
+        ("https://bücher.de", "xn--bcher-kva.de"),
+    ],
+)
+def test_a_site_is_a_registrable_name(address, site):
+    assert site_name(address) == site
+
+
+@pytest.mark.parametrize(
+    "address", ["", "javascript:void(0)", "file:///etc/hosts", "a b", "http://"]
+)
+def test_what_is_no_web_address_is_refused(address):
+    with pytest.raises(BadInput, match="not a web address"):
+        site_name(address)
+
+
+def test_listing_a_site_again_keeps_what_is_not_given_and_the_domains_spelling(project):
+    list_site(project, "https://www.example.com/start", "Travel", long_tail=True)
+    site = list_site(project, "example.com")
+    assert (site.address, site.domain, site.long_tail) == (
+        "https://www.example.com/start",
+        "Travel",
+        True,
+    )
+    assert list_site(project, "example.org", " travel ").domain == "Travel"
+
+
+def test_only_annotators_are_assigned_sites(project, member):
+    with pytest.raises(BadInput, match="not an annotator"):
+        assign([list_site(project, "example.com")], member("reviewer", "reviewer"), 5)
