@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from frontend.report import views
+
+urlpatterns = [
+    path("", views.report_page, name="agreement"),
+    path("report.html", views.download_page, name="agreement-page"),
+    path("methods.tex", views.download_methods, name="agreement-methods"),
+]

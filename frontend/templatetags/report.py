@@ -28,10 +28,13 @@ def behind(context: template.Context, content: SafeString, **filters: object) ->
 
 @register.inclusion_tag("report/figure.html")
 def figure(shown: Figure, url: str = "", as_share: bool = False) -> dict[str, Any]:
+    why = shown.why_undefined.removeprefix("undefined, ")
     return {
         "value": None if shown.value is None else wording.number(shown.value, as_share),
         "interval": wording.interval(shown, as_share),
-        "why": shown.why_undefined.removeprefix("undefined, "),
+        "why": why,
+        # A cell has room for the cause, but not for what follows from it.
+        "cause": why.partition(", so ")[0].removesuffix("."),
         "url": url,
     }
 

@@ -60,7 +60,7 @@ def _fit(item: Integers, rater: Integers, given: Integers, truth: Integers, widt
     """Expected votes by [true label, rater, given label]: EM, from each item's vote shares."""
     cell, cells = rater * width + given, (int(rater.max()) + 1) * width
     fixed = np.flatnonzero(truth >= 0)
-    belief = np.array([np.bincount(item, given == label) for label in range(width)])
+    belief = np.array([np.bincount(item, given == label) for label in range(width)], np.float64)
     previous = np.zeros(1)
     for _ in range(_MOST_ROUNDS):
         belief[:, fixed] = np.eye(width)[:, truth[fixed]]

@@ -45,10 +45,12 @@ def measure_tally(tally: Tally) -> Agreement:
         if len(tally.labels) <= MOST_LABELS_APART:
             by_label = {name: label_kappa(tally, n) for n, name in enumerate(tally.labels)}
     raw = percent_agreement(tally)
-    warnings = [*_on_size(tally), *_on_skew(tally, raw, kappa)]
+    low_kappa = _on_low_kappa(tally, raw, kappa)
+    warnings = [*_on_size(tally), *_on_skew(tally, low_kappa)]
+    untold = [] if not low_kappa or low_kappa in "".join(warnings) else [low_kappa]
     return Agreement(
         *(items, votes, raw, kappa, gwet_ac1(tally), alpha, ordinal),
-        notes=[*warnings, *_on_vote_counts(tally)],
+        notes=[*warnings, *untold, *_on_vote_counts(tally)],
         warnings=warnings,
         compared=int(tally.compared.sum()),
         kappa_by_label=by_label,
@@ -69,30 +71,37 @@ def _on_size(tally: Tally) -> Iterator[str]:
         )
 
 
-def _on_skew(tally: Tally, raw: Figure, kappa: Figure) -> Iterator[str]:
-    if raw.value is None or kappa.value is None:
+def _on_skew(tally: Tally, low_kappa: str) -> Iterator[str]:
+    counts = tally.label_counts
+    if len(counts) < 2:
         return
-    commonest = int(tally.label_shares.argmax())
-    share = tally.count[tally.label == commonest].sum() / tally.count.sum()
-    skew = f'{share:.1%} of the votes are "{tally.labels[commonest][:40]}"'
-    if raw.value >= 0.8 and kappa.value < 0.6:
-        chance = (tally.label_shares**2).sum()
+    if counts.max() / counts.sum() >= SKEWED_SHARE:
+        why = low_kappa or f"The sample is very skewed: {_commonest(tally)}."
         yield (
-            f"Kappa is low although raw agreement is high, because {skew}: raters would agree "
-            f"{chance:.1%} of the time by chance alone. AC1 is less affected by this, but says "
-            "little about the rarer labels. The intervals of kappa and alpha may be too narrow."
+            f"{why} Kappa and alpha rest on the few other votes, and their intervals may be too "
+            "narrow."
         )
-    elif share >= SKEWED_SHARE:
+    elif tally.compared.sum() >= FEW_ITEMS and counts.min() < FEW_VOTES_FOR_A_LABEL:
         yield (
-            f"The sample is very skewed: {skew}. Kappa and alpha rest on the few other votes, "
-            "and their intervals may be too narrow."
+            f'"{tally.labels[counts.argmin()][:40]}" has only {counts.min():.0f} of the votes, so '
+            "these figures say little about it."
         )
-    elif tally.compared.sum() >= FEW_ITEMS and tally.label_counts.min() < FEW_VOTES_FOR_A_LABEL:
-        rarest = int(tally.label_counts.argmin())
-        yield (
-            f'"{tally.labels[rarest][:40]}" has only {tally.label_counts[rarest]:.0f} of the '
-            "votes, so these figures say little about it."
-        )
+
+
+def _on_low_kappa(tally: Tally, raw: Figure, kappa: Figure) -> str:
+    if raw.value is None or kappa.value is None or raw.value < 0.8 or kappa.value >= 0.6:
+        return ""
+    return (
+        f"Kappa is low although raw agreement is high, because {_commonest(tally)}: raters would "
+        f"agree {(tally.label_shares**2).sum():.1%} of the time by chance alone. AC1 is less "
+        "affected by this, but says little about the rarer labels."
+    )
+
+
+def _commonest(tally: Tally) -> str:
+    counts = tally.label_counts
+    label = tally.labels[counts.argmax()][:40]
+    return f'{counts.max() / counts.sum():.1%} of the votes are "{label}"'
 
 
 def _on_vote_counts(tally: Tally) -> Iterator[str]:

@@ -57,7 +57,7 @@ class Tally:
     @cached_property
     def pairs(self) -> Integers:
         """Each item's ordered pairs of votes; 1 where there is none, so that it can divide."""
-        return np.maximum(self.votes * (self.votes - 1), 1)
+        return (self.votes * (self.votes - 1)).clip(min=1)
 
     @cached_property
     def item_agreement(self) -> Floats:
@@ -85,7 +85,7 @@ def count_votes(ratings: Iterable[tuple[Hashable, str]]) -> Tally:
 
 def count_numbered(item: Integers, label: Integers, names: Sequence[str]) -> Tally:
     """Vote v gave `names[label[v]]` to `item[v]`. Item numbers may have gaps."""
-    used = [names[number] for number in np.flatnonzero(np.bincount(label))]
+    used = [names[number] for number in np.flatnonzero(np.bincount(label)).tolist()]
     scale = _scale(used)
     labels = scale or sorted(used)
     places = {name: place for place, name in enumerate(labels)}

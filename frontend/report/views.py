@@ -1,0 +1,108 @@
+"""The agreement report: as a page, as a file to send to a referee, and as LaTeX."""
+
+from pathlib import Path
+from typing import Any
+
+from django.contrib.staticfiles import finders
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.template.loader import render_to_string
+from django.utils import timezone
+from django.utils.http import content_disposition_header
+
+from frontend.access import Request, project_page
+from frontend.report import charts, methods, tables
+from frontend.report.links import Links
+from frontend.report.wording import TITLES, Names
+from projects.errors import BadInput
+from projects.models import Project, Role
+from projects.text import storable
+from review.agreement.audits import CONFIDENCE, TOLERANCE
+from review.report.reporting import Report
+from review.report.scope import DIMENSIONS
+
+SLICES_PER_PAGE = 20
+SLICES_PER_DOWNLOAD = 100
+MOST_FILTERS = 12
+
+_STYLES = ["css/tokens.css", "css/layout.css", "css/content.css", "report/report.css"]
+
+
+@project_page(Role.LEAD, Role.RESEARCHER)
+def report_page(request: Request, project: Project) -> HttpResponse:
+    by = request.GET.get("by", "site")
+    if by not in DIMENSIONS:
+        raise BadInput(f'The report cannot be sliced by "{by[:40]}". Use {", ".join(DIMENSIONS)}.')
+    report, names = _report(request, project), Names()
+    find = request.GET.get("find", "").strip()
+    values = [v for v in report.values(by) if find.casefold() in names.of(by, v).casefold()]
+    page = Paginator(values, SLICES_PER_PAGE).get_page(request.GET.get("page"))
+    links = Links(project, report.within)
+    context = {
+        **_context(report, names, links),
+        "by": by,
+        "find": find,
+        "page": page,
+        "titles": TITLES,
+        "slices": tables.slices(report, names, links, by, list(page)),
+    }
+    return render(request, "report/page.html", context)
+
+
+@project_page(Role.LEAD, Role.RESEARCHER)
+def download_page(request: Request, project: Project) -> HttpResponse:
+    report, names, links = _report(request, project), Names(anonymous=True), Links(None, ())
+    context = {
+        **_context(report, names, links),
+        "styles": "\n".join(Path(str(finders.find(name))).read_text("utf-8") for name in _STYLES),
+        "all_slices": [
+            tables.slices(report, names, links, by, report.values(by)[:SLICES_PER_DOWNLOAD])
+            for by in DIMENSIONS
+        ],
+    }
+    page = render_to_string("report/download.html", context)
+    return _file(page, "text/html", f"{project.slug}-agreement.html")
+
+
+@project_page(Role.LEAD, Role.RESEARCHER)
+def download_methods(request: Request, project: Project) -> HttpResponse:
+    text = methods.latex(_report(request, project))
+    return _file(text, "application/x-tex", f"{project.slug}-methods.tex")
+
+
+def _report(request: Request, project: Project) -> Report:
+    within: list[tuple[str, str]] = []
+    for dimension in DIMENSIONS:
+        values = list(dict.fromkeys(filter(None, map(storable, request.GET.getlist(dimension)))))
+        within += [(dimension, v) for v in (values if dimension == "reviewer" else values[-1:])]
+    if len(within) > MOST_FILTERS:
+        raise BadInput(f"A report can have {MOST_FILTERS} filters at most. Take some out.")
+    return Report(project, request.user, within)
+
+
+def _context(report: Report, names: Names, links: Links) -> dict[str, Any]:
+    return {
+        "project": report.project,
+        "report": report,
+        "agreement": report.agreement,
+        "links": links,
+        "now": timezone.now(),
+        "chosen": [(TITLES[by], names.of(by, v), links.without(by, v)) for by, v in report.within],
+        "figures": tables.overall(report.agreement),
+        "time_chart": charts.over_time(report, links),
+        "pair_chart": charts.reviewer_map(report, names, links),
+        "change_chart": charts.proposal_against_verdict(report, links),
+        "pairs": tables.pairs(report, names, links),
+        "outcomes": tables.outcomes(report, links),
+        "batches": tables.batches(report, links),
+        "rule": methods.rule(report.project),
+        "paragraph": methods.paragraph(report),
+        "tolerance": TOLERANCE,
+        "confidence": CONFIDENCE,
+    }
+
+
+def _file(text: str, kind: str, name: str) -> HttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return HttpResponse(text, f"{kind}; charset=utf-8", headers=headers)
