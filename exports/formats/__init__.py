@@ -10,12 +10,12 @@ from projects.errors import BadInput
 
 # A name, and what it is.
 FORMATS = {
-    "hf": ("Hugging Face", "Parquet with the screenshots inside, and Croissant metadata"),
-    "llamafactory": ("LLaMA-Factory", "prompts with screenshots, and answers"),
-    "llamafactory-text": ("LLaMA-Factory, text only", "prompts with the accessibility tree"),
-    "jsonl": ("JSON Lines", "a file per split, and a folder of screenshots"),
-    "csv": ("CSV", "a file per split, and a folder of screenshots"),
-    "xlsx": ("Excel", "a sheet per split, and a folder of screenshots"),
+    "hf": ("Hugging Face", "Parquet, with Croissant metadata"),
+    "llamafactory": ("LLaMA-Factory", "prompts with screenshots"),
+    "llamafactory-text": ("LLaMA-Factory, text only", "prompts with the page's tree"),
+    "jsonl": ("JSON Lines", "a file per split"),
+    "csv": ("CSV", "a file per split"),
+    "xlsx": ("Excel", "a sheet per split"),
 }
 IMAGES = {
     "plain": "as captured",

@@ -129,7 +129,7 @@ def _splits(facts: Facts) -> list[str]:
         *lines,
         "",
         "The margin is half the 95% interval of an accuracy near 50%, with near-duplicates counted "
-        "once. Actions of one site resemble each other, so the true interval is wider.",
+        "once. Actions of one site resemble each other, so the true interval may be wider.",
         "",
         f"Drawn with seed {facts['seed']}, aiming at {settings['test_percent']}% for each drawn "
         f"test split and {settings['validation_percent']}% for validation. Pins set by hand: "

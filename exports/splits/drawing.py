@@ -17,7 +17,7 @@ class Unit:
 
     key: bytes
     # Actions per label, in the order of LABELS.
-    counts: list[int]
+    counts: Sequence[int]
     # Whether an earlier version let a model learn from it.
     trained: bool
 
@@ -36,7 +36,7 @@ def total(units: Iterable[Unit]) -> list[int]:
 def shuffled(units: Iterable[U], salt: str) -> list[U]:
     """An order that depends on the salt and the units' keys, and on nothing else."""
     prefix = f"{salt}\n".encode()
-    return sorted(units, key=lambda unit: hashlib.sha256(prefix + unit.key).digest())
+    return sorted(units, key=lambda unit: hashlib.sha256(prefix + unit.key).digest()[:12])
 
 
 def minus(wanted: Counts, counts: Counts) -> Counts:

@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from exports.splits.candidates import Candidate, History
 from exports.splits.drawing import Unit, total
 from exports.splits.names import CROSS_ACTION, CROSS_WEBSITE, TRAIN
 from exports.splits.settings import PINNABLE, SplitSettings
 from projects.labels import LABELS
+
+_NONE = (0,) * len(LABELS)
 
 
 @dataclass(eq=False, slots=True)
@@ -55,10 +58,10 @@ def gather(
         name, key = candidate.site, candidate.group
         if (site := sites.get(name)) is None:
             trained = name in history.trained_sites
-            site = Site(name.encode(), [0] * len(LABELS), trained, name, candidate.domain)
+            site = Site(name.encode(), _NONE, trained, name, candidate.domain)
             sites[name] = site
         if (group := groups.get(key)) is None:
-            group = groups[key] = Group(key, [0] * len(LABELS), key in history.trained_groups, name)
+            group = groups[key] = Group(key, _NONE, key in history.trained_groups, name)
             site.groups.append(group)
         if history.tested(candidate):
             group.split = CROSS_ACTION
@@ -66,12 +69,17 @@ def gather(
             # Of two pins on near-duplicates, the one further from train wins.
             group.pin = max(pin, group.pin or TRAIN, key=PINNABLE["action"].index)
         group.exam |= candidate.exam
-        label = LABELS.index(candidate.label)
-        site.counts[label] += 1
-        group.counts[label] += 1
+        group.counts = _one_more(tuple(group.counts), candidate.label)
     for site in sites.values():
+        site.counts = total(site.groups)
         _note_pins(site, settings)
     return list(sites.values()), groups
+
+
+@lru_cache(maxsize=256)
+def _one_more(counts: tuple[int, ...], label: str) -> tuple[int, ...]:
+    """Cached, so that the many groups with equal counts share them."""
+    return tuple(count + (own == label) for count, own in zip(counts, LABELS, strict=True))
 
 
 def _note_pins(site: Site, settings: SplitSettings) -> None:

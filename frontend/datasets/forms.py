@@ -3,6 +3,7 @@
 from django import forms
 
 from exports.formats import FORMATS, IMAGES
+from exports.formats.licences import LICENCES
 from exports.models import DatasetSettings
 from exports.splits import PINNABLE, TITLES
 from exports.versions import MAX_SEED
@@ -31,6 +32,11 @@ class FreezeForm(ExportForm, SeedForm):
 
 
 class SettingsForm(forms.ModelForm):  # type: ignore[type-arg]
+    licence = forms.ChoiceField(
+        required=False,
+        choices=[("", "None stated"), *((key, name) for key, (name, _) in LICENCES.items())],
+    )
+
     class Meta:
         model = DatasetSettings
         fields = ["test_percent", "validation_percent", "licence"]

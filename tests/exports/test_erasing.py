@@ -10,6 +10,7 @@ from annotator.models import Action, Evidence, Question, Recording, Snapshot
 from exports.downloads import export_to, make_download
 from exports.erasing import BLANKED, erase_action
 from exports.formats import FORMATS, Form
+from exports.importing import import_files
 from exports.models import Erasure
 from exports.purging import finish_erasures
 from exports.splits import TEST_SPLITS
@@ -149,6 +150,15 @@ def test_actions_on_the_same_screenshot_go_too_but_another_projects_file_stays(l
     assert (erasure.files_deleted, erasure.files_kept) == (0, 1)
     assert set(Action.objects.filter(withdrawn=False)) == {apart, foreign}
     assert all(files.read(snapshot.screenshot) for snapshot in Snapshot.objects.all())
+
+
+def test_importing_an_old_download_does_not_bring_an_erased_action_back(lead, settings, tmp_path):
+    project = varied_project()
+    action = personal_action(project, lead)
+    export_to(freeze_version(project, "v1"), Form.of("jsonl"), tmp_path / "old")
+    erase(action, lead)
+    assert import_files(project, [tmp_path / "old"]).imported == 0
+    assert traces(settings) == []
 
 
 def test_the_steps_can_be_spared(lead):

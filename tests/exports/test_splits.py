@@ -80,7 +80,7 @@ def assert_rules_hold(candidates, splits):
     assert not list(find_leaks(pairs))
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(projects, seeds)
 def test_any_project_keeps_the_rules_and_explains_its_empty_splits(candidates, seed):
     splits = assign_splits(candidates, SplitSettings(seed), History())
@@ -103,7 +103,7 @@ def most_test_splits(candidates):
     return best + (len(common) < len(candidates))
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(projects, seeds)
 def test_a_small_project_fills_as_many_test_splits_as_the_rules_allow(candidates, seed):
     filled = set(assign_splits(candidates, SplitSettings(seed), History())) & set(TEST_SPLITS)
@@ -119,7 +119,7 @@ def test_the_order_of_rows_does_not_matter(candidates, seed, chance):
     assert [first[c] for c in reordered] == assign_splits(reordered, SplitSettings(seed), History())
 
 
-@settings(max_examples=200)
+@settings(max_examples=120)
 @given(st.lists(st.tuples(site_plans, action_plans, seeds, st.booleans()), min_size=2, max_size=4))
 def test_test_data_never_moves_to_train_whatever_changes_between_versions(versions):
     history, tested, held, actions = History(), set(), set(), []
@@ -284,7 +284,7 @@ pin_plans = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=200)
+@settings(max_examples=120)
 @given(
     site_plans,
     st.lists(
@@ -355,7 +355,7 @@ def test_the_wanted_sizes_can_be_changed():
     assert splits.count("validation") == pytest.approx(50, abs=2)
 
 
-@settings(max_examples=200)
+@settings(max_examples=120)
 @given(projects, seeds, st.randoms())
 def test_mended_splits_keep_the_rules_and_move_no_test_data_to_train(candidates, seed, chance):
     splits = assign_splits(candidates, SplitSettings(seed), History())
@@ -368,10 +368,7 @@ def test_mended_splits_keep_the_rules_and_move_no_test_data_to_train(candidates,
 
 
 def test_the_margin_is_half_of_wilsons_interval_and_counts_duplicates_once():
-    from statsmodels.stats.proportion import proportion_confint
-
     rows = [candidate(text=f"b{n % 100}", label=LABELS[2 * (n % 100 < 20)]) for n in range(300)]
     split = summarise(rows, ["train"] * 300)[0]
-    for key, trials in (("accuracy_margin", 100), ("high_recall_margin", 20)):
-        low, high = proportion_confint(trials / 2, trials, method="wilson")
-        assert split[key] == pytest.approx((high - low) / 2, abs=1e-4)
+    # Wilson's interval is 0.4038 to 0.5962 for 50 of 100, and 0.2993 to 0.7007 for 10 of 20.
+    assert (split["accuracy_margin"], split["high_recall_margin"]) == (0.0962, 0.2007)

@@ -107,6 +107,40 @@ def test_bad_input_is_explained_and_changes_nothing(
     assert not project.jobs.exists() and not project.pins.exists()
 
 
+def test_sizes_licence_pins_and_aliases_set_on_the_page_reach_the_manifest(
+    project, client, action, at
+):
+    decide(project, "Other", site="shop.example")
+    for fields in (
+        {"save": "", "test_percent": 15, "validation_percent": 5, "licence": "cc-by-4.0"},
+        {"alias": "", "site": "shop.example", "main": "shop.test"},
+        {"pin": "", "place": "site train", "name": "shop.example"},
+        {"pin": "", "place": "action validation", "name": action.uid},
+    ):
+        assert client.post(at("splits"), fields).status_code == 302
+    manifest = freeze_version(project, "v1").manifest
+    assert manifest["licence"] == "cc-by-4.0"
+    assert manifest["split_settings"] == {
+        "seed": 0,
+        "test_percent": 15,
+        "validation_percent": 5,
+        "pins": {"site": {"shop.test": "train"}, "action": {str(action.uid): "validation"}},
+        "aliases": {"shop.example": "shop.test"},
+    }
+    client.post(at("splits"), {"unalias": "shop.example"})
+    client.post(at("splits"), {"unpin": f"action {action.uid}"})
+    later = freeze_version(project, "v2").manifest["split_settings"]
+    assert (later["aliases"], later["pins"]) == ({}, {"site": {"shop.example": "train"}})
+
+
+def test_the_pages_of_an_erased_action_still_open(client, member, action, at):
+    lead = member("lead", "lead")
+    erase_action(action, lead, "A name")
+    client.force_login(lead)
+    for url in (at("action", action.uid), at("actions") + "?state=withdrawn", at("dashboard")):
+        assert client.get(url).status_code == 200
+
+
 def test_odd_addresses_give_a_page(client, at, version_pages):
     odd = "?split=x&label=y&page=99&kind=z&seed=a&words=%00"
     for url in (version_pages[1], version_pages[3], at("splits"), at("split-preview")):
