@@ -25,9 +25,7 @@ class Caution:
     async def allows(self, tab: Tab, event: Input) -> bool:
         visit, name, reason = tab.visit, "", ""
         with suppress(Error):
-            name, reason = await self._watcher.aim(
-                tab.page.main_frame, event.x, event.y, event.text
-            )
+            name, reason = await self._watcher.aim(tab.page.main_frame, *event.on(tab), event.text)
         if tab.visit != visit and event.kind == "down":
             return False  # It was aimed at the page before.
         if (origin_of(tab.url), _gist(name)) in self._writers:

@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 from collections.abc import Coroutine
-from contextlib import suppress
 from typing import Any, Protocol
 from uuid import uuid4
 
@@ -17,13 +16,12 @@ from annotator.browser.live import LiveBrowser, live_browser
 from annotator.browser.live_probes import LiveProbes
 from annotator.browser.probe import Prober
 from annotator.browser.profile import Profile, SignIns
+from annotator.browser.remembering import Remembering
 from annotator.browser.tab import origin_of
 from annotator.browser.uploads import Upload
 from projects.errors import BadInput, Refused
 
 Message = dict[str, Any]
-
-KEEP_SECONDS = 3
 
 
 class Outlet(Protocol):
@@ -40,29 +38,37 @@ class Driver:
         self._prober, self._visible = prober, visible
         self._recording = uuid4()
         self._browser: LiveBrowser | None = None
-        self._passwords: dict[str, tuple[str, str]] = {}
-        self._tried: set[str] = set()
-        self._visited: set[str] = set()
-        self._used = asyncio.Event()
+        self._has_started = False
         self._capturing = asyncio.Lock()
 
     async def run(self, profile: Profile, sign_ins: SignIns) -> None:
         """Until cancelled, or until Chromium ends. `obey` works once "started" has been told."""
-        self._profile, self._passwords = profile, dict(sign_ins.passwords)
+        try:
+            await self._run(profile, sign_ins)
+        except Error:
+            if self._has_started or sign_ins == SignIns():
+                raise
+            reason = "Your kept sign-ins could not be loaded. Wipe them under Browser options."
+            self.tell({"type": "notice", "message": reason})
+            await self._run(profile, SignIns())
+
+    async def _run(self, profile: Profile, sign_ins: SignIns) -> None:
+        self._profile = profile
         storage = {"cookies": sign_ins.cookies, "origins": sign_ins.origins}
         options = profile.context_options | {"storage_state": storage}
         async with live_browser(
             self.fence, self, profile.size, visible=self._visible, **options
         ) as browser:
-            self._browser = browser
             self._probes = LiveProbes(browser, self._prober, self.fence, self.tell)
+            self._remembering = Remembering(browser, sign_ins, self.tell)
+            self._browser, self._has_started = browser, True
             try:
-                browser.spawn(self._keep_sign_ins(browser))
+                browser.spawn(self._remembering.run())
                 self.tell({"type": "started"})
                 await browser.ended.wait()
             finally:
                 self._browser = None
-                await self._tell_sign_ins(browser)
+                await self._remembering.finish()
 
     def obey(self, command: Message) -> None:
         if browser := self._browser:
@@ -76,14 +82,12 @@ class Driver:
             return
         tab, dialog = browser.tab, browser.tab.dialog
         origin = origin_of(tab.challenge) if tab.challenge and not tab.loading else ""
-        if origin in self._passwords and origin not in self._tried:
-            self._tried.add(origin)
-            browser.sign_in(*self._passwords[origin])
+        if self._remembering.answers(origin):
             return
-        if tab.url.startswith("http"):
-            self._visited.add(origin_of(tab.url))
-            self._used.set()
-        asked = dialog and {"type": dialog.type, "message": dialog.message[:2000]}
+        self._remembering.note_use()
+        asked = None
+        if dialog:
+            asked = {"type": dialog.type, "message": dialog.message, "text": dialog.default_value}
         self.tell(
             {
                 "type": "page",
@@ -92,9 +96,10 @@ class Driver:
                 "problem": tab.problem,
                 "back": tab.can_go(-1),
                 "forward": tab.can_go(1),
+                "zoom": tab.zoom,
                 "tab": tab.number,
                 "tabs": [{"number": t.number, "title": t.title or t.url} for t in browser.tabs],
-                "dialog": asked and dialog and asked | {"text": dialog.default_value},
+                "dialog": asked,
                 "challenge": origin,
             }
         )
@@ -105,7 +110,7 @@ class Driver:
                 event = msgspec.convert(given, Input)
                 browser.play(event)
                 if event.fires:
-                    self._used.set()
+                    self._remembering.note_use()
             case {"type": "open", "url": str(url)}:
                 browser.open(url)
             case {"type": "go", "by": -1 | 1 as by}:
@@ -121,10 +126,7 @@ class Driver:
             case {"type": "answer", "accept": bool(accept), "text": str(text)}:
                 browser.answer(accept, text)
             case {"type": "sign in", "name": str(name), "password": str(password)}:
-                if browser.tab.challenge:
-                    self._tried.add(origin := origin_of(browser.tab.challenge))
-                    self._passwords[origin] = (name, password)
-                    browser.sign_in(name, password)
+                self._remembering.sign_in(name, password)
             case {"type": "choose", "index": int(index)}:
                 browser.spawn(browser.watcher.choose(index))
             case {"type": "pick", "value": str(value)}:
@@ -171,31 +173,6 @@ class Driver:
             )
             sent = await asyncio.to_thread(plain, draft)
             self.tell({"type": "captured", "number": number, "draft": sent})
-            options = self._profile.context_options
-            if password := self._passwords.get(origin := origin_of(snapshot.url)):
-                name, secret = password
-                options["http_credentials"] = {
-                    "username": name,
-                    "password": secret,
-                    "origin": origin,
-                }
+            options = self._profile.context_options | self._remembering.options_for(snapshot.url)
             self._probes.follow(draft, options)
             self._prober.warm()
-
-    async def _keep_sign_ins(self, browser: LiveBrowser) -> None:
-        """Not only at the end, which a crash would skip. Storage is read when cookies change."""
-        known: object = None
-        while await self._used.wait():
-            await asyncio.sleep(KEEP_SECONDS)
-            self._used.clear()
-            cookies = await browser.context.cookies()
-            now = ({(c["domain"], c["name"], c["value"]) for c in cookies}, dict(self._passwords))
-            if now != known:
-                known = now
-                await self._tell_sign_ins(browser)
-
-    async def _tell_sign_ins(self, browser: LiveBrowser) -> None:
-        with suppress(Error, TimeoutError):
-            state: Any = await asyncio.wait_for(browser.context.storage_state(indexed_db=True), 5)
-            kept = SignIns(state["cookies"], state["origins"], self._passwords)
-            self.tell({"type": "sign-ins", "kept": plain(kept), "visited": sorted(self._visited)})

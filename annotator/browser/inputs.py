@@ -37,6 +37,10 @@ class Input:
     # The person was asked about this click or key, and wants it.
     confirmed: bool = False
 
+    def on(self, tab: Tab) -> tuple[float, float]:
+        """The point in the page's own pixels. `x` and `y` are the picture's."""
+        return self.x / tab.zoom, self.y / tab.zoom
+
     @property
     def fires(self) -> bool:
         return (self.kind, self.button) == ("down", 0) or (
@@ -108,16 +112,16 @@ class Inputs:
             elif event.kind == "key":
                 await _press(tab, event)
             elif event.kind == "move":
-                await mouse.move(event.x, event.y)
+                await mouse.move(*event.on(tab))
             elif event.kind == "wheel":
-                await mouse.move(event.x, event.y)
+                await mouse.move(*event.on(tab))
                 await mouse.wheel(event.dx, event.dy)
             else:
                 await self._click(tab, event)
 
     async def _click(self, tab: Tab, event: Input) -> None:
         mouse, keyboard = tab.page.mouse, tab.page.keyboard
-        await mouse.move(event.x, event.y)
+        await mouse.move(*event.on(tab))
         for modifier in event.modifiers:
             await keyboard.down(modifier)
         try:

@@ -8,6 +8,9 @@ from msgspec import Meta
 SIZES = {"desktop": (1280, 800), "wide": (1920, 1080), "phone": (390, 844)}
 
 _PHONE = {
+    # Named here, as a window on a person's own machine otherwise has no fixed size.
+    "viewport": dict(zip(("width", "height"), SIZES["phone"], strict=True)),
+    "no_viewport": None,
     "is_mobile": True,
     "has_touch": True,
     "user_agent": "Mozilla/5.0 (Linux; Android 10; K) AppleWebKit/537.36 (KHTML, like Gecko) "

@@ -42,6 +42,8 @@ class Tab:
         self.challenge = ""
         # Counts the pages that this tab has shown.
         self.visit = 0
+        # A phone shrinks a page that was not made for it.
+        self.zoom = 1.0
         self._history: list[int] = []
         self._place = -1
         self._asked = ""
@@ -53,6 +55,7 @@ class Tab:
         page.on("crash", lambda _: self.fail(CRASHED))
         session.on("Page.frameStartedLoading", lambda event: self._set_loading(event, True))
         session.on("Page.frameStoppedLoading", lambda event: self._set_loading(event, False))
+        session.on("Page.screencastFrame", self._note_zoom)
         session.on("Page.javascriptDialogClosed", lambda _: self.show_dialog(None))
 
     async def watch(self) -> None:
@@ -145,6 +148,11 @@ class Tab:
     def show_dialog(self, dialog: Dialog | None) -> None:
         self.dialog = dialog
         self._changed()
+
+    def _note_zoom(self, frame: dict[str, Any]) -> None:
+        if (zoom := frame["metadata"]["pageScaleFactor"] or 1) != self.zoom:
+            self.zoom = zoom
+            self._changed()
 
     async def _set_loading(self, event: dict[str, Any], loading: bool) -> None:
         if event["frameId"] == self._main_frame_id:

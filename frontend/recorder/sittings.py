@@ -50,6 +50,7 @@ class Sitting:
         self._profile, self._url = Profile(), ""
         self._browser: Driver | Window | None = None
         self._running: asyncio.Task[None] | None = None
+        self._ending: set[asyncio.Task[None]] = set()
         self._used_at = time.monotonic()
         self._become("closed")
 
@@ -81,6 +82,9 @@ class Sitting:
             match command:
                 case {"type": "open", "url": str(address), "profile": wanted}:
                     await self._open(address, msgspec.convert(wanted, Profile))
+                case {"type": "reload"}:
+                    await self._renew_fence()
+                    self._command(command)
                 case {"type": "close"}:
                     await self.close()
                 case {"type": "wipe", "site": str(site)}:
@@ -93,11 +97,9 @@ class Sitting:
             self._tell_page({"type": "notice", "message": str(error)})
 
     async def close(self) -> None:
-        if self._running and self._running.cancel():
-            await asyncio.wait([self._running])
-        await self._keeper.finish()
         self._url = ""
-        self._become("closed")
+        self._stop()
+        await self._ended()
 
     def show(self, picture: bytes) -> None:
         if self.page:
@@ -105,14 +107,15 @@ class Sitting:
 
     def tell(self, message: Message) -> None:
         match message:
-            case {"type": "started"}:
+            case {"type": "started"} if self._browser:
                 self._become("open")
                 self._command({"type": "stream", "on": bool(self.page)})
                 if self._url and not message.get("resumed"):
                     self._command({"type": "open", "url": self._url})
             case {"type": "page", "url": str(url)}:
-                self._url = url if url.startswith("http") else self._url
-                self._tell_page(message)
+                if self._state["state"] == "open":
+                    self._url = url if url.startswith("http") else self._url
+                    self._tell_page(message)
             case _:
                 if not self._keeper.takes(message):
                     self._tell_page(message)
@@ -128,17 +131,29 @@ class Sitting:
             self._command({"type": "open", "url": url})
 
     def _start(self) -> None:
-        if before := self._running:
-            before.cancel()
-        self._become("starting")
-        self._running = asyncio.create_task(self._run(before))
+        self._stop(then="starting")
+        self._running = asyncio.create_task(self._run())
 
-    async def _run(self, before: asyncio.Task[None] | None) -> None:
+    def _stop(self, reason: str = "", then: str = "closed") -> None:
+        """A browser is cancelled only once, or its closing would be cut short."""
+        running, self._running, self._browser = self._running, None, None
+        if running and running is not asyncio.current_task():
+            running.cancel()
+            self._ending.add(running)
+            running.add_done_callback(self._ending.discard)
+        self._become(then, reason=reason)
+
+    async def _ended(self) -> None:
+        """Earlier browsers have closed, and their sign-ins are stored."""
+        if self._ending:
+            await asyncio.wait(self._ending)
+        await self._keeper.finish()
+
+    async def _run(self) -> None:
         reason = ""
         try:
             async with AsyncExitStack() as stack:
-                if before:
-                    await asyncio.wait([before])
+                await self._ended()
                 browser: Driver | Window | None = self.window
                 if not browser:
                     prober = await stack.enter_async_context(places.place(self._queued))
@@ -148,34 +163,28 @@ class Sitting:
                     browser = Driver(await in_database(current_fence)(), prober, self)
                 self._browser = browser
                 self._become("starting")
-                await self._keeper.finish()
                 await asyncio.to_thread(drafts.delete_expired)
                 kept = await in_database(sign_ins.load)(self._project, self._user)
                 await browser.run(self._profile, kept)
                 reason = "The browser has ended."
         except Refused as error:
             reason = str(error)
-        except asyncio.CancelledError as cancelled:
-            reason = str(cancelled)
-            raise
         except Exception:
             logger.exception("The recording browser failed")
             reason = "The browser failed. The server's log says why."
         finally:
             if self._running is asyncio.current_task():
-                self._browser = None
-                self._become("closed", reason=reason)
+                self._stop(reason)
 
     async def _mind(self) -> None:
         """Close an idle browser, and follow the admin's list of allowed hosts."""
-        self._used_at = time.monotonic()
-        while self._running:
+        running, self._used_at = self._running, time.monotonic()
+        while self._running is running:
             await asyncio.sleep(TICK_SECONDS)
             crowded = CROWDED_SECONDS if self.page else ABSENT_SECONDS
             limit = crowded if places.anyone_waits() else IDLE_SECONDS
-            if time.monotonic() - self._used_at > limit:
-                self._running.cancel("The browser was closed because it was idle.")
-                return
+            if self._running is running and time.monotonic() - self._used_at > limit:
+                self._stop("The browser was closed because it was idle.")
             await self._renew_fence()
 
     async def _renew_fence(self) -> None:

@@ -18,7 +18,7 @@ async function blackOut(uid, wish) {
     hidden.add(wish.text);
     send("hide", { text: wish.text });
   }
-  announce("blacked out");
+  announce("blacked out", { text: wish.text, draft: result.draft });
   const unchanged = now.draft?.screenshot === result.draft.screenshot;
   if (now.draft?.uid === uid) await showDraft(result.draft, { blackingOut: now.blackingOut });
   if (result.left) notify(`It is still in ${counted(result.left, "capture")} with a verdict. Ask a lead to erase them.`);

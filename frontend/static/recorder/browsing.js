@@ -12,17 +12,19 @@ let wanted = start.url;
 let profile = JSON.parse(localStorage.getItem(PROFILE)) ?? { device: "desktop", locale: "en-US" };
 let current = "";
 let host = "";
+let edited = false;
+let showClosed = null;
 
 function open(url) {
   announce("leaving");
   if (!send("open", { url, profile })) wanted = url;
-  address.blur();
+  edited = false;
   focusWork();
 }
 
 function showAddress(url) {
   current = url;
-  if (document.activeElement !== address || !address.value) address.value = url;
+  if (!edited && address.value !== url) address.value = url;
   const now = URL.canParse(url) ? new URL(url).origin : "";
   if (now === host) return;
   host = now;
@@ -33,7 +35,7 @@ function showScreen(shown) {
   const appears = shown && part("screen").hidden;
   part("screen").hidden = !shown;
   part("start").hidden = shown;
-  if (appears && (document.activeElement !== address || address.value === current)) focusWork();
+  if (appears && !edited) focusWork();
 }
 
 let refreshes = 0;
@@ -62,13 +64,18 @@ on("browser", ({ state, url, reason, number, own, profile: running }) => {
     showAddress(url);
     showScreen(state !== "closed");
   }
+  showClosed = null;
   if (state === "queued") {
     const text = `You are number ${number} in the queue. Yours starts by itself when one is free.`;
     cover("All browsers are in use", text, { "Leave the queue": () => send("close") });
   } else if (state === "starting") cover("Starting the browser…");
-  else if (reason && isBrowsing()) {
+  else if (reason) {
     const again = url ? { "Open the page again": () => open(current) } : {};
-    cover("The browser is closed", `${reason} Your labels are saved.`, { ...again, "Choose a site": () => send("close") });
+    const actions = { ...again, "Choose a site": () => send("close") };
+    // A frozen picture can still be labelled, so the card waits until that is done.
+    showClosed = () => isBrowsing() && cover("The browser is closed", `${reason} No label is lost.`, actions);
+    cover("");
+    showClosed();
   } else cover("");
   if (wanted) {
     const url = wanted;
@@ -126,6 +133,7 @@ on("replaced", () => cutOff("The recorder is open in another tab", "It works in 
 on("signed out", ({ message }) =>
   cutOff(message, "Your browser and your labels are kept.", { "Sign in again": () => location.assign(signInAddress()) }),
 );
+on("draft", () => showClosed?.());
 on("saved", refreshProgress);
 on("sign-ins changed", refreshProgress);
 
@@ -134,6 +142,8 @@ part("go").addEventListener("submit", (event) => {
   if (address.value.trim()) open(address.value);
 });
 address.addEventListener("focus", () => address.select());
+address.addEventListener("input", () => (edited = true));
+address.addEventListener("blur", () => (edited = false));
 address.addEventListener("keydown", (event) => {
   if (event.key !== "Escape") return;
   address.value = current;

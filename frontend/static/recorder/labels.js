@@ -79,6 +79,13 @@ function settle({ change, refusal }) {
   if (entry.label) for (const { uid } of entry.targets) undone.delete(uid);
   announce("labels changed");
 }
+on("blacked out", ({ text, draft }) => {
+  const names = new Map(draft.elements.map(({ key, name }) => [key, name]));
+  for (const entry of entries.filter((entry) => entry.kind !== "rest")) {
+    if (entry.scene === draft.scene) entry.name = names.get(entry.targets[0].key) || entry.name;
+    if (text) entry.name = entry.name.replaceAll(text, "[masked]");
+  }
+});
 on("saved", settle);
 on("not saved", settle);
 

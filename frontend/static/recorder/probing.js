@@ -52,7 +52,7 @@ function showRanking() {
     return element("li", {}, row);
   });
   part("ranking").replaceChildren(...rows);
-  part("ranking-limit").hidden = !rows.length;
+  part("ranking").hidden = part("ranking-limit").hidden = rows.length < 2;
 }
 
 function ask(type, more) {

@@ -35,6 +35,8 @@ dialog.addEventListener("submit", (event) => {
   event.preventDefault();
   finish(event.submitter.value);
 });
+// The second half of a double click must not answer the question that its first half raised.
+dialog.addEventListener("click", (event) => event.detail > 1 && event.target.matches("button") && event.preventDefault());
 dialog.addEventListener("close", () => dialog.open || !settle || finish(""));
 
 const labelled = (words, input) => element("label", { className: "field" }, words, input);

@@ -12,6 +12,7 @@ const typing = part("typing");
 let size = SIZES.desktop;
 let drawing = Promise.resolve();
 let held = null;
+let zoom = 1;
 
 export const play = (kind, more) => send("input", { input: { kind, ...more } });
 export const middle = () => ({ x: size[0] / 2, y: size[1] / 2 });
@@ -26,7 +27,7 @@ export function pointOf(event) {
 // Where a box of the site's page is in this window.
 export function placeOf([x, y, width, height]) {
   const frame = canvas.getBoundingClientRect();
-  const scale = frame.width / size[0];
+  const scale = (zoom * frame.width) / size[0];
   return new DOMRect(frame.left + x * scale, frame.top + y * scale, width * scale, height * scale);
 }
 
@@ -75,6 +76,7 @@ on("picture", (blob) => {
   });
 });
 
+on("page", (page) => (zoom = page.zoom));
 on("cursor", ({ cursor }) => (canvas.style.cursor = cursor));
 on("copied", ({ text }) => navigator.clipboard?.writeText(text).catch(() => {}));
 
