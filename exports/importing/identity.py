@@ -7,8 +7,8 @@ from hashlib import blake2b
 from itertools import count
 
 from annotator.models import Action
-from exports.importing.checking import Keyed, element_of
-from exports.importing.inserting import matching
+from exports.importing.checking import BATCH, Keyed, element_of
+from exports.importing.inserting import matching, refresh_statistics
 from exports.models import ImportedRow
 from exports.reading.actions import FileAction
 from projects.models import Project
@@ -34,9 +34,14 @@ class Register:
     def __init__(self, project: Project) -> None:
         self._project = project.pk
         self._numbers: Iterator[int] = count(project.actions.count())
+        self._added, self._refresh_at = 0, BATCH
 
     def sort(self, batch: list[Keyed]) -> Sorted:
         """Save the new ones before sorting another batch."""
+        if self._added >= self._refresh_at:
+            refresh_statistics(ImportedRow, "key")
+            refresh_statistics(Action, "uid")
+            self._refresh_at = 3 * self._added
         labels = matching(ImportedRow, self._project, "key", [key for key, _ in batch], "label")
         # Made without the label or the file's own id, which may betray it: reviewers see this.
         given = [as_uid(action.source_id) for _, action in batch]
@@ -54,6 +59,7 @@ class Register:
             urls.setdefault(uid, action.url)
             result.new.append((key, "" if taken else uid, action))
         self._fill_in(result.new)
+        self._added += len(result.new)
         return result
 
     def _fill_in(self, new: list[tuple[str, str, FileAction]]) -> None:

@@ -81,6 +81,15 @@ def matching(
         return {getattr(found, "hex", found): value for found, value in cursor.fetchall()}
 
 
+def refresh_statistics(model: type[Model], column: str) -> None:
+    """PostgreSQL scans a project that it takes for small, and `matching` would turn quadratic."""
+    if connection.vendor == "postgresql":
+        quote = connection.ops.quote_name
+        table = quote(model._meta.db_table)
+        with connection.cursor() as cursor:
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {table} (project_id, {quote(column)})")
+
+
 @contextmanager
 def large_cache() -> Iterator[None]:
     if connection.vendor != "sqlite":

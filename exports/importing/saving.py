@@ -71,8 +71,9 @@ class Saver:
 
     def store_screenshots(self, checked: Checked) -> None:
         """Before any lock is taken, and only for new actions: an erased picture stays erased."""
+        register = Register(self.project)
         for _, batch in checked.batches():
-            for _, _, action in self._register.sort(batch).new:
+            for _, _, action in register.sort(batch).new:
                 if action.picture and action.picture not in self._stored:
                     self._stored[action.picture] = files.store(
                         *checked.pictures.read(action.picture)
