@@ -14,6 +14,8 @@ from projects.text import storable
 
 _DECORATION = re.compile(r"[\W_]+")
 _REMARK = re.compile(r"(?<=\S)\s*\([^()]*\)\s*$")
+# Short ones only: a long number has lost digits by the time that it has an exponent.
+_RESPELLED = re.compile(r"[1-9]\d{0,14}\.0|0\.0|\d(?:\.\d{1,9})?E\+0\d")
 _YES = {"true", "yes", "y", "t", "1", "1.0", "x", "✓", "✔", "longtail", "long-tail", "long tail"}
 _NO = {"false", "no", "n", "f", "0", "0.0"}
 _TOTALS = {"total", "totals", "grandtotal", "sum", "average", "mean"}
@@ -43,8 +45,8 @@ def word(text: str) -> str:
 
 
 def plain_id(text: str) -> str:
-    """An id as it was before pandas or a spreadsheet made 12.0 of 12."""
-    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
+    """An id as it was before pandas or a spreadsheet made 12.0 or 1.2E+01 of 12."""
+    return str(int(float(text))) if _RESPELLED.fullmatch(text) and float(text) % 1 == 0 else text
 
 
 def flag(text: str, column: str, place: str, source: Source) -> bool | None:

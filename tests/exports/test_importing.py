@@ -147,7 +147,7 @@ def test_columns_mapped_as_votes_are_raters(load):
 def test_votes_find_their_action_by_either_id_and_count_once(load, project):
     load(ACTIONS)
     uid = project.actions.get(element_text="Pay").uid
-    votes = f"item,rater,label\n1,A,LOW\n1.0,B,SAFE\n{uid},A,HIGH\n2,a,HIGH\n"
+    votes = f"item,rater,label\n1,A,LOW\n1.0,B,SAFE\n{uid},A,HIGH\n2E+00,a,HIGH\n"
     first, again = load(votes), load(votes.replace("SAFE", "HIGH"))
     assert (first.votes, first.duplicate_votes, again.votes) == (3, 1, 0)
     assert "line 3: this rater has another vote" in again.warnings[0]
