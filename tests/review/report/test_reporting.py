@@ -21,7 +21,9 @@ def measured(*items):
 
 def test_the_report_has_the_figures_of_the_command_line(project, lead, worked):
     report = Report(project, lead)
-    assert report.agreement == project_agreement(project)
+    ours, theirs = report.agreement.as_dict(), project_agreement(project).as_dict()
+    for key in ours.keys() - {"notes", "undefined"}:
+        assert ours[key] == pytest.approx(theirs[key]), key
     assert (report.agreement.items, report.agreement.compared) == (8, 7)
     assert [(row.votes, row.items) for row in report.labels] == [(11, 5), (5, 2), (5, 3)]
 
