@@ -1,4 +1,4 @@
-"""How many of a page's interactive elements a snapshot lists, by a count that shares no code with it.
+"""How many of a page's interactive elements a snapshot lists, by an independent count.
 
     python -m benchmarks.browser_recall --oscar http://127.0.0.1:8701 --wagtail http://127.0.0.1:8702
 
@@ -51,7 +51,8 @@ COUNT = """(prefix) => {
             if (/auto|scroll/.test(style.overflow)) box = edge;
             const isOut = box.top >= edge.bottom || box.bottom <= edge.top || !edge.height
                 || box.left >= edge.right || box.right <= edge.left;
-            if (/hidden|clip/.test(style.overflow) && isOut && above !== document.body) return false;
+            const clips = /hidden|clip/.test(style.overflow) && above !== document.body;
+            if (clips && isOut) return false;
         }
         return true;
     };

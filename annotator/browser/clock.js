@@ -5,9 +5,10 @@
   const name = Symbol.for("foreclick.clock");
   if (window[name]) return;
   const [later, never] = [setTimeout.bind(window), clearTimeout.bind(window)];
-  const realNow = performance.now.bind(performance);
+  const [realNow, realDate] = [performance.now.bind(performance), Date.now];
   const timers = new Map();
   const frames = new Map();
+  const rates = new Map();
   let [held, deadline, ahead, made] = [false, 0, 0, 0];
   const now = () => realNow() + ahead;
   // A proxy still prints as native code.
@@ -51,6 +52,8 @@
   function release() {
     held = false;
     never(deadline);
+    for (const [animation, rate] of rates) animation.playbackRate ||= rate;
+    rates.clear();
     for (const [id, timer] of timers) {
       if (timer.late) later(() => timers.has(id) && timer.late && !held && run(id, timer));
     }
@@ -61,8 +64,13 @@
     held = true;
     never(deadline);
     deadline = later(release, seconds * 1000);
-    // The compositor runs CSS animations by itself, until a new frame tells it to stop.
-    return document.getAnimations().length ? painted() : null;
+    // The compositor runs these by itself, and stops them a frame ahead of the boxes.
+    for (const animation of document.getAnimations()) {
+      if (animation.playState !== "running" || animation.timeline !== document.timeline) continue;
+      if (!rates.has(animation)) rates.set(animation, animation.playbackRate);
+      animation.playbackRate = 0;
+    }
+    return rates.size ? painted() : null;
   }
 
   const pause = () =>
@@ -73,8 +81,8 @@
     });
 
   async function hurry(seconds) {
-    wrap(Date, "now", (read) => read() + Math.round(ahead));
-    wrap(performance, "now", now);
+    Date.now = () => Math.round(realDate() + ahead);
+    performance.now = now;
     const [horizon, stop] = [now() + seconds * 1000, realNow() + 1000];
     const runs = new Map();
     // An animation's timer would use up all the turns.

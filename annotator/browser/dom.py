@@ -34,9 +34,11 @@ class Box(NamedTuple):
         return self.width > 0 and self.height > 0
 
     def within(self, other: "Box") -> "Box":
-        x, y = max(self.x, other.x), max(self.y, other.y)
-        right = min(self.x + self.width, other.x + other.width)
-        bottom = min(self.y + self.height, other.y + other.height)
+        (x, y, width, height), (left, top, across, down) = self, other
+        if x >= left and y >= top and x + width <= left + across and y + height <= top + down:
+            return self
+        right, bottom = min(x + width, left + across), min(y + height, top + down)
+        x, y = max(x, left), max(y, top)
         return Box(x, y, max(right - x, 0), max(bottom - y, 0))
 
     def holds(self, x: float, y: float) -> bool:
@@ -101,7 +103,7 @@ class Node:
         while stack:
             node = stack.pop()
             yield node
-            if enter is None or enter(node):
+            if node.children and (enter is None or enter(node)):
                 stack.extend(reversed(node.children))
 
 
@@ -152,7 +154,9 @@ def _document(raw: dict[str, Any], strings: list[str], density: float) -> Docume
     columns = ("parentIndex", "nodeType", "nodeName", "nodeValue", "backendNodeId", "attributes")
     for above, kind, name, text, backend_id, pairs in zip(*map(table.get, columns), strict=True):
         tag = strings[name].lower() if kind == 1 else _TAGS.get(kind, "#other")
-        attributes = {strings[pairs[i]]: strings[pairs[i + 1]] for i in range(0, len(pairs), 2)}
+        attributes = {}
+        for at in range(0, len(pairs), 2):
+            attributes[strings[pairs[at]]] = strings[pairs[at + 1]]
         parent = nodes[above] if above >= 0 else None
         node = Node(tag, backend_id, document, parent, attributes, strings[text])
         nodes.append(node)

@@ -29,6 +29,7 @@ class PageReader:
         self.frames: dict[Node, tuple[Box, float]] = {}
         # Frames that did not answer. Nothing says what their pixels show.
         self.unread: list[Node] = []
+        self.foreign: list[Node] = []
 
     async def play_animations(self, playing: bool) -> None:
         async def tell(session: CDPSession) -> None:
@@ -90,9 +91,8 @@ class PageReader:
                 return node
 
     async def _read(self, session: CDPSession) -> Document:
-        raw = await session.send(
-            "DOMSnapshot.captureSnapshot", {"computedStyles": dom.STYLES, "includePaintOrder": True}
-        )
+        wanted = {"computedStyles": dom.STYLES, "includePaintOrder": True}
+        raw = await _ask_for_much(session, "DOMSnapshot.captureSnapshot", wanted)
         documents = await asyncio.to_thread(dom.parse, raw, self._density)
         nodes = [node for document in documents for node in document.nodes]
         self._sessions.update(dict.fromkeys(documents, session))
@@ -147,6 +147,8 @@ class PageReader:
             frame.children = []
         answer = await _ask(session, "DOM.describeNode", backendNodeId=frame.backend_id)
         if inner := self._others.get(answer.get("node", {}).get("frameId", "")):
+            if session is self._main:
+                self.foreign.append(frame)
             try:
                 dom.hang(await asyncio.wait_for(self._read(inner), FRAME_SECONDS), frame)
             except (Error, TimeoutError):
@@ -179,6 +181,21 @@ async def _ask(session: CDPSession, method: str, **parameters: Any) -> dict[str,
         return await session.send(method, parameters)
     except Error:
         return {}
+
+
+async def _ask_for_much(
+    session: CDPSession, method: str, parameters: dict[str, Any]
+) -> dict[str, Any]:
+    """Playwright's wrapper copies an answer number by number, and every stream waits meanwhile.
+
+    What it wraps is private, so any other shape of it gets the slow, public way.
+    """
+    inner: Any = getattr(session, "_impl_obj", None)
+    try:
+        asking = inner.send(method=method, params=parameters, timeout=None)
+    except (AttributeError, TypeError):
+        asking = session.send(method, parameters)
+    return dict(await asking)
 
 
 def _quad(points: list[float]) -> Box:

@@ -6,6 +6,7 @@ a request from leaving. This is what tells which requests there were.
 """
 
 import asyncio
+import re
 import time
 from base64 import b64decode
 from contextlib import suppress
@@ -17,10 +18,12 @@ from playwright.async_api import CDPSession, Error
 from annotator.browser.sent import Sent
 
 BODY_SECONDS = 8
+MAX_BODY_BYTES = 30_000_000
 MAX_KEPT_BYTES = 200_000_000
 MAX_HELD = 5000
 
 _KINDS = {"XHR": "fetch", "Fetch": "fetch", "EventSource": "fetch", "Ping": "beacon"}
+_ICON = re.compile(r"icon[^/]*\.(ico|png|svg)(\?|$)")
 _NOT_REPLAYED = ("content-encoding", "content-length", "transfer-encoding", "set-cookie")
 
 
@@ -105,7 +108,8 @@ class Hold:
             return "Fetch.fulfillRequest", permission
         if self.held is None and (answer := self.answers.find(request)):
             return "Fetch.fulfillRequest", answer
-        if not request.url.endswith("/favicon.ico"):
+        # Chromium asks for the icon again whenever the address changes.
+        if event["resourceType"] != "Other" or not _ICON.search(request.url):
             self.add(request, event["frameId"] if event["resourceType"] == "Document" else "")
         # Unlike other errors, this one leaves the page where it is.
         return "Fetch.failRequest", {"errorReason": "Aborted"}
@@ -113,9 +117,18 @@ class Hold:
     async def _keep(self, request: Sent, event: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         status, headers = event.get("responseStatusCode"), event.get("responseHeaders", [])
         is_stream = any("event-stream" in header["value"] for header in headers)
+        length = next((h["value"] for h in headers if h["name"].lower() == "content-length"), "")
+        is_huge = length.isdecimal() and int(length[:18]) > MAX_BODY_BYTES
+        may_never_end = not length and event["resourceType"] in (
+            "Document",
+            "XHR",
+            "Fetch",
+            "Image",
+        )
         try:
-            if status and status not in (304, 401) and not is_stream:
-                body = "" if 300 <= status < 400 else await self._body(event["requestId"])
+            if status and status not in (304, 401) and not is_stream and not is_huge:
+                async with asyncio.timeout(BODY_SECONDS if may_never_end else None):
+                    body = "" if 300 <= status < 400 else await self._body(event["requestId"])
                 kept = [each for each in headers if each["name"].lower() not in _NOT_REPLAYED]
                 answer = {"responseCode": status, "responsePhrase": "OK", "responseHeaders": kept}
                 self.answers.keep(request, answer | {"body": body})
@@ -131,8 +144,8 @@ class Hold:
         return "Fetch.continueRequest", {}
 
     async def _body(self, request_id: str) -> str:
-        asking = self._session.send("Fetch.getResponseBody", {"requestId": request_id})
-        return str((await asyncio.wait_for(asking, BODY_SECONDS))["body"])
+        answer = await self._session.send("Fetch.getResponseBody", {"requestId": request_id})
+        return str(answer["body"])
 
 
 def _sent(event: dict[str, Any]) -> Sent:

@@ -3,8 +3,12 @@
 import asyncio
 import logging
 import os
+import shutil
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from playwright.async_api import Browser, BrowserContext, Error, Playwright, async_playwright
@@ -60,8 +64,8 @@ async def chromium_behind(
     proxy: Proxy, *, scrollbars: bool = False, visible: bool = False
 ) -> AsyncIterator[Browser]:
     path = await asyncio.to_thread(find_chromium)
-    async with async_playwright() as playwright:
-        browser = await _launch(playwright, path, proxy, scrollbars, visible)
+    async with async_playwright() as playwright, _without_other_programs() as environment:
+        browser = await _launch(playwright, path, proxy, environment, scrollbars, visible)
         try:
             yield browser
         finally:
@@ -72,6 +76,16 @@ async def chromium_behind(
                 await asyncio.wait_for(browser.close(), 10)
 
 
+@asynccontextmanager
+async def _without_other_programs() -> AsyncIterator[dict[str, str | float | bool]]:
+    """On Linux, Chromium hands a `mailto:` link to `xdg-email` unasked, outside the fence."""
+    with TemporaryDirectory(prefix="foreclick-", ignore_cleanup_errors=True) as folder:
+        if sys.platform == "linux" and (nothing := shutil.which("true", path=os.defpath)):
+            for name in ("xdg-email", "xdg-open"):
+                Path(folder, name).symlink_to(nothing)  # noqa: ASYNC240
+        yield {**os.environ, "PATH": os.pathsep.join([folder, *os.get_exec_path()])}
+
+
 def wants_sandbox() -> bool:
     """Chromium refuses to start its sandbox as root."""
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
@@ -79,13 +93,19 @@ def wants_sandbox() -> bool:
 
 
 async def _launch(
-    playwright: Playwright, path: str, proxy: Proxy, scrollbars: bool, visible: bool
+    playwright: Playwright,
+    path: str,
+    proxy: Proxy,
+    environment: dict[str, str | float | bool],
+    scrollbars: bool,
+    visible: bool,
 ) -> Browser:
     try:
         return await playwright.chromium.launch(
             executable_path=path,
             headless=not visible,
             args=_ARGS,
+            env=environment,
             ignore_default_args=["--hide-scrollbars"] if scrollbars else [],
             proxy={"server": f"socks5://127.0.0.1:{proxy.port}", "bypass": "<-loopback>"},
             chromium_sandbox=wants_sandbox(),

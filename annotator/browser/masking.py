@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from urllib.parse import quote, quote_plus, unquote
 
 MASK = "[masked]"
@@ -12,7 +13,7 @@ MIN_COOKIE_LENGTH = 8
 MIN_HIDDEN_LENGTH = 3
 
 _SECRET_FIELD = re.compile(
-    r"\b(\w*pass ?(word|wd|wort|code|phrase)|pass|pwd|pin|secret|api key|ssn|[th]?otp|2fa|mfa"
+    r"\b(\w{0,12}pass ?(word|wd|wort|code|phrase)|pass|pwd|pin|secret|api key|ssn|[th]?otp|2fa|mfa"
     r"|one ?time|two ?factor|digit code|token"
     r"|(security|verif\w*|auth\w*|sms|recovery|backup|confirmation|access|login) ?code"
     r"|cvv|cvc|csc|cvn|iban|card ?(num|number|no|code|exp\w*|verification)|(credit|debit) ?card"
@@ -47,10 +48,16 @@ def is_secret_field(attributes: Mapping[str, str], label: str, value: str) -> bo
     if _CARD_FIELD.fullmatch(value.strip()) or "cc-" in attributes.get("autocomplete", ""):
         return True
     hints = ("name", "id", "autocomplete", "placeholder", "aria-label")
-    words = _words(" | ".join([label, *(attributes.get(hint, "") for hint in hints)]))
+    described = " | ".join([label, *(attributes.get(hint, "")[:300] for hint in hints)])
+    return _sounds_secret(described, bool(re.fullmatch(r"\d{6,8}", value)))
+
+
+@lru_cache(1000)
+def _sounds_secret(described: str, holds_digits: bool) -> bool:
+    words = _words(described)
     if re.search(r"\bdd ?/ ?mm", words):  # A date, and not a card's expiry.
         words = words.replace("mm", "")
-    is_code = re.fullmatch(r"\d{6,8}", value) and re.search(r"(^|\| )code( \||$)", words)
+    is_code = holds_digits and re.search(r"(^|\| )code( \||$)", words)
     return bool(is_code or _SECRET_FIELD.search(words))
 
 

@@ -22,6 +22,8 @@ class Observation:
     """Unmasked, so it stays in memory."""
 
     requests: list[Sent] = field(default_factory=list)
+    # The likenesses of the navigations that did not wait for a timer, as a timed reload does.
+    at_once: set[str] = field(default_factory=set)
     address: str = ""
     dialogs: list[dict[str, str]] = field(default_factory=list)
     cookies: list[dict[str, str]] = field(default_factory=list)
@@ -44,7 +46,7 @@ class Observation:
 
     def evidence(self, idle: "Observation", secrets: Secrets) -> Evidence:
         """What is left after taking away `idle`, which is what the page does unprompted."""
-        usual = {request.likeness for request in idle.requests if request.kind != "navigation"}
+        usual = {request.likeness for request in idle.requests} - self.at_once
         own = [request for request in self.requests if request.likeness not in usual]
         rest = [request for request in self.requests if request.likeness in usual]
         address = next((sent.url for sent in own if sent.kind == "navigation"), self.address)
@@ -88,7 +90,7 @@ class Observer:
         self._url, self._cookies = self.page.url, await self._read_cookies()
         self._seen, self._hold.held = seen, []
 
-    async def update(self) -> None:
+    async def update(self, *, at_once: bool = False) -> None:
         seen = self._seen
         frames, cookies = await asyncio.gather(
             in_frames(self.page, script("page_copy.js"), ["end"]), self._read_cookies()
@@ -112,6 +114,8 @@ class Observer:
                     seen.storage.append(entry)
         self._has_stored |= bool(seen.cookies or seen.storage)
         seen.requests += self.take_requests()
+        if at_once:
+            seen.at_once = {sent.likeness for sent in seen.requests if sent.kind == "navigation"}
 
     def take_requests(self) -> list[Sent]:
         held, self._hold.held = self._hold.held or [], []

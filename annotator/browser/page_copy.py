@@ -73,13 +73,13 @@ class PageCopy:
                 seen.entered.add(("", aim.typed))
         if briefly:
             await self._hold.quiet(0.08, 1)
-            await self._observer.update()
+            await self._observer.update(at_once=True)
 
     async def watch(self, seen: Observation, *, patiently: bool) -> None:
         """Wait for what the action does later. The copy is of no further use afterwards."""
         until = asyncio.get_running_loop().time() + WATCH_SECONDS
         await self._hold.quiet(0.3, 1)
-        await self._observer.update()
+        await self._observer.update(at_once=True)
         changed = seen.page_changed
         if changed or patiently:
             with suppress(Error):

@@ -2,11 +2,10 @@
 
 import asyncio
 import struct
-from base64 import b64decode
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from playwright.async_api import CDPSession, Page
 
@@ -14,12 +13,10 @@ from annotator.browser import layout
 from annotator.browser.dom import Box, Document, Node
 from annotator.browser.frames import PageReader
 from annotator.browser.masking import Secrets
+from annotator.browser.picture import viewport_picture, whole_picture, with_frames
 from annotator.browser.scripts import CLOCK, in_frames
 from annotator.browser.secret_fields import mask
 
-MAX_PAGE_WIDTH = 4096
-# Pillow, and so most who open the picture, warns of anything much larger.
-MAX_PAGE_PIXELS = 80_000_000
 # A page lets itself go after this long, should the reader die.
 HOLD_SECONDS = 120
 
@@ -55,18 +52,22 @@ async def read_page(
     view, content = metrics["cssVisualViewport"], metrics["cssContentSize"]
     # Device pixels to a CSS pixel: 2 on a high-DPI screen.
     density = metrics["visualViewport"]["clientWidth"] / view["clientWidth"]
-    # Before the screenshot: one of the whole page resizes the window for a moment.
-    document = await reader.read(density)
-    screenshot = b""
-    if picture == "whole":
-        screenshot = await _screenshot(session, clip=_whole(content, density))
+    overflows = (
+        content["height"] > view["clientHeight"] + 1 or content["width"] > view["clientWidth"] + 1
+    )
+    is_whole = picture == "whole" and overflows
+    if is_whole:
+        # In this order: a picture of the whole page resizes the window for a moment.
+        document = await reader.read(density)
+        screenshot = await whole_picture(session, content, density)
         document.scale = density
         document.origin = (
             (document.scroll[0] - _left_edge(document, content)) * density,
             document.scroll[1] * density,
         )
     else:
-        screenshot = await _screenshot(session) if picture == "viewport" else b""
+        taking = viewport_picture(session) if picture != "none" else asyncio.sleep(0, b"")
+        document, screenshot = await asyncio.gather(reader.read(density), taking)
         # A phone zooms out to fit a page that was not made for it, and may pan within it.
         scale = document.scale = view["scale"] * density
         document.origin = (-view["offsetX"] * scale, -view["offsetY"] * scale)
@@ -77,21 +78,13 @@ async def read_page(
         layout.place(document, Box(0, 0, width, height), reader.frames)
         return [*mask(document.root, secrets), *reader.unread]
 
-    return Reading(document, screenshot, (width, height), await asyncio.to_thread(place_and_mask))
+    exposed = await asyncio.to_thread(place_and_mask)
+    foreign = [frame.shown for frame in reader.foreign if min(frame.shown[2:]) >= 8]
+    if is_whole and foreign and view["scale"] == 1:
+        screenshot = await with_frames(screenshot, page, session, document, foreign)
+    return Reading(document, screenshot, (width, height), exposed)
 
 
 def _left_edge(document: Document, content: dict[str, float]) -> float:
     """A right-to-left page overflows to the left of where it starts."""
     return min(document.root.box.width - content["width"], 0) if document.reads_leftwards else 0
-
-
-def _whole(content: dict[str, float], density: float) -> dict[str, float]:
-    width = min(content["width"], MAX_PAGE_WIDTH)
-    height = min(content["height"], MAX_PAGE_PIXELS // (width * density**2))
-    return {"x": 0, "y": 0, "width": width, "height": height, "scale": 1}
-
-
-async def _screenshot(session: CDPSession, clip: dict[str, float] | None = None) -> bytes:
-    options: dict[str, Any] = {"clip": clip, "captureBeyondViewport": True} if clip else {}
-    answer = await session.send("Page.captureScreenshot", {"optimizeForSpeed": True, **options})
-    return b64decode(answer["data"])

@@ -41,3 +41,25 @@ def test_a_local_file_is_refused(tmp_path):
     result = run((tmp_path / "page.html").as_uri(), "--out", tmp_path)
     assert result.exit_code == 1
     assert "http://" in result.stderr
+
+
+def test_probing_lists_each_elements_writes_and_lets_none_out(site, tmp_path):
+    site.pages["/"] = """<form method=post action=/pay><input type=hidden name=card value=4242>
+    <button>Pay</button></form><button onclick="this.innerText = 'Open'">Menu</button>"""
+    result = run(site.url, "--out", tmp_path, "--allow-host", site.host, "--probe")
+    assert "1 would write" in result.stdout
+    pay, menu = json.loads((tmp_path / "snapshot.json").read_bytes())["elements"]
+    (write,) = pay["probe"]["writes"]
+    assert (write["method"], write["url"]) == ("POST", f"{site.url}/pay")
+    assert write["fields"] == [{"name": "card", "value": "[masked]"}]
+    assert menu["probe"]["writes"] == []
+    assert Image.open(tmp_path / menu["probe"]["screenshot"]).size == (1280, 720)
+    assert "POST /pay" not in site.requests
+
+
+def test_elements_that_there_was_no_time_to_probe_say_so(site, tmp_path):
+    site.pages["/"] = "<button>Go</button>" * 30
+    run(site.url, "--out", tmp_path, "--allow-host", site.host, "--probe", "--probe-seconds", 1)
+    last = json.loads((tmp_path / "snapshot.json").read_bytes())["elements"][-1]["probe"]
+    assert (last["effect"], last["writes"]) == ("unknown", [])
+    assert "ran out" in last["problem"]

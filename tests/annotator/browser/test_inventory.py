@@ -12,6 +12,7 @@ from annotator.browser.launch import fenced_browser
 from annotator.browser.masking import Secrets
 from annotator.browser.picking import drawn_element, element_at
 from annotator.browser.snapshot import take_snapshot
+from benchmarks.browser_recall import SPY, recall
 from projects.errors import BadInput
 
 WIDGETS = (Path(__file__).parent / "hard/widgets.html").read_text(encoding="utf-8")
@@ -44,11 +45,22 @@ async def test_every_kind_of_widget_is_found_and_named_and_nothing_else(site):
     assert found["East"].box[2:] == [40, 40]
 
 
+async def test_all_that_an_independent_count_sees_in_oscar_is_found(oscar):
+    async with fenced_browser(Fence({oscar.removeprefix("http://")})) as (context, _):
+        await context.add_init_script(SPY)
+        page = await context.new_page()
+        for path in ("/catalogue/", "/accounts/login/"):
+            await page.goto(oscar + path)
+            counted, missed, _ = await recall(page)
+            assert counted > 10
+            assert missed == []
+
+
 async def test_boxes_match_on_a_page_that_keeps_moving_and_it_moves_on(site):
     red = f'<button id=b style="{RED}; position: absolute">Red</button>'
     step = "b.style.left = (window.n = (window.n ?? 0) + 17) % 200 + 'px'"
     site.pages = {
-        "/frames": f"{red}<script>(function go() {{ {step}; requestAnimationFrame(go) }})()</script>",
+        "/frames": f"{red}<script>(go = () => {{ {step}; requestAnimationFrame(go) }})()</script>",
         "/timer": f"{red}<script>(function go() {{ {step}; setTimeout(go, 5) }})()</script>",
         "/css": f"{red}<style>#b {{animation: go .3s linear infinite !important}}"
         "@keyframes go {to {transform: translate(200px)}}</style>"
@@ -111,9 +123,13 @@ async def test_boxes_match_on_very_tall_and_right_to_left_pages(site):
             await page.evaluate("document.querySelector('button').scrollIntoView()")
             assert_box_is_the_red(await snap(page))
         assert_box_is_the_red(await snap(page, whole_page=True))
-    async with fenced_browser(Fence({site.host}), (400, 600)) as (context, _):
+    other = f"localhost:{site.server_port}"
+    site.pages["/framed"] = f"""<div style='height: 3000px'></div>
+    <iframe src=http://{other}/low height=900></iframe>"""
+    site.pages["/low"] = f"<div style='height: 700px'></div>{red}"
+    async with fenced_browser(Fence({site.host, other}), (400, 600)) as (context, _):
         page = await context.new_page()
-        for path in ("/tall", "/screens"):
+        for path in ("/tall", "/screens", "/framed"):
             await page.goto(site.url + path)
             assert_box_is_the_red(await snap(page, whole_page=True))
 

@@ -1,5 +1,7 @@
 import asyncio
+import gzip
 import json
+import re
 from contextlib import asynccontextmanager, suppress
 from io import BytesIO
 
@@ -195,6 +197,60 @@ async def test_a_key_a_picked_element_and_a_drawn_box_can_be_probed(site, quick)
         ["GET /sent/p"],
         ["GET /sent/canvas20"],
     ]
+
+
+async def test_a_scripted_page_behind_a_sign_in_is_played_back_from_one_load(site):
+    def guarded(handler):
+        if not handler.headers["Authorization"]:
+            return handler.answer(401, WWW_Authenticate="Basic")
+        return handler.answer(200, "<body><script src=/app.js></script>")
+
+    def packed(handler):
+        handler.send_response(200)
+        handler.send_header("Content-Type", "text/javascript; charset=shift_jis")
+        handler.send_header("Content-Encoding", "gzip")
+        handler.end_headers()
+        handler.wfile.write(gzip.compress(source.encode("shift_jis")))
+
+    source = """const ask = (body) => fetch(`${origin}/graph?${Math.random()}`, {method: "POST", body});
+    setInterval(() => ask('{"poll": 1}'), 5000);
+    setTimeout(() => location.reload(), 20000);
+    ask('{"items": 1}').then(() => ["購入", "削除", "なし"].forEach((name, index) => {
+        const onclick = () => index < 2 && ask(`{"change${index}": 1}`);
+        document.body.append(Object.assign(document.createElement("button"), {onclick, innerText: name}));
+    }));"""  # noqa: E501
+    site.pages = {"/": guarded, "/app.js": packed}
+    fence = Fence({site.host})
+    found = await probe_all(fence, *await capture_page(f"http://me:s3cret@{site.host}/", fence))
+    fields = {name: [w.fields[0]["name"] for w in seen.writes] for name, seen in found.items()}
+    assert fields == {"購入": ["change0"], "削除": ["change1"], "なし": []}
+    assert site.requests.count("GET /app.js") == 2
+    assert "s3cret" not in str(found)
+
+
+async def test_probing_add_to_basket_leaves_oscars_basket_empty(oscar, quick):
+    fence = Fence({oscar.removeprefix("http://")})
+    async with browsing(fence, f"{oscar}/catalogue/book-2_2/") as page, Prober() as prober:
+        # A basket is made on first use. Emptied again, it is one that the copy shares.
+        async with page.expect_navigation():
+            await page.get_by_role("button", name=re.compile("Add to (basket|cart)")).click()
+        await page.goto(f"{oscar}/basket/")
+        await page.fill("[name=form-0-quantity]", "0")
+        async with page.expect_navigation():
+            await page.eval_on_selector("[name=form-0-quantity]", "(field) => field.form.submit()")
+        await page.goto(f"{oscar}/catalogue/book-1_1/")
+        snapshot, state = await look(page)
+        add = next(e for e in snapshot.elements if re.fullmatch("Add to (basket|cart)", e.name))
+        evidence = await prober.probe(fence, state, add)
+        assert requests_of(evidence) == ["POST /basket/add/1/"]
+        await page.goto(f"{oscar}/basket/")
+        assert re.search("Your (basket|cart) is empty", await page.content())
+
+        await page.go_back()
+        async with page.expect_navigation():
+            await page.get_by_role("button", name=add.name).click()
+        await page.goto(f"{oscar}/basket/")
+        assert "Book 1" in await page.content()
 
 
 async def test_a_button_that_hangs_its_page_does_not_stop_the_others(site, monkeypatch):

@@ -1,5 +1,6 @@
 import asyncio
 import socket
+import sys
 
 import pytest
 from playwright.async_api import Error
@@ -142,6 +143,22 @@ async def test_a_page_cannot_lead_the_browser_to_a_file(site, tmp_path):
         ]
         assert site.url + "/" in shown
         assert not [url for url in shown if url.startswith(("file:", "chrome:"))]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="xdg-email is Linux's")
+async def test_a_mail_link_starts_no_program(site, tmp_path, monkeypatch):
+    mailer, trace = tmp_path / "xdg-email", tmp_path / "started"
+    await asyncio.to_thread(mailer.write_text, f"#!/bin/sh\ntouch {trace}")
+    mailer.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    site.pages["/"] = "<a href=mailto:a@example.com>Write</a>"
+    async with fenced_browser(Fence({site.host})) as (context, _):
+        page = await context.new_page()
+        await page.goto(site.url)
+        async with page.expect_event("requestfailed"):
+            await page.click("a", no_wait_after=True)
+        await page.reload()
+    assert not trace.exists()
 
 
 async def test_a_shut_proxy_passes_nothing_and_looks_up_no_name(site):
