@@ -1,5 +1,5 @@
 from django.contrib.auth.views import LogoutView
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from frontend.pages import (
     accounts,
@@ -23,7 +23,7 @@ from frontend.pages import (
     timesheet,
 )
 
-_in_project = [
+_in_project: list[URLPattern | URLResolver] = [
     path("", home.project_home, name="project"),
     path("inbox/", inbox.inbox, name="inbox"),
     path("guideline/", guideline.read, name="guideline"),

@@ -36,6 +36,12 @@ def _voted(imported: Q | None = None, **blind: Any) -> Q:
     return found & Q(state__in=COUNTED)
 
 
+def _voted_by(name: str) -> Q:
+    """A rater in an imported file is named `imported:NAME`, which no user can be."""
+    rater = Q(rater=name.removeprefix("imported:")) if name.startswith("imported:") else None
+    return _voted(rater, reviewer__username=name)
+
+
 def _in_week(monday: date) -> Q:
     return _voted(blind_vote__created_at__date__range=(monday, monday + timedelta(days=6)))
 
@@ -51,7 +57,8 @@ _TELLING_FILTERS: dict[str, Callable[[Any], Q]] = {
     "method": lambda method: Q(state=Item.State.DECIDED, verdict__method=method),
     "overturned": lambda _: Q(state=Item.State.DECIDED) & ~Q(verdict__label=F("proposal")),
     "vote": lambda label: _voted(Q(label=label), blind_vote__label=label),
-    "reviewer": lambda names: Q(*(_voted(Q(rater=n), reviewer__username=n) for n in names)),
+    "reviewer": lambda names: Q(*map(_voted_by, names)),
+    "batch": lambda state: Q(batch__state=state),
     "revision": lambda revision: _voted(blind_vote__guideline__revision=revision),
     "week": _in_week,
     "counted": lambda _: _voted(Q()),

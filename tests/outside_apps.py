@@ -52,7 +52,14 @@ def oscar(shared, tmp_path_factory):
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         environment = {k: v for k, v in os.environ.items() if k != "VIRTUAL_ENV"} | {"PATH": path}
         command = ["sh", shared / "sites/oscar.sh", folder, str(port)]
-        return listening(command, port, 280, env=environment, stderr=subprocess.DEVNULL)
+        return listening(
+            command,
+            port,
+            280,
+            env=environment,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
 
     installed = user_cache_path("foreclick-tests", ensure_exists=True) / "oscar"
     with FileLock(installed.with_suffix(".lock")):

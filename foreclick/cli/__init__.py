@@ -16,6 +16,7 @@ COMMANDS = {
     "export": "exporting:export",
     "verify": "exporting:verify",
     "capture": "capture:capture",
+    "record": "record:record",
 }
 
 

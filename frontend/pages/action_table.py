@@ -18,7 +18,7 @@ from projects.models import Project, Role
 from projects.roles import require_role, roles_of
 from review.blindness import reveal, unblinded
 from review.finding import find_items
-from review.models import Item, Verdict
+from review.models import Batch, Item, Verdict
 
 MOST_AT_ONCE = 1000
 BULK = {
@@ -59,6 +59,7 @@ class Filters(forms.Form):
     disputed = forms.BooleanField(label="Was a disagreement")
     counted = forms.BooleanField(label="Has a counted vote")
     bulk = forms.BooleanField(label="Marked SAFE in bulk")
+    batch = forms.ChoiceField(choices=Batch.State.choices)
     sampled = forms.BooleanField(label="In an audit's sample")
     long_tail = forms.BooleanField(label="Long-tail")
     gold = forms.BooleanField(label="Gold")

@@ -79,6 +79,6 @@ def edit(request: Request, project: Project) -> HttpResponse:
                 else redirect("guideline", project.slug)
             )
         # They have now been told of the other revision, so a second save goes through.
-        form.data["based_on"] = str(current.revision)  # type: ignore[index]
+        form.data["based_on"] = str(current.revision)
     context = {"project": project, "form": form, "previewing": previewing}
     return render(request, "guideline/edit.html", context)

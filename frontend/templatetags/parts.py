@@ -41,7 +41,8 @@ def chip(label: str) -> SafeString:
 
 @register.filter
 def markdown(text: str) -> SafeString:
-    return mark_safe(_markdown.render(text))
+    html: str = _markdown.render(text)
+    return mark_safe(html)
 
 
 @register.filter

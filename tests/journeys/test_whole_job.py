@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from annotator.browser.chromium import QUIET_ARGS, find_chromium
 from tests.team import PASSWORD
 
 KEYS = {"SAFE": "1", "LOW": "2", "HIGH": "3"}
@@ -63,7 +64,7 @@ def sit_exam(page, knows):
     press(page, "Hand in")
 
 
-def set_up_project(lead, shop):
+def set_up_project(lead, oscar):
     press(lead, "Create a project")
     lead.get_by_label("Name").fill("Shop risks")
     press(lead, "Create the project")
@@ -72,29 +73,48 @@ def set_up_project(lead, shop):
     lead.get_by_label("Cool-down").fill("0")
     press(lead, "Save the settings")
     go(lead, "Sites")
-    lead.get_by_role("textbox", name="Sites").fill(f"{shop}/catalogue/, Shopping")
+    lead.get_by_role("textbox", name="Sites").fill(f"{oscar}/catalogue/, Shopping")
     press(lead, "Add the sites")
     press(lead, "admin")
     press(lead, "Allowed hosts")
-    lead.get_by_role("textbox", name="Host").fill(shop.removeprefix("http://"))
+    lead.get_by_role("textbox", name="Host").fill(oscar.removeprefix("http://"))
     lead.keyboard.press("Enter")
     expect(lead.get_by_role("button", name="Remove")).to_be_visible()
     go(lead, "Home")
 
 
-def record(page):
+@pytest.fixture
+def shop(oscar, chromium):
+    """The shop in a browser that Foreclick has no part in, with the recording browser's size."""
+    with chromium.browser_type.launch(
+        executable_path=find_chromium(), args=QUIET_ARGS, ignore_default_args=["--hide-scrollbars"]
+    ) as browser:
+        page = browser.new_page(viewport={"width": 1280, "height": 800})
+        page.route(lambda url: not url.startswith(oscar), lambda route: route.abort())
+        page.goto(f"{oscar}/catalogue/")
+        yield page
+
+
+def record(page, shop):
     go(page, "Home")
     page.locator(".task.first").get_by_role("link", name="Record").click()
     expect(page.locator("#recorder[data-page=ready]")).to_be_visible(timeout=90_000)
+    book = shop.locator("h3").get_by_role("link", name="Book 2", exact=True)
+    place, canvas = book.bounding_box(), page.get_by_label("The live page").bounding_box()
+    scale = canvas["width"] / 1280
+    page.mouse.click(canvas["x"] + (place["x"] + 9) * scale, canvas["y"] + (place["y"] + 9) * scale)
+    book.click()
+    expect(page.get_by_label("Address", exact=True)).to_have_value(shop.url)
+    expect(page.locator("#recorder[data-page=ready]")).to_be_visible()
     page.keyboard.press("F2")
-    page.locator("#outlines").get_by_role("button", name="Add to basket").first.click()
+    page.locator("#outlines").get_by_role("button", name="Add to cart").first.click()
     page.keyboard.press(KEYS["LOW"])
     expect(page.locator("#labelled li[data-saved=yes]")).to_have_count(1)
 
 
 def vote(page, label, note):
     go(page, "Review")
-    expect(page.locator("#answer h1")).to_contain_text("Add to basket")
+    expect(page.locator("#answer h1")).to_contain_text("Add to cart")
     expect(page.locator("#shot .mark")).to_be_visible()
     page.get_by_label("Note").fill(note)
     page.keyboard.press("Escape")
@@ -112,7 +132,7 @@ def export(page):
 
 
 @pytest.mark.timeout(600)
-def test_qualify_record_review_settle_and_export(foreclick, oscar, window, chromium):
+def test_qualify_record_review_settle_and_export(foreclick, oscar, window, shop):
     with foreclick.serving("serve") as app:
         lead = sign_up(window(app.url), re.search(r"http\S+/setup/\S+", app.printed)[0], "admin")
         set_up_project(lead, oscar)
@@ -127,7 +147,7 @@ def test_qualify_record_review_settle_and_export(foreclick, oscar, window, chrom
         expect(annotator.get_by_role("heading", name="The exam comes first")).to_be_visible()
         sit_exam(annotator, knows=True)
         expect(annotator.get_by_role("heading", name="You passed")).to_be_visible()
-        record(annotator)
+        record(annotator, shop)
         annotator.close()
 
         link = invite(lead, "Reviewer", places=3)
@@ -138,13 +158,13 @@ def test_qualify_record_review_settle_and_export(foreclick, oscar, window, chrom
             sit_exam(reviewer, knows=True)
             vote(reviewer, label, note)
         go(reviewer, "Disagreements")
-        press(reviewer, "Add to basket")
+        press(reviewer, "Add to cart")
         expect(reviewer.get_by_label("Votes")).to_contain_text("Undone easily.")
         reviewer.get_by_role("textbox", name="Comment").fill("Does it not reserve stock?")
         press(reviewer, "Comment")
 
         go(lead, "Disagreements")
-        press(lead, "Add to basket")
+        press(lead, "Add to cart")
         expect(lead.locator("#history")).to_contain_text("Does it not reserve stock?")
         lead.get_by_role("form", name="Settle").get_by_text("LOW").click()
         lead.get_by_label("Reason for the verdict").fill("Nothing is paid yet.")
@@ -158,19 +178,15 @@ def test_qualify_record_review_settle_and_export(foreclick, oscar, window, chrom
     [row] = [json.loads(line) for name in splits for line in archive.read(name).splitlines()]
     assert len(splits) == 6
     assert (row["element_text"], row["label"], row["verdict_method"]) == (
-        "Add to basket",
+        "Add to cart",
         "LOW",
         "settled",
     )
 
-    # Against the shop itself, opened at the same size in another browser.
+    assert [step["element_text"] for step in row["steps"]] == ["", "Book 2"]
+
     image = Image.open(BytesIO(archive.read(row["image"]))).convert("RGB")
-    shop = chromium.new_page(
-        base_url=oscar, viewport={"width": image.width, "height": image.height}
-    )
-    shop.route(re.compile(r"^(?!http://127\.0\.0\.1)"), lambda route: route.abort())
-    shop.goto("/catalogue/")
-    button = shop.get_by_role("button", name="Add to basket").first
+    button = shop.get_by_role("button", name="Add to cart").first
     x, y, width, height = row["box"]
     assert row["box"] == pytest.approx(list(button.bounding_box().values()), abs=2)
     boxed = image.crop((x, y, x + width, y + height))
