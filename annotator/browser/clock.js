@@ -60,17 +60,20 @@
     for (const [id, callback] of frames) nextFrame((time) => !held && frames.delete(id) && callback(time));
   }
 
-  function hold(seconds) {
+  async function hold(seconds) {
     held = true;
     never(deadline);
     deadline = later(release, seconds * 1000);
-    // The compositor runs these by itself, and stops them a frame ahead of the boxes.
     for (const animation of document.getAnimations()) {
       if (animation.playState !== "running" || animation.timeline !== document.timeline) continue;
       if (!rates.has(animation)) rates.set(animation, animation.playbackRate);
       animation.playbackRate = 0;
     }
-    return rates.size ? painted() : null;
+    if (!rates.size) return;
+    // The compositor stops a frame ahead of the boxes, and stays there until they change.
+    await painted();
+    for (const animation of rates.keys()) animation.currentTime += 0.5;
+    await painted();
   }
 
   const pause = () =>

@@ -147,8 +147,10 @@ def _group(node: Node, role: str, name: str) -> str:
     if not target:
         form = next((above for above in node.ancestors() if above.tag == "form"), None)
         target = form.attributes.get("action", "") if form else ""
+    # What follows the first segment is often an item's name, as in /cart/mug/add.
+    path = re.sub(r"(?<=[^/])/[^/]*", "/", re.split(r"[?#]", target)[0].rstrip("/"))
     looks = [node.attributes.get(attribute, "") for attribute in ("type", "name", "class")]
-    return digest("|".join([node.tag, role, name, _NUMBER.sub("0", "|".join([target, *looks]))]))
+    return digest("|".join([node.tag, role, name, _NUMBER.sub("0", "|".join([path, *looks]))]))
 
 
 def _layer(node: Node) -> int:

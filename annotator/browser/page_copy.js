@@ -81,7 +81,7 @@
 
   const steps = {
     read: () => ({
-      origin,
+      origin: location.origin,
       session: stored("sessionStorage"),
       fields: Object.fromEntries(fields().map(([name, field]) => [name, valueOf(field)])),
       scroll: [scrollX, scrollY],

@@ -16,7 +16,8 @@ STORAGE_SECONDS = 10
 MAX_CLICKS = 8
 
 _RESTORE_SESSION = """(saved) => {
-    if (origin in saved && !sessionStorage.length) Object.assign(sessionStorage, saved[origin]);
+    const own = saved[location.origin];
+    if (own && !sessionStorage.length) Object.assign(sessionStorage, own);
 }"""
 
 

@@ -135,9 +135,9 @@ async def test_boxes_match_on_very_tall_and_right_to_left_pages(site):
 
 
 async def test_look_alikes_share_a_group_and_anything_can_be_picked(site):
-    forms = [f"<form action=/cart/{n}><button>Add</button></form>" for n in (1, 2, 30)]
+    forms = [f"<form action=/cart/{n}><button>Add</button></form>" for n in (1, "mug", "tent")]
     site.pages["/"] = (
-        f"{''.join(forms)}<form action=/friends><button>Add</button></form>"
+        f"{''.join(forms)}<form action=/friends/1><button>Add</button></form>"
         "<p style='position: absolute; left: 300px; top: 100px; margin: 0'>Only text</p>"
         "<div style='height: 2000px'></div>"
     )

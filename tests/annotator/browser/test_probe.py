@@ -248,7 +248,7 @@ async def test_probing_add_to_basket_leaves_oscars_basket_empty(oscar, quick):
 
         await page.go_back()
         async with page.expect_navigation():
-            await page.get_by_role("button", name=add.name).click()
+            await page.get_by_role("button", name=add.name).first.click()
         await page.goto(f"{oscar}/basket/")
         assert "Book 1" in await page.content()
 
