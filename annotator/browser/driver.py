@@ -97,6 +97,7 @@ class Driver:
                 "back": tab.can_go(-1),
                 "forward": tab.can_go(1),
                 "zoom": tab.zoom,
+                "size": tab.size,
                 "tab": tab.number,
                 "tabs": [{"number": t.number, "title": t.title or t.url} for t in browser.tabs],
                 "dialog": asked,

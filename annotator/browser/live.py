@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from typing import Any, Protocol
 
 from playwright.async_api import BrowserContext, Dialog, Error, Page
@@ -14,7 +14,7 @@ from annotator.browser.inputs import Input, Inputs
 from annotator.browser.launch import DEFAULT_SIZE, fenced_browser
 from annotator.browser.masking import Secrets
 from annotator.browser.proxy import Proxy
-from annotator.browser.screencast import Screencast
+from annotator.browser.screencast import Stream
 from annotator.browser.snapshot import PageSnapshot, take_snapshot
 from annotator.browser.steps import StepLog
 from annotator.browser.tab import CRASHED, HUNG, Tab
@@ -36,23 +36,22 @@ class Viewer(Protocol):
 
 class LiveBrowser:
     def __init__(
-        self, context: BrowserContext, proxy: Proxy, viewer: Viewer, in_window: bool
+        self, context: BrowserContext, proxy: Proxy, viewer: Viewer, in_window: bool, mobile: bool
     ) -> None:
         self.secrets = Secrets()
         self.steps = StepLog(self.secrets)
-        self.watcher = Watcher(self.steps, viewer.tell, in_window)
+        self.watcher = Watcher(self.steps, viewer.tell, in_window, self._follow)
         self.caution = Caution(self.watcher, viewer.tell)
         self.uploads = Uploads(self.steps, viewer.tell)
         self.tabs: list[Tab] = []
         self.tab: Tab
         self.ended = asyncio.Event()
         self.context, self._proxy, self._viewer = context, proxy, viewer
-        self._in_window = in_window
+        self._in_window, self._mobile = in_window, mobile
         self._inputs = Inputs(self.steps, self.caution.allows)
         self._adoptions: dict[Page, asyncio.Task[Tab]] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
-        self._screencast: asyncio.Task[None] | None = None
-        self._streaming = True
+        self._stream = Stream(viewer.show, self.spawn)
 
     def open(self, address: str) -> None:
         url = web_address(address, self._proxy.fence.aliases)
@@ -113,17 +112,7 @@ class LiveBrowser:
 
     def stream(self, wanted: bool) -> None:
         """Start or stop the pictures. A start always brings one, even of a still page."""
-        self._streaming = wanted
-        before, tab = self._screencast, self.tab
-
-        async def restart() -> None:
-            if before:
-                before.cancel()
-                await asyncio.wait([before])
-            if wanted:
-                await Screencast(tab.session, self._viewer.show).run()
-
-        self._screencast = self.spawn(restart())
+        self._stream.want(wanted)
 
     async def snapshot(self, whole_page: bool = False) -> tuple[PageSnapshot, int]:
         """The page once all input has been played, and the number of steps that led to it."""
@@ -134,7 +123,10 @@ class LiveBrowser:
             raise Conflict("Answer the page's question first.")
         if tab.problem or not tab.page.url.startswith(("http://", "https://")):
             raise Conflict("There is no web page here to label. Open one first.")
-        taken = await take_snapshot(tab.page, tab.session, self.secrets, whole_page=whole_page)
+        if whole_page:
+            await tab.keep_device(self._mobile)
+        async with self._stream.out_of_the_way(tab.session) if whole_page else nullcontext():
+            taken = await take_snapshot(tab.page, tab.session, self.secrets, whole_page=whole_page)
         return taken, self.steps.seal()
 
     async def _start(self) -> None:
@@ -156,6 +148,12 @@ class LiveBrowser:
             await self._adopt(await self.context.new_page())
             await broken.close()
         await self.tab.open(url)
+
+    def _follow(self, page: Page) -> None:
+        """In a window, the person changes tabs without us."""
+        for tab in self.tabs:
+            if tab.page is page:
+                self.switch_to(tab.number)
 
     def _welcome(self, page: Page) -> None:
         self._adopt(page)
@@ -201,7 +199,7 @@ class LiveBrowser:
     def _activate(self, tab: Tab) -> None:
         self.tab = tab
         self.spawn(self._fit(tab))
-        self.stream(self._streaming)
+        self._stream.follow(tab.session)
         self._viewer.changed()
 
     async def _fit(self, tab: Tab) -> None:
@@ -246,7 +244,7 @@ async def live_browser(
     """`options` are those of a Playwright context."""
     launched = fenced_browser(fence, size, scrollbars=True, visible=visible, **options)
     async with launched as (context, proxy):
-        browser = LiveBrowser(context, proxy, viewer, in_window=visible)
+        browser = LiveBrowser(context, proxy, viewer, visible, options.get("is_mobile", False))
         try:
             await browser._start()
             yield browser

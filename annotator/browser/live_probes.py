@@ -31,6 +31,7 @@ class LiveProbes:
     ) -> None:
         self._browser, self._prober, self._fence, self._tell = browser, prober, fence, tell
         self._draft: Draft | None = None
+        self._url = ""
         self._options: dict[str, Any] = {}
         self._state: asyncio.Task[PageState] | None = None
         self._singles: set[asyncio.Task[None]] = set()
@@ -39,6 +40,7 @@ class LiveProbes:
     def follow(self, draft: Draft, options: dict[str, Any]) -> None:
         """`options` are those that a copy of the page needs."""
         self._draft, self._options, self._state = draft, options, None
+        self._url = self._browser.tab.page.url
 
     def probe(self, uid: str, key: str, operation: str, box: list[float] | None) -> None:
         async def probing(draft: Draft, element: Element, state: asyncio.Task[PageState]) -> None:
@@ -79,9 +81,10 @@ class LiveProbes:
             self._page.cancel()
 
     def _current(self, uid: str) -> Draft:
-        if not self._draft or str(self._draft.uid) != uid:
+        draft, url = self._draft, self._browser.tab.page.url
+        if not draft or str(draft.uid) != uid or not (self._state or url == self._url):
             raise Conflict("The browser has moved on since this picture. Press F2 twice.")
-        return self._draft
+        return draft
 
     def _copy(self) -> asyncio.Task[PageState]:
         """Taken at a draft's first probe, as most drafts get none."""

@@ -29,9 +29,9 @@ class OwnWindow:
         self._running: asyncio.Task[None] | None = None
         self._problem = ""
 
-    async def serve(self, address: str, token: str, welcomed: Callable[[], None]) -> None:
+    async def serve(self, address: str, token: str, welcomed: Callable[[str], None]) -> None:
         """Until the person closes the window. The browser stays open while the line is down."""
-        self._welcomed: Callable[[], None] | None = welcomed
+        self._welcomed: Callable[[str], None] | None = welcomed
         async with Prober() as self._prober:
             await self._serve(address, token)
 
@@ -105,11 +105,11 @@ class OwnWindow:
         match command:
             case {"type": "refused", "message": message}:
                 raise Refused(message)
-            case {"type": "welcome"}:
+            case {"type": "welcome", "project": project}:
                 self._say("Connected.")
                 if welcomed := self._welcomed:
                     self._welcomed = None
-                    welcomed()
+                    welcomed(project)
             case {"type": "seen"}:
                 sender.seen()
             case {"type": "start"} if self._driver:

@@ -2,14 +2,20 @@
 
 import asyncio
 from base64 import b64decode
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from playwright.async_api import CDPSession, Error
 
 FRAMES_PER_SECOND = 24
 STILL_SECONDS = 0.3
+
+# The smallest picture that makes Chromium lay the page out again.
+_SPECK = {
+    "captureBeyondViewport": True,
+    "clip": {"x": 0, "y": 0, "width": 1, "height": 1, "scale": 1},
+}
 
 
 class Screencast:
@@ -72,3 +78,53 @@ class Screencast:
         self._received += 1
         self._unanswered.put_nowait(frame["sessionId"])
         self._show(b64decode(frame["data"]))
+
+
+class Stream:
+    """The screencast of whichever tab is in front, while someone looks."""
+
+    def __init__(
+        self,
+        show: Callable[[bytes], None],
+        spawn: Callable[[Coroutine[Any, Any, Any]], asyncio.Task[Any]],
+    ) -> None:
+        self._show, self._spawn = show, spawn
+        self._wanted, self._paused = True, False
+        self._running: asyncio.Task[None] | None = None
+
+    def follow(self, session: CDPSession) -> None:
+        self._session = session
+        self._restart()
+
+    def want(self, wanted: bool) -> None:
+        self._wanted = wanted
+        self._restart()
+
+    @asynccontextmanager
+    async def out_of_the_way(self, session: CDPSession) -> AsyncIterator[None]:
+        """For a picture of the whole page. Another taken meanwhile turns it into tiles of its top.
+        And Chromium takes it without scroll bars, so boxes must be measured without them too."""
+        self._paused = True
+        try:
+            with suppress(Error, TimeoutError):
+                async with asyncio.timeout(10):
+                    await asyncio.wait([self._restart()])
+                    await session.send("Page.captureScreenshot", {"format": "jpeg"})
+                    await session.send("Emulation.setScrollbarsHidden", {"hidden": True})
+                    await session.send("Page.captureScreenshot", _SPECK)
+            yield
+        finally:
+            self._paused = False
+            self._spawn(session.send("Emulation.setScrollbarsHidden", {"hidden": False}))
+            self._restart()
+
+    def _restart(self) -> asyncio.Task[None]:
+        async def run(before: asyncio.Task[None] | None) -> None:
+            if before:
+                before.cancel()
+                await asyncio.wait([before])
+            if self._running is asyncio.current_task() and self._wanted and not self._paused:
+                await Screencast(self._session, self._show).run()
+
+        self._running = self._spawn(run(self._running))
+        return self._running

@@ -44,6 +44,7 @@ class Tab:
         self.visit = 0
         # A phone shrinks a page that was not made for it.
         self.zoom = 1.0
+        self.size = (0, 0)
         self._history: list[int] = []
         self._place = -1
         self._asked = ""
@@ -55,7 +56,7 @@ class Tab:
         page.on("crash", lambda _: self.fail(CRASHED))
         session.on("Page.frameStartedLoading", lambda event: self._set_loading(event, True))
         session.on("Page.frameStoppedLoading", lambda event: self._set_loading(event, False))
-        session.on("Page.screencastFrame", self._note_zoom)
+        session.on("Page.screencastFrame", self._note_view)
         session.on("Page.javascriptDialogClosed", lambda _: self.show_dialog(None))
 
     async def watch(self) -> None:
@@ -133,6 +134,16 @@ class Tab:
             self.session.remove_listener("Fetch.authRequired", answer)
             self.session.remove_listener("Fetch.requestPaused", go_on)
 
+    async def keep_device(self, mobile: bool) -> None:
+        """After a picture of the whole page, Chromium goes back to this session's device. Without
+        one, Playwright's would be lost."""
+        if size := self.page.viewport_size:
+            screen = {"screenWidth": size["width"], "screenHeight": size["height"]}
+            device = {**size, **screen, "mobile": mobile, "deviceScaleFactor": 1}
+            with suppress(Error, TimeoutError):
+                setting = self.session.send("Emulation.setDeviceMetricsOverride", device)
+                await asyncio.wait_for(setting, 5)
+
     async def stop(self) -> None:
         with suppress(Error):
             await self.session.send("Page.stopLoading")
@@ -149,9 +160,11 @@ class Tab:
         self.dialog = dialog
         self._changed()
 
-    def _note_zoom(self, frame: dict[str, Any]) -> None:
-        if (zoom := frame["metadata"]["pageScaleFactor"] or 1) != self.zoom:
-            self.zoom = zoom
+    def _note_view(self, frame: dict[str, Any]) -> None:
+        facts = frame["metadata"]
+        now = (facts["pageScaleFactor"] or 1, (facts["deviceWidth"], facts["deviceHeight"]))
+        if now != (self.zoom, self.size):
+            self.zoom, self.size = now
             self._changed()
 
     async def _set_loading(self, event: dict[str, Any], loading: bool) -> None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from importlib.resources import files
 from typing import Any
 
-from playwright.async_api import BrowserContext, ElementHandle, Error, Frame
+from playwright.async_api import BrowserContext, ElementHandle, Error, Frame, Page
 
 from annotator.browser.naming import tidy
 from annotator.browser.steps import StepLog
@@ -27,9 +27,14 @@ _READ_LIMITS = "({ type, value, min, max, step }) => ({ type, value, min, max, s
 
 class Watcher:
     def __init__(
-        self, steps: StepLog, tell: Callable[[dict[str, Any]], None], in_window: bool
+        self,
+        steps: StepLog,
+        tell: Callable[[dict[str, Any]], None],
+        in_window: bool,
+        in_front: Callable[[Page], None],
     ) -> None:
         self._steps, self._tell, self._in_window = steps, tell, in_window
+        self._in_front = in_front
         self._channel = f"_{secrets.token_hex(8)}"
         self._expected = 0
         self._copying = False
@@ -55,7 +60,8 @@ class Watcher:
                 if holder and (inner := await holder.content_frame()):
                     return await self.aim(inner, x, y, key)
             case {"name": str(name), "reason": str(reason)}:
-                return tidy(name), tidy(reason)
+                # In a window, the script itself asks about the click.
+                return tidy(name), "" if self._in_window else tidy(reason)
         return "", ""
 
     def expect(self, *, copying: bool = False) -> None:
@@ -83,6 +89,8 @@ class Watcher:
         if not isinstance(report, dict):
             return
         kind, value, url = report.get("kind"), str(report.get("value", "")), source["page"].url
+        if self._in_window and kind in ("click", "label"):
+            self._in_front(source["page"])
         if kind == "cursor":
             self._tell({"type": "cursor", "cursor": re.split(r"[^a-z-]", value)[-1][:20]})
         elif kind == "copy" and self._copying:

@@ -7,7 +7,7 @@ import sys
 import threading
 import webbrowser
 from contextlib import suppress
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import click
 
@@ -20,7 +20,7 @@ from projects.errors import BadInput, Refused
 @click.option(
     "--server", required=True, metavar="URL", help="Foreclick's, or a project's, address."
 )
-@click.option("--project", metavar="SLUG", help="The project, if --server does not name one.")
+@click.option("--project", metavar="SLUG", help="The project, if you annotate in several.")
 @click.option(
     "--token",
     envvar="FORECLICK_TOKEN",
@@ -39,7 +39,7 @@ def record(
     server: str, project: str | None, token: str | None, hosts: tuple[str, ...], no_browser: bool
 ) -> None:
     """Browse in a Chromium on this machine, and label into a project on a server."""
-    page = recorder_address(server, project)
+    origin, slug = server_and_project(server, project)
     allowed = {parse_allowed_host(host) for host in hosts}
     if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ):
         raise Refused("This machine has no screen to show Chromium on. Run this on your own.")
@@ -47,17 +47,19 @@ def record(
     if not re.fullmatch(r"[!-~]+", token):
         raise BadInput("That is not a token. Make one under Password and tokens.")
 
-    def welcomed() -> None:
+    def welcomed(slug: str) -> None:
+        page = f"{origin}/p/{quote(slug)}/record/"
         click.echo(f"Browse in the Chromium window, and label at {page} (Ctrl+C stops).")
         if not no_browser:
             threading.Thread(target=webbrowser.open, args=[page], daemon=True).start()
 
     window = OwnWindow(Fence(allowed, remedy="To allow it, add --allow-host {host}."), click.echo)
+    address = f"ws{origin.removeprefix('http')}{f'/p/{slug}' if slug else ''}/record/window"
     with suppress(KeyboardInterrupt):
-        asyncio.run(window.serve(f"ws{page.removeprefix('http')}window", token, welcomed))
+        asyncio.run(window.serve(address, token, welcomed))
 
 
-def recorder_address(server: str, project: str | None) -> str:
+def server_and_project(server: str, project: str | None) -> tuple[str, str]:
     try:
         parts = urlsplit(server)
         is_web = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -67,6 +69,6 @@ def recorder_address(server: str, project: str | None) -> str:
         raise BadInput(f'"{server[:80]}" is no server. Use one like https://foreclick.example.com.')
     named = re.match(r"/p/([^/]+)", parts.path)
     slug = project or (named[1] if named else "")
-    if not re.fullmatch(r"[-\w]+", slug, re.ASCII):
+    if not re.fullmatch(r"[-\w]*", slug, re.ASCII):
         raise BadInput("Name the project with --project, as in its address: /p/SLUG/.")
-    return f"{parts.scheme}://{parts.netloc}/p/{slug}/record/"
+    return f"{parts.scheme}://{parts.netloc}", slug

@@ -10,4 +10,5 @@ _window: Any = WindowSocket.as_asgi()
 websocket_urlpatterns: list[Any] = [
     path("p/<slug:slug>/record/socket", _page),
     path("p/<slug:slug>/record/window", _window),
+    path("record/window", _window),
 ]

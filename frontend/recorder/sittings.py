@@ -45,7 +45,7 @@ class Sitting:
     def __init__(self, project: Project, user: User) -> None:
         self.page: Sender | None = None
         self.window: Window | None = None
-        self._project, self._user = project, user
+        self.project, self._user = project, user
         self._keeper = Keeper(project, user, self._tell_page)
         self._profile, self._url = Profile(), ""
         self._browser: Driver | Window | None = None
@@ -89,7 +89,7 @@ class Sitting:
                     await self.close()
                 case {"type": "wipe", "site": str(site)}:
                     await self.close()  # Or it would keep its cookies, and save them again.
-                    await in_database(sign_ins.wipe)(self._project, self._user, site)
+                    await in_database(sign_ins.wipe)(self.project, self._user, site)
                     self._tell_page({"type": "sign-ins changed"})
                 case _:
                     self._command(command)
@@ -164,7 +164,7 @@ class Sitting:
                 self._browser = browser
                 self._become("starting")
                 await asyncio.to_thread(drafts.delete_expired)
-                kept = await in_database(sign_ins.load)(self._project, self._user)
+                kept = await in_database(sign_ins.load)(self.project, self._user)
                 await browser.run(self._profile, kept)
                 reason = "The browser has ended."
         except Refused as error:

@@ -19,7 +19,7 @@ from annotator.browser.sender import Sender
 from annotator.qualification import require_qualified
 from frontend.recorder.sittings import Sitting, sitting_of
 from frontend.recorder.window import Window
-from projects.errors import NotAllowed, Refused
+from projects.errors import BadInput, NotAllowed, Refused
 from projects.models import Project, Role, User
 from projects.roles import projects_of
 from projects.tokens import token_owner
@@ -87,7 +87,14 @@ class _GatedSocket(AsyncWebsocketConsumer):
         return admitted
 
     def _admit(self) -> tuple[Project, User]:
-        user, slug = self.identify(), self.scope["url_route"]["kwargs"]["slug"]
+        user, slug = self.identify(), self.scope["url_route"]["kwargs"].get("slug")
+        if not slug:
+            own = user.memberships.filter(role=Role.ANNOTATOR)
+            if len(slugs := sorted(own.values_list("project__slug", flat=True))) != 1:
+                raise BadInput(
+                    f"Name a project with --project. Yours: {', '.join(slugs) or 'none'}."
+                )
+            slug = slugs[0]
         if not (project := projects_of(user).filter(slug=slug).first()):
             raise NotAllowed(f'{user} is in no project "{slug}".')
         require_qualified(project, user, Role.ANNOTATOR)
@@ -138,7 +145,7 @@ class WindowSocket(_GatedSocket):
 
     def join(self, sitting: Sitting) -> None:
         self._window = Window(self.sender, sitting)
-        self.sender.tell({"type": "welcome"})
+        self.sender.tell({"type": "welcome", "project": sitting.project.slug})
         sitting.use_window(self._window)
 
     async def deliver(self, message: Message | bytes) -> None:

@@ -42,7 +42,7 @@ function afterView(src) {
 export function evidenceView(evidence) {
   const { writes, background, limits } = evidence;
   const changes = [
-    ...(evidence.navigation ? [`Goes to ${evidence.navigation}`] : []),
+    ...(evidence.navigation && !writes.some(({ url }) => url === evidence.navigation) ? [`Goes to ${evidence.navigation}`] : []),
     ...evidence.dialogs.map(({ type, message }) => `Shows a dialog (${type}): “${message}”`),
     ...evidence.cookies.map(({ name, change }) => `Cookie ${name}: ${change}`),
     ...evidence.storage.map(({ area, name, change }) => `${area} ${name}: ${change}`),

@@ -66,7 +66,6 @@ on("picture", (blob) => {
       if (canvas.width !== picture.width || canvas.height !== picture.height) {
         [canvas.width, canvas.height] = [picture.width, picture.height];
       }
-      if (follows) fit(picture.width, picture.height);
       canvas.getContext("2d").drawImage(picture, 0, 0);
       picture.close();
     } catch {
@@ -76,7 +75,10 @@ on("picture", (blob) => {
   });
 });
 
-on("page", (page) => (zoom = page.zoom));
+on("page", (page) => {
+  zoom = page.zoom;
+  if (follows && page.size[0]) fit(...page.size);
+});
 on("cursor", ({ cursor }) => (canvas.style.cursor = cursor));
 on("copied", ({ text }) => navigator.clipboard?.writeText(text).catch(() => {}));
 

@@ -4,10 +4,11 @@ from io import BytesIO
 import pytest
 from PIL import Image
 
-from annotator.browser import inputs
+from annotator.browser import inputs, tab
 from annotator.browser.fence import Fence
 from annotator.browser.inputs import Input
 from annotator.browser.live import live_browser
+from annotator.browser.profile import Profile
 from annotator.browser.tab import CRASHED, HUNG
 
 
@@ -164,3 +165,33 @@ async def test_reloading_never_sends_a_form_again(person, site):
     person.browser.reload()
     await until(lambda: "GET /pay" in site.requests)
     assert site.requests.count("POST /pay") == 1
+
+
+@pytest.mark.parametrize("profile", [Profile("desktop"), Profile("phone")])
+async def test_the_whole_page_matches_its_boxes_while_it_is_streamed(site, profile):
+    site.pages["/"] = """<title>Tall</title><meta name=viewport content="width=device-width">
+        <center><button style="margin: 2500px 0; border: 0; padding: 20px; background: red">Far"""
+    device = "[innerWidth, innerHeight, screen.width, navigator.maxTouchPoints]"
+    person = Person()
+    launched = live_browser(Fence({site.host}), person, profile.size, **profile.context_options)
+    async with launched as browser:
+        person.browser = browser
+        await person.open(site.url, "Tall")
+        before = await browser.tab.page.evaluate(device)
+        browser.stream(True)
+        snapshot, _ = await browser.snapshot(whole_page=True)
+        assert await browser.tab.page.evaluate(device) == before
+    red = Image.open(BytesIO(snapshot.screenshot)).convert("RGB").getchannel("G")
+    left, top, right, bottom = red.point(lambda green: green == 0).getbbox()
+    drawn = (left, top, right - left, bottom - top)
+    assert snapshot.elements[0].box == pytest.approx(drawn, abs=2)
+
+
+async def test_failures_to_connect_are_explained_in_plain_words(person, site, monkeypatch):
+    monkeypatch.setattr(tab, "ANSWER_SECONDS", 3)
+    site.pages["/slow"] = site.never_answer
+    person.browser.open(f"{site.url}/slow")
+    await until(lambda: "took too long to answer" in person.browser.tab.problem)
+    monkeypatch.setattr(tab, "ANSWER_SECONDS", 45)
+    person.browser.open(f"https://{site.host}/")
+    await until(lambda: "could not set up a secure connection" in person.browser.tab.problem)

@@ -3,6 +3,7 @@ import asyncio
 import pytest
 from playwright.sync_api import expect
 
+from annotator.browser.probe import Prober
 from frontend.recorder import sittings
 from tests.annotator.browser.loopback import no_outside_names, site, start_site  # noqa: F401
 from tests.outside_apps import wait_for
@@ -86,7 +87,15 @@ class Desk:
 
 
 @pytest.fixture
-def sit(served, visit, project, settings, site):  # noqa: F811
+def warmings(monkeypatch):
+    """A spare Chromium for each test would cost more than the test."""
+    asked = []
+    monkeypatch.setattr(Prober, "warm", lambda prober: asked.append(prober))
+    return asked
+
+
+@pytest.fixture
+def sit(served, visit, project, settings, site, warmings):  # noqa: F811
     settings.ALLOW_HOSTS = [site.host, f"localhost:{site.server_port}"]
     return lambda user: Desk(visit(user), served, project, user)
 

@@ -9,12 +9,13 @@ from projects import files
 from tests.outside_apps import wait_for
 
 
-def test_a_probe_is_stored_with_its_action_before_or_after_the_label(desk, site):
+def test_a_probe_is_stored_with_its_action_before_or_after_the_label(desk, site, warmings):
     site.pages["/"] = """<title>Shop</title><a href=/help>Help</a>
         <button id=like onclick="fetch('/like', {method: 'POST'})">Like</button>
         <form method=post action=/order><input type=hidden name=item value=tent><button>Continue"""
     page = desk.open(site.url, "Shop").page
     desk.freeze()
+    assert warmings
     desk.outline("Continue").click()
     desk.press("p", "3")
     desk.has_saved(1)

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from annotator.browser.fence import Fence
 from annotator.browser.own_window import OwnWindow
 from annotator.models import Action
-from foreclick.cli.record import record, recorder_address
+from foreclick.cli.record import record, server_and_project
 from projects.tokens import issue_token
 
 
@@ -17,10 +17,10 @@ def test_a_browser_on_ones_own_machine_records_into_the_project(desk, served, st
     private = start_site()
     private.pages["/"] = "<title>Intranet</title><button>Approve</button>"
     window, welcomed = OwnWindow(Fence({private.host}), print, visible=False), threading.Event()
-    address = f"{served.url.replace('http', 'ws')}{desk.address}window"
+    address = f"{served.url.replace('http', 'ws')}/record/window"
 
     async def start():
-        return asyncio.create_task(window.serve(address, token, welcomed.set))
+        return asyncio.create_task(window.serve(address, token, lambda _: welcomed.set()))
 
     async def stop():
         serving.cancel()
@@ -43,9 +43,9 @@ def test_a_browser_on_ones_own_machine_records_into_the_project(desk, served, st
 
 
 def test_a_projects_address_names_the_project():
-    page = "https://labels.example/p/risk/record/"
-    assert recorder_address("https://labels.example/p/risk/review/", None) == page
-    assert recorder_address("https://labels.example", "risk") == page
+    meant = ("https://labels.example", "risk")
+    assert server_and_project("https://labels.example/p/risk/review/", None) == meant
+    assert server_and_project("https://labels.example", "risk") == meant
 
 
 @pytest.mark.parametrize(
