@@ -13,6 +13,7 @@ from review.models import ImportedVote, Item, Review
 from review.outlook import stuck_items
 from review.progress import COUNTED
 from review.proposing import proposed_label
+from review.timesheet import span
 
 NOBODY = "-"
 
@@ -43,7 +44,8 @@ def _voted_by(name: str) -> Q:
 
 
 def _in_week(monday: date) -> Q:
-    return _voted(blind_vote__created_at__date__range=(monday, monday + timedelta(days=6)))
+    sunday = min(monday, date.max - timedelta(days=6)) + timedelta(days=6)
+    return _voted(blind_vote__created_at__range=span(monday, sunday))
 
 
 def _differ(_: bool) -> Q:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from itertools import pairwise
 
 from django.db.models import Count, F, Q
@@ -34,7 +34,8 @@ class Line:
 
 def timesheet(project: Project, first: date, last: date) -> list[Line]:
     """All members and all who worked from `first` to `last`, days in UTC and both included."""
-    period = Q(created_at__date__range=(first, last))
+    start, end = span(first, last)
+    period = Q(created_at__range=(start, end))
     moments: dict[int, list[datetime]] = defaultdict(list)
     for rows, who in (
         (Vote.objects.filter(review__item__project=project, simulated=False), "review__reviewer"),
@@ -48,7 +49,7 @@ def timesheet(project: Project, first: date, last: date) -> list[Line]:
         ):
             moments[person].append(moment)
 
-    given = project.items.filter(action__created_at__date__range=(first, last))
+    given = project.items.filter(action__created_at__range=(start, end))
     given = given.exclude(state=Item.State.WITHDRAWN).exclude(action__author=None)
     single, decided = Q(batch=None), Q(state=Item.State.DECIDED)
     totals = (
@@ -63,10 +64,8 @@ def timesheet(project: Project, first: date, last: date) -> list[Line]:
     )
     labels = {row.pop("action__author"): Counter(row) for row in map(dict, totals)}
     # By the first vote, so that a correction or a revision is not paid again.
-    voted = Review.objects.filter(
-        item__project=project, votes__created_at__date__range=(first, last)
-    )
-    voted = voted.exclude(votes__created_at__date__lt=first).exclude(blind_vote__simulated=True)
+    voted = Review.objects.filter(item__project=project, votes__created_at__range=(start, end))
+    voted = voted.exclude(votes__created_at__lt=start).exclude(blind_vote__simulated=True)
     votes = dict(voted.values_list("reviewer").annotate(n=Count("pk", distinct=True)))
 
     people = User.objects.filter(Q(pk__in=list(moments)) | Q(pk__in=members(project)))
@@ -86,6 +85,11 @@ def timesheet(project: Project, first: date, last: date) -> list[Line]:
             )
         )
     return lines
+
+
+def span(first: date, last: date) -> tuple[datetime, datetime]:
+    """Whole days in UTC. SQLite compares these many times faster than a `__date` lookup."""
+    return datetime.combine(first, time.min, UTC), datetime.combine(last, time.max, UTC)
 
 
 def working_gaps(moments: Iterable[datetime]) -> list[float]:
