@@ -46,16 +46,19 @@ def task_records(task: Record, place: str, source: Source) -> Iterator[Record]:
         for number, (label, box) in enumerate((truths or answers)[0].marks, 1):
             yield record | {"id": f"{record['id']}/{number}", "label": label, "box": box}
         return
-    # Someone who answered twice counts once, with their later answer.
     votes = {answer.rater or f"#{n}": answer for n, answer in enumerate(answers, 1)}
-    counts = Counter(answer.marks[0][0] for answer in votes.values())
+    if len(votes) < len(answers):
+        source.warn(place, "one account annotated this task again. Only its last is a vote.")
+    # Annotations that were imported into Label Studio may all be ground truth, and still differ.
+    deciding = truths or list(votes.values())
+    counts = Counter(answer.marks[0][0] for answer in deciding)
 
     def weight(answer: _Answer) -> tuple[int, int]:
         label = answer.marks[0][0]
         return counts[label], LABELS.index(label) if label in LABELS else 0
 
-    chosen = max(truths or votes.values(), key=weight)
-    record |= {"label": chosen.marks[0][0], "undecided": len(counts) > 1 and not truths}
+    chosen = max(deciding, key=weight)
+    record |= {"label": chosen.marks[0][0], "undecided": len(counts) > 1}
     if box := chosen.marks[0][1]:
         record["box"] = box
     if chosen.note:

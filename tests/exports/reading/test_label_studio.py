@@ -71,6 +71,14 @@ def test_ground_truth_decides_and_a_skip_is_no_vote():
     assert action.votes == (("a@example.com", "HIGH", False), ("2", "LOW", False))
 
 
+def test_ground_truths_that_differ_are_no_verdict_and_one_account_is_one_rater():
+    labels = ("LOW", "LOW", "SAFE")
+    result = read(task(*(annotation(1, choice(label), ground_truth=True) for label in labels)))
+    [action] = result.actions
+    assert (action.label, action.undecided, action.votes) == ("LOW", True, ())
+    assert "one account annotated this task again" in result.warnings[0]
+
+
 def test_a_task_with_only_a_prediction_gets_no_label():
     result = read(task(), task(annotation(1, choice("LOW")), number=2))
     assert [action.source_id for action in result.actions] == ["2"]
