@@ -16,10 +16,12 @@ from exports.importing import Options, import_files
 from exports.models import Download, Version
 from exports.tasks.exporting import EXPORT
 from exports.verifying import verify_export
+from exports.versions import freeze_version
 from projects import files, workers
 from projects.jobs import start_job
+from projects.lookup import find_project
 from projects.models import Job, Worker
-from tests.exports.decided import fill_splits
+from tests.exports.decided import fill_splits, rows_of
 from tests.served import environment_for_test_database
 
 # The real worker, but it kills itself, with no chance to tidy up, once a function has returned.
@@ -87,6 +89,11 @@ def test_all_webguard_actions_export_with_their_labels_and_verify(shared, tmp_pa
     assert manifest["look_alikes"] and not manifest["left_out"]["conflicting"]
     assert "CC BY-NC 4.0" in (tmp_path / "README.md").read_text("utf-8")
     assert foreclick("verify", tmp_path).returncode == 0
+    import_files("Again", [tmp_path], Options(verified=True))
+    again = rows_of(freeze_version(find_project("Again"), "v1"))
+    assert {r["id"]: r["label"] for r in again} == {
+        r["id"]: r["label"] for r in map(json.loads, lines)
+    }
 
     with (tmp_path / "train.jsonl").open("ab") as train:
         train.write((tmp_path / "test_long_tail.jsonl").read_bytes().splitlines()[0])
