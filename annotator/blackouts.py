@@ -15,6 +15,7 @@ from annotator.browser.masking import MIN_HIDDEN_LENGTH
 from annotator.browser.snapshot import PageSnapshot
 from annotator.models import Evidence, Snapshot, Step
 from annotator.recordings import read_content, store_content
+from annotator.regions import Region, regions_of, remember
 from projects import files
 from projects.errors import BadInput, Conflict
 from projects.models import Project, User
@@ -29,8 +30,9 @@ class _Request:
     words under it go from its own scene alone."""
 
     def __init__(self, draft: Draft, region: list[float] | None, text: str) -> None:
-        self._draft, self._region, self._text = draft, region, text
+        self._draft, self._text = draft, text
         self.here = Blackout(draft.snapshot, [region] if region else [], [text] if text else [])
+        self.region = Region.on(draft.snapshot, region) if region else None
         shown = (words for words, _ in draft.snapshot.texts)
         self._words = [text] if text else [w for w in shown if self.here.scrub(w) != w]
 
@@ -42,16 +44,7 @@ class _Request:
         return all(word in markup for word in self._text.lower().split())
 
     def of(self, page: PageSnapshot) -> Blackout:
-        own = self._draft.snapshot
-        across, down = own.scroll[0] - page.scroll[0], own.scroll[1] - page.scroll[1]
-        regions = []
-        if self._region:
-            x, y, width, height = self._region
-            # The region has moved with the page, or it is in a bar that stays.
-            for left, top in {(x, y), (x + across, y + down)}:
-                if -width < left < page.size[0] and -height < top < page.size[1]:
-                    regions.append([left, top, width, height])
-        return Blackout(page, regions, self._words)
+        return Blackout(page, self.region.places_on(page) if self.region else [], self._words)
 
 
 def black_out(
@@ -90,19 +83,27 @@ def black_out(
         _scrub_row(step, request.here, "url", "element_text", "value")
     for other in drafts.all_kept(project, user):
         if other.recording == draft.recording and request.reaches(other.scene):
-            drafts.keep(project, user, _scrubbed(other, request))
-    probes.forget_pictures(project, user, draft.scene, request.here)
+            drafts.keep(project, user, _scrubbed(other, request.of(other.snapshot)))
+    remember(project, user, draft.scene, request.region)
+    probes.forget_pictures(project, user, request.here)
     transaction.on_commit(lambda: _erase_unused(originals))
     return left
 
 
-def _scrubbed(draft: Draft, request: _Request) -> Draft:
-    scrub = request.here.scrub
+def with_regions_covered(project: Project, user: User, draft: Draft) -> Draft:
+    """A new draft, without the regions that were blacked out in its scene."""
+    regions = regions_of(project, user, draft.scene)
+    places = [place for region in regions for place in region.places_on(draft.snapshot)]
+    return _scrubbed(draft, Blackout(draft.snapshot, places)) if places else draft
+
+
+def _scrubbed(draft: Draft, blackout: Blackout) -> Draft:
+    scrub = blackout.scrub
     steps = [
         replace(s, url=scrub(s.url), element_text=scrub(s.element_text), value=scrub(s.value))
         for s in draft.steps
     ]
-    return replace(draft, snapshot=request.of(draft.snapshot).apply(draft.snapshot), steps=steps)
+    return replace(draft, snapshot=blackout.apply(draft.snapshot), steps=steps)
 
 
 def _rewrite(snapshot: Snapshot, clean: PageSnapshot, blackout: Blackout) -> set[str]:

@@ -18,7 +18,7 @@ from annotator.browser.draft import Draft, plain
 from projects.errors import Conflict
 from projects.models import Project, User
 
-KEPT = {".draft": 30, ".evidence": 500}
+KEPT = {".draft": 30, ".evidence": 500, ".regions": 100}
 KEPT_DAYS = 7
 
 

@@ -15,6 +15,7 @@ from annotator.browser.draft import Scene
 from annotator.browser.evidence import LIMITS
 from annotator.models import Action, Evidence
 from annotator.recordings import lock_recordings
+from annotator.regions import is_blacked_out
 from projects import files
 from projects.models import Project, User
 
@@ -50,7 +51,7 @@ def with_limits(facts: dict[str, Any], after_screenshot: str | None) -> dict[str
 @transaction.atomic
 def keep(project: Project, user: User, finding: Finding) -> None:
     lock_recordings(user)
-    if _blacked_out(project, user, finding.scene).exists():
+    if is_blacked_out(project, user, finding.scene):
         finding.picture = None
     drafts.write(_path(project, user, finding.name), finding)
     labelled = project.actions.filter(
@@ -78,10 +79,8 @@ def load(project: Project, user: User, name: str) -> Finding | None:
         return None
 
 
-def forget_pictures(project: Project, user: User, scene: str, blackout: Blackout) -> None:
-    """A probe's picture cannot be blacked out unseen, so those that wait are dropped, and the
-    scene gets no new ones."""
-    _blacked_out(project, user, scene).touch()
+def forget_pictures(project: Project, user: User, blackout: Blackout) -> None:
+    """A probe's picture cannot be blacked out unseen, so those that wait are dropped."""
     for path in drafts.folder(project, user).glob("*.evidence"):
         if finding := load(project, user, path.stem):
             finding.facts, finding.picture = scrubbed(finding.facts, blackout), None
@@ -112,7 +111,3 @@ def _name(scene: str, key: str, operation: str) -> str:
 
 def _path(project: Project, user: User, name: str) -> Path:
     return drafts.folder(project, user) / f"{name}.evidence"
-
-
-def _blacked_out(project: Project, user: User, scene: str) -> Path:
-    return drafts.folder(project, user) / f"{scene}.blacked-out"

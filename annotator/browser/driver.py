@@ -167,6 +167,8 @@ class Driver:
             except Refused as error:
                 self.tell({"type": "not captured", "number": number, "message": str(error)})
                 return
+            if whole:
+                snapshot.scroll = (0, 0)  # Where on the page the picture begins.
             place = f"{self._recording}|{browser.steps.count_deeds(count)}|{snapshot.url}"
             scene = hashlib.sha256(place.encode(errors="replace")).hexdigest()[:32]
             draft = Draft(
@@ -175,5 +177,5 @@ class Driver:
             sent = await asyncio.to_thread(plain, draft)
             self.tell({"type": "captured", "number": number, "draft": sent})
             options = self._profile.context_options | self._remembering.options_for(snapshot.url)
-            self._probes.follow(draft, options)
+            self._probes.follow(draft, options, whole)
             self._prober.warm()

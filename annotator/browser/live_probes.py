@@ -31,16 +31,16 @@ class LiveProbes:
     ) -> None:
         self._browser, self._prober, self._fence, self._tell = browser, prober, fence, tell
         self._draft: Draft | None = None
-        self._url = ""
+        self._url, self._whole = "", False
         self._options: dict[str, Any] = {}
         self._state: asyncio.Task[PageState] | None = None
         self._singles: set[asyncio.Task[None]] = set()
         self._page: asyncio.Task[None] | None = None
 
-    def follow(self, draft: Draft, options: dict[str, Any]) -> None:
+    def follow(self, draft: Draft, options: dict[str, Any], whole: bool) -> None:
         """`options` are those that a copy of the page needs."""
         self._draft, self._options, self._state = draft, options, None
-        self._url = self._browser.tab.page.url
+        self._url, self._whole = self._browser.tab.page.url, whole
 
     def probe(self, uid: str, key: str, operation: str, box: list[float] | None) -> None:
         async def probing(draft: Draft, element: Element, state: asyncio.Task[PageState]) -> None:
@@ -53,6 +53,8 @@ class LiveProbes:
         draft = self._current(uid)
         if len(self._singles) >= MAX_WAITING:
             raise Conflict(f"{MAX_WAITING} probes are waiting already. Try again in a moment.")
+        if box and self._whole:
+            raise Conflict("A drawn box is probed in the window alone. Press W and draw it again.")
         element = drawn_element(draft.snapshot, box) if box else _elements(draft, [key])[0]
         self._singles.add(task := self._browser.spawn(probing(draft, element, self._copy())))
         task.add_done_callback(self._singles.discard)

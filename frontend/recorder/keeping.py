@@ -9,6 +9,7 @@ from channels.db import database_sync_to_async
 from django.urls import reverse
 
 from annotator import drafts, probes, sign_ins
+from annotator.blackouts import with_regions_covered
 from annotator.browser.draft import Draft
 from annotator.browser.driver import Message
 from annotator.browser.evidence import Evidence
@@ -53,7 +54,7 @@ class Keeper:
     def _store(self, message: Message) -> Message:
         project, user = self._project, self._user
         if message["type"] == "captured":
-            draft = msgspec.convert(message["draft"], Draft)
+            draft = with_regions_covered(project, user, msgspec.convert(message["draft"], Draft))
             drafts.keep(project, user, draft)
             return message | {"draft": describe_draft(project, user, draft)}
         if message["type"] == "probed":

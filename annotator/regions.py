@@ -1,0 +1,65 @@
+"""Blacked-out regions, remembered so that they stay covered when the page is scrolled."""
+
+import hashlib
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+
+import msgspec
+from PIL import Image
+
+from annotator import drafts
+from annotator.browser.snapshot import PageSnapshot
+from projects.models import Project, User
+
+
+@dataclass
+class Region:
+    box: list[float]
+    scroll: tuple[int, int]
+    # Of its pixels, which tells a bar that stays in place from whatever has scrolled there.
+    digest: str
+
+    @classmethod
+    def on(cls, page: PageSnapshot, box: list[float]) -> "Region":
+        return cls(box, page.scroll, _digest(page, box))
+
+    def places_on(self, page: PageSnapshot) -> list[list[float]]:
+        x, y, width, height = self.box
+        moved = [x + self.scroll[0] - page.scroll[0], y + self.scroll[1] - page.scroll[1]]
+        corners = [moved, [x, y]] if _digest(page, self.box) == self.digest else [moved]
+        return [
+            [left, top, width, height]
+            for left, top in corners
+            if -width < left < page.size[0] and -height < top < page.size[1]
+        ]
+
+
+def regions_of(project: Project, user: User, scene: str) -> list[Region]:
+    try:
+        return msgspec.msgpack.decode(_path(project, user, scene).read_bytes(), type=list[Region])
+    except FileNotFoundError:
+        return []
+
+
+def remember(project: Project, user: User, scene: str, region: Region | None) -> None:
+    """Note a black-out in this scene. That of a text has no region."""
+    known = regions_of(project, user, scene)
+    drafts.write(_path(project, user, scene), [*known, region] if region else known)
+
+
+def is_blacked_out(project: Project, user: User, scene: str) -> bool:
+    return _path(project, user, scene).exists()
+
+
+def _digest(page: PageSnapshot, box: list[float]) -> str:
+    x, y, width, height = box
+    edges = (max(x, 0), max(y, 0), min(x + width, page.size[0]), min(y + height, page.size[1]))
+    if edges[0] >= edges[2] or edges[1] >= edges[3]:
+        return ""
+    pixels = Image.open(BytesIO(page.screenshot)).crop(edges).convert("RGB").tobytes()
+    return hashlib.sha256(pixels).hexdigest()[:8]
+
+
+def _path(project: Project, user: User, scene: str) -> Path:
+    return drafts.folder(project, user) / f"{scene}.regions"
