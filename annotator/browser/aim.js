@@ -1,6 +1,5 @@
 // Brings an element into view and readies its form. Says where a click would land on it.
-async (element) => {
-  const clock = window[Symbol.for("foreclick.clock")];
+(element) => {
   const root = element.getRootNode();
   const POINTS = [[0.5, 0.5], [0.15, 0.2], [0.85, 0.8], [0.85, 0.2], [0.15, 0.8]];
   const CONTROLS = "a[href], button, input, select, textarea";
@@ -41,10 +40,7 @@ async (element) => {
   if (refused.length) element.form.noValidate = true;
 
   const scrolls = window !== top || !openPoint();
-  if (scrolls) {
-    element.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
-    await clock.painted();
-  }
+  if (scrolls) element.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
   const field = element.control ?? element;
   return {
     point: openPoint(),

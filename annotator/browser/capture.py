@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import aclosing, suppress
+from dataclasses import replace
 from typing import Literal
 
 from playwright.async_api import Error, Page, Request
@@ -15,9 +16,8 @@ from annotator.browser.launch import fenced_browser
 from annotator.browser.masking import Secrets
 from annotator.browser.probe import Prober
 from annotator.browser.proxy import Proxy
-from annotator.browser.scripts import in_frame, script
 from annotator.browser.snapshot import PageSnapshot, take_snapshot
-from annotator.browser.state import PageState, take_state
+from annotator.browser.state import PageState, take_state, unfold
 
 ANSWER_SECONDS = 30
 LOAD_SECONDS = 10
@@ -48,10 +48,10 @@ async def capture_page(address: str, fence: Fence) -> tuple[PageSnapshot, PageSt
                     url, error = request.url, error or request.failure or ""
             raise Unreachable(explain(url, error, proxy))
         secrets = Secrets()
-        if await in_frame(page.main_frame, script("unfold.js"), seconds=15):
+        if unfolded := await unfold(page):
             await _quiet(page)
         snapshot = await take_snapshot(page, session, secrets, whole_page=True)
-        return snapshot, await take_state(page, secrets)
+        return snapshot, replace(await take_state(page, secrets), unfolded=unfolded)
 
 
 async def probe_page(

@@ -7,7 +7,7 @@ from typing import Any
 from playwright.async_api import ElementHandle, Error, FileChooser, FilePayload, Page
 
 from annotator.browser.inventory import Element
-from annotator.browser.scripts import script
+from annotator.browser.scripts import CLOCK, in_frames, script
 
 STEP_MILLISECONDS = 10_000
 SAMPLE_FILE = FilePayload(name="sample.txt", mimeType="text/plain", buffer=b"sample text\n")
@@ -54,6 +54,8 @@ class Aim:
             return
         self._found = await self._handle.evaluate(script("aim.js"))
         self.scrolled = self._found["scrolled"]
+        if self.scrolled:  # The mouse finds a frame by where it was last painted.
+            await in_frames(self._page, f"{CLOCK}?.painted()", seconds=1)
         if self._found["incomplete"]:
             self.notes.append("The form was incomplete, so it was sent with sample values.")
         if self._shot.element.disabled:

@@ -33,6 +33,8 @@ class PageState:
     frames: dict[str, dict[str, Any]] = field(default_factory=dict)
     # The names of what was clicked since the page loaded. One of them may have opened a dialog.
     clicks: Sequence[str] = ()
+    # Whether the page was scrolled through, for what appears on sight.
+    unfolded: bool = False
 
 
 async def take_state(
@@ -67,6 +69,11 @@ async def restore(page: Page, state: PageState, step: str) -> bool:
         if name in state.frames
     )
     return False not in await asyncio.gather(*restoring)
+
+
+async def unfold(page: Page) -> bool:
+    """False where the page has nothing below the fold."""
+    return bool(await in_frame(page.main_frame, script("unfold.js"), seconds=15))
 
 
 async def _storage(context: BrowserContext, origins: set[str]) -> dict[str, Any]:

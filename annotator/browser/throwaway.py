@@ -16,7 +16,7 @@ from annotator.browser.launch import chromium_behind, new_context
 from annotator.browser.observing import Observer
 from annotator.browser.page_copy import PageCopy
 from annotator.browser.proxy import Proxy
-from annotator.browser.state import PageState, restore, restore_session_storage
+from annotator.browser.state import PageState, restore, restore_session_storage, unfold
 
 ANSWER_SECONDS = 30
 LOAD_SECONDS = 10
@@ -58,7 +58,7 @@ class Throwaway:
         try:
             try:
                 window = self._window = self._window or await self._open_window(state)
-                await self._load(window.page, state, 0.5 if patiently or hold.is_live else 0.05)
+                await self._load(window.page, state, patiently or hold.is_live)
                 if hold.is_live:
                     hold.answers.cookies = list(await window.page.context.cookies())
             finally:
@@ -98,7 +98,7 @@ class Throwaway:
         self._proxy.shut()
         self._hold.is_live = False
 
-    async def _load(self, page: Page, state: PageState, calm: float) -> None:
+    async def _load(self, page: Page, state: PageState, patiently: bool) -> None:
         url, hold = web_address(state.url), self._hold
         for is_last in (False, True):
             try:
@@ -115,7 +115,10 @@ class Throwaway:
             self._shut()
             with suppress(Error):
                 await page.wait_for_load_state("load", timeout=3000)
-        await hold.quiet(calm, 4)
+        await hold.quiet(calm := 0.5 if patiently else 0.05, 4)
+        if patiently and state.unfolded:
+            await unfold(page)
+            await hold.quiet(calm, 4)
         # A page that grows as it is scrolled needs several goes.
         for _ in range(MAX_SCROLLS if any(f["scroll"][1] for f in state.frames.values()) else 0):
             has_arrived = await restore(page, state, "scroll")

@@ -176,6 +176,17 @@ async def test_each_element_gets_its_own_operation_and_writes_rank_first(site):
     assert sent(site) == set()
 
 
+async def test_elements_that_appear_on_sight_or_lie_in_a_sandbox_are_probed(site):
+    site.pages["/form"] = "<form method=post action=/sent/form><button>Late</button></form>"
+    site.pages["/link"] = "<a href=/sent/link>Boxed</a>"
+    site.pages["/"] = """<iframe sandbox src=/link></iframe><button>First</button>
+    <div style="height: 9000px"></div><iframe loading=lazy src=/form></iframe>"""
+    fence = Fence({site.host})
+    found = await probe_all(fence, *await capture_page(site.url, fence))
+    assert requests_of(found["Late"]) == ["POST /sent/form"]
+    assert requests_of(found["Boxed"]) == ["GET /sent/link"]
+
+
 async def test_a_key_a_picked_element_and_a_drawn_box_can_be_probed(site, quick):
     site.pages["/"] = """<form method=post action=/sent/enter><input aria-label=Reply></form>
     <p>Plain</p><canvas style="position: absolute; left: 500px; top: 0"></canvas>
