@@ -42,6 +42,8 @@ class Attempt(models.Model):
     pass_mark = models.PositiveSmallIntegerField()
     high_recall_floor = models.PositiveSmallIntegerField()
     passed = models.BooleanField(default=False)
+    # A lead has let it not count against the limit.
+    forgiven = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["number"]
