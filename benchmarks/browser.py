@@ -31,7 +31,7 @@ from annotator.browser.masking import Secrets
 from annotator.browser.snapshot import take_snapshot
 
 CLICKS = 60
-ROUNDS = 3
+ROUNDS = 5
 BROWSERS = 10
 
 PRODUCT = (

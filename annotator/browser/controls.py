@@ -1,7 +1,6 @@
 """Decides which nodes of a page someone can act on."""
 
 import re
-from collections import Counter
 
 from annotator.browser.dom import Node
 from annotator.browser.naming import input_type, is_editable, role_of
@@ -23,15 +22,14 @@ _CARD_CONTROLS = 3
 
 def interactive_nodes(root: Node) -> list[Node]:
     """All that are drawn or can be scrolled to, in the page's order."""
-    nodes = [node for node in root.walk() if node.is_element and (node.shown or node.reachable)]
+    nodes = [node for node in root.walk() if node.is_element and (node.reachable or node.shown)]
     controls = {node for node in nodes if _is_control(node)}
-    held = Counter[Node]()
+    held: dict[Node, int] = {}
     for control in controls:
-        for ancestor in control.ancestors():
-            if held[ancestor] > _CARD_CONTROLS:
-                break
-            held[ancestor] += 1
-    return [n for n in nodes if n in controls or _acts_like_control(n, controls, held[n])]
+        above = control.parent
+        while above and (count := held.get(above, 0)) <= _CARD_CONTROLS:
+            held[above], above = count + 1, above.parent
+    return [n for n in nodes if n in controls or _acts_like_control(n, controls, held.get(n, 0))]
 
 
 def only_hovers(node: Node) -> bool:
@@ -73,8 +71,8 @@ def _acts_like_control(node: Node, controls: set[Node], held: int) -> bool:
 
 
 def _takes_clicks(node: Node) -> bool:
-    if node.listens:
-        return True
+    if node.listens or not node.attributes:
+        return node.listens
     return any(
         _ACTIONS.search(value) if name in ("data-action", "jsaction") else _HANDLED.fullmatch(name)
         for name, value in node.attributes.items()

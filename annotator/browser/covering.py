@@ -30,7 +30,7 @@ def _suspects(root: Node, elements: Iterable[Node], viewport: Box) -> dict[Node,
     has_dialog = False
     for node in root.walk():
         style = node.style
-        if not style or node.tag == "#text" or style["pointer-events"] == "none" or not node.shown:
+        if not style or node.tag == "#text" or not node.shown or style["pointer-events"] == "none":
             continue
         has_dialog |= node.tag == "dialog"
         if style["position"] != "static" or style["transform"] != "none":

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 STYLES = [
     "display",
     "visibility",
-    "opacity",
     "cursor",
     "position",
     "transform",
@@ -37,6 +36,8 @@ class Box(NamedTuple):
         (x, y, width, height), (left, top, across, down) = self, other
         if x >= left and y >= top and x + width <= left + across and y + height <= top + down:
             return self
+        if y >= top + down or y + height <= top:
+            return NOWHERE
         right, bottom = min(x + width, left + across), min(y + height, top + down)
         x, y = max(x, left), max(y, top)
         return Box(x, y, max(right - x, 0), max(bottom - y, 0))
@@ -75,6 +76,8 @@ class Node:
     chosen: bool = False
     listens: bool = False
     hovers: bool = False
+    # Kept by `role_of`, which is asked many times for each node.
+    role: str | None = None
     # Empty for a node that is not laid out.
     style: dict[str, str] = field(default_factory=dict)
     layer: int = 0
@@ -176,9 +179,9 @@ def _document(raw: dict[str, Any], strings: list[str], density: float) -> Docume
         node = nodes[index]
         if (look := tuple(styles)) not in looks:
             looks[look] = {name: strings[at] for name, at in zip(STYLES, look, strict=False)}
-        box = Box(*bounds) if density == 1 else Box(*(edge / density for edge in bounds))
+        box = Box._make(bounds) if density == 1 else Box(*(edge / density for edge in bounds))
         node.style, node.layer = looks[look], layer
-        node.box = node.box.joined(box) if node.box else box
+        node.box = box if node.box is NOWHERE else node.box.joined(box)
     _pair_labels(document)
     return document
 

@@ -38,8 +38,11 @@ class Element:
     group: str = ""
 
 
-def find_elements(root: Node) -> dict[Node, Element]:
-    """Every interactive element that is drawn or can be scrolled to, in the page's order."""
+def find_elements(root: Node, *, all_described: bool = True) -> dict[Node, Element]:
+    """Every interactive element that is drawn or can be scrolled to, in the page's order.
+
+    Without `all_described`, those out of view get no more than a key, a role and a name.
+    """
     found, seen = {}, Counter[str]()
     beginnings: dict[Node, str] = {}
     for node in interactive_nodes(root):
@@ -48,6 +51,9 @@ def find_elements(root: Node) -> dict[Node, Element]:
         signature = _signature(subject, role, name, beginnings)
         seen[signature] += 1
         key = digest(f"{signature}|{seen[signature]}")
+        if not (all_described or node.shown):
+            found[node] = Element(key, role, name, "", [], in_view=False)
+            continue
         found[node] = Element(
             key=key,
             role=role,

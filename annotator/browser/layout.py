@@ -42,15 +42,17 @@ def viewport_of(document: Document) -> Box:
 def _place_nodes(document: Document, shown: Box) -> None:
     (left, top), (scroll_x, scroll_y), scale = document.origin, document.scroll, document.scale
     start = left - max(scroll_x * scale, 0) - (_SIDEWAYS if document.reads_leftwards else 0)
+    is_moved = scale != 1 or document.origin != document.scroll
     page = _Clip(shown, Box(start, top - scroll_y * scale, _FAR, _FAR))
     # For each node, what clips its children: those in the flow, the absolute and the fixed ones.
     clips = {document.root: (page, page, _Clip(shown, viewport_of(document)))}
     for node in document.nodes[1:]:
         flow, absolute, fixed = clips[node.parent or document.root]
         if style := node.style:
-            x, y, width, height = node.box
-            x, y = left + (x - scroll_x) * scale, top + (y - scroll_y) * scale
-            node.box = Box(x, y, width * scale, height * scale)
+            if is_moved:
+                x, y, width, height = node.box
+                x, y = left + (x - scroll_x) * scale, top + (y - scroll_y) * scale
+                node.box = Box(x, y, width * scale, height * scale)
             # A text node reports its parent's style.
             is_text = node.tag == "#text"
             position = "static" if is_text else style["position"]
@@ -68,7 +70,8 @@ def _place_nodes(document: Document, shown: Box) -> None:
                     absolute = fixed = flow
                 elif position != "static":
                     absolute = flow
-        clips[node] = (flow, absolute, fixed)
+        if node.children:
+            clips[node] = (flow, absolute, fixed)
     for node in reversed(document.nodes[1:]):
         if node.children:
             _grow(node)
@@ -106,7 +109,7 @@ def _grow(node: Node) -> None:
     if not (is_empty or node.style.get("display") == "inline") or node.is_frame:
         return
     for child in node.children:
-        if child.reachable and (is_empty or child.tag in _PICTURES):
+        if (is_empty or child.tag in _PICTURES) and child.reachable:
             node.box = (node.box or NOWHERE).joined(child.box)
             node.shown = node.shown.joined(child.shown)
             node.reachable = node.reachable.joined(child.reachable)

@@ -14,6 +14,8 @@ _VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "me
 _VOID |= {"track", "wbr"}
 _UNREAD = ("head", "script", "style", "noscript", "template")
 _ARIA_STATES = ("checked", "selected", "expanded", "pressed", "disabled", "required")
+_STATEFUL = {"disabled", "required", *(f"aria-{state}" for state in _ARIA_STATES)}
+_JSON = json.JSONEncoder(ensure_ascii=False)
 
 
 def tag_head(node: Node) -> str:
@@ -54,17 +56,18 @@ def accessibility_tree_of(root: Node, title: str, known: Mapping[Node, tuple[str
             continue
         indent = "  " * min(depth, 40)
         is_drawn = node.style.get("visibility") == "visible"
-        role, name = known.get(node) or (role_of(node) if is_drawn else "", "")
         if node.tag == "#text":
             text = " ".join(node.text.split())
             if is_drawn and text not in said:
                 lines.append(f"{indent}text {_quoted(text)}")
-        elif role:
+            continue
+        role, name = known.get(node) or (role_of(node) if is_drawn else "", "")
+        if role:
             said = name or given_name(node) or (text_of(node) if role == "heading" else "")
             lines.append(indent + " ".join([role, *filter(None, [_quoted(said)]), *_states(node)]))
             depth += 1
         if node.tag not in ("select", "textarea"):
-            stack.extend((child, depth, said) for child in reversed(node.children))
+            stack += [(child, depth, said) for child in reversed(node.children)]
     return "\n".join(lines) + "\n"
 
 
@@ -89,6 +92,8 @@ def _value(node: Node) -> str:
 def _states(node: Node) -> list[str]:
     node = node.document.controls.get(node, node)
     attributes = node.attributes
+    if _STATEFUL.isdisjoint(attributes) and not (node.value or node.chosen or node.tag == "select"):
+        return []
     states = [state for state in _ARIA_STATES if attributes.get(f"aria-{state}") == "true"]
     states += [state for state in ("disabled", "required") if state in attributes]
     states += ["checked"] if node.chosen else []
@@ -97,6 +102,8 @@ def _states(node: Node) -> list[str]:
 
 
 def _attributes(node: Node) -> dict[str, str]:
+    if node.tag not in ("input", "option"):
+        return node.attributes
     attributes = dict(node.attributes)
     if node.tag == "option" or input_type(node) in ("checkbox", "radio"):
         state = "selected" if node.tag == "option" else "checked"
@@ -108,12 +115,11 @@ def _attributes(node: Node) -> dict[str, str]:
 
 
 def _head(tag: str, attributes: dict[str, str], limit: int | None = None) -> str:
-    pairs = (
-        '{}="{}"'.format(name, escape(value[:limit], False).replace('"', "&quot;"))
-        for name, value in attributes.items()
-    )
-    return " ".join([tag, *pairs])
+    for name, value in attributes.items():
+        quoted = escape(value[:limit], False).replace('"', "&quot;")
+        tag += f' {name}="{quoted}"'
+    return tag
 
 
 def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False) if text else ""
+    return _JSON.encode(text) if text else ""

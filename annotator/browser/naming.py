@@ -40,6 +40,7 @@ _INPUT_ROLES = {
     "hidden": "",
 }
 _FIELDS = ("input", "select", "textarea")
+_NAMING = {"aria-labelledby", "aria-label", "alt"}
 _SILENT = ("script", "style", "noscript", "template", "head", "select", "textarea", "iframe")
 
 
@@ -52,6 +53,12 @@ def is_editable(node: Node) -> bool:
 
 
 def role_of(node: Node) -> str:
+    if node.role is None:
+        node.role = _role_of(node)
+    return node.role
+
+
+def _role_of(node: Node) -> str:
     given = node.attributes.get("role", "").lower().split()
     if given and given[0] not in ("none", "presentation"):
         return given[0][:40]
@@ -80,6 +87,8 @@ def operation_of(node: Node, role: str) -> str:
 def given_name(node: Node) -> str:
     """The name that the page states outright, apart from the node's content."""
     attributes, document = node.attributes, node.document
+    if _NAMING.isdisjoint(attributes) and node not in document.labels:
+        return ""
     sources = [document.ids.get(key) for key in attributes.get("aria-labelledby", "").split()]
     return (
         tidy(" ".join(text_of(source, spoken=True) for source in sources if source))
@@ -90,13 +99,15 @@ def given_name(node: Node) -> str:
 
 
 def name_of(node: Node) -> str:
+    if name := given_name(node):
+        return name
     kind = input_type(node)
     if kind in ("submit", "reset", "button"):
         content = node.attributes.get("value", "" if kind == "button" else kind.title())
     else:
         content = "" if node.tag in _FIELDS else text_of(node, spoken=True)
     hint = node.attributes.get("title") or node.attributes.get("placeholder", "")
-    name = given_name(node) or tidy(content) or tidy(hint)
+    name = tidy(content) or tidy(hint)
     return name or ("" if node.tag in _FIELDS else text_of(node))
 
 
@@ -113,6 +124,10 @@ def text_of(node: Node, limit: int = MAX_NAME_LENGTH, *, spoken: bool = False) -
         return "" if is_hidden else inner.attributes.get("aria-label") or None
 
     is_drawn = bool(node.style or node.box)
+    if len(node.children) == 1 and node.tag not in _SILENT:
+        only = node.children[0]
+        if only.tag == "#text" and only.style.get("visibility") == "visible":
+            return tidy(only.text)[:limit]
     parts, length = [], 0
     for inner in node.walk(lambda n: n.tag not in _SILENT and stand_in(n) is None):
         if is_drawn and inner.style.get("visibility") != "visible":

@@ -11,6 +11,7 @@ from annotator.browser.masking import MASK, Secrets, is_secret_field
 from annotator.browser.naming import given_name, input_type, is_editable, role_of, text_of
 
 _TOKEN_NAME = re.compile(r"csrf|xsrf|token|nonce|secret|passw|session.?id|api.?key", re.IGNORECASE)
+_MAY_HOLD_SECRETS = {"input", "textarea", "select", "meta"}
 # These hold the page's vocabulary. Someone whose password is "password" must not erase it.
 _STRUCTURAL = ("type", "name", "id", "class", "for", "role", "autocomplete")
 
@@ -19,6 +20,8 @@ def mask(root: Node, secrets: Secrets) -> list[Node]:
     """Mask the tree in place. Returns the nodes whose pixels may show a secret."""
     nodes, exposed = list(root.walk()), []
     for node in nodes:
+        if node.tag not in _MAY_HOLD_SECRETS and "contenteditable" not in node.attributes:
+            continue
         if input_type(node) == "hidden":
             _mask_value(node)
         elif node.tag == "meta" and _TOKEN_NAME.search(node.attributes.get("name", "")):

@@ -1,7 +1,9 @@
 """A page at one moment, with its secrets masked."""
 
 import asyncio
-from contextlib import suppress
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from playwright.async_api import CDPSession, Error, Page
@@ -46,7 +48,7 @@ async def take_snapshot(
         async with asyncio.timeout(WHOLE_PAGE_SECONDS if whole_page else VIEWPORT_SECONDS):
             for _ in range(3):
                 # The page may navigate while it is read.
-                with suppress(Error):
+                with suppress(Error), _collector_paused():
                     url = page.url
                     snapshot = await _take(page, session, secrets, whole_page)
                     if page.url == url:
@@ -66,11 +68,23 @@ async def masked_screenshot(page: Page, session: CDPSession, secrets: Secrets) -
     return await asyncio.to_thread(_covered_picture, reading)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Python would search the growing tree for garbage again and again: a fifth of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 async def _take(page: Page, session: CDPSession, secrets: Secrets, whole: bool) -> PageSnapshot:
     async with page_reader(page, session) as reader, held_still(page, reader):
         reading = await read_page(page, session, reader, secrets, "whole" if whole else "viewport")
         root = reading.document.root
-        found = await asyncio.to_thread(find_elements, root)
+        found = await asyncio.to_thread(find_elements, root, all_described=whole)
         await ask_for_names(found, reader, secrets)
         for node in await find_covered(root, found, reader, viewport_of(reading.document)):
             found[node].covered = True
