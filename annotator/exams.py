@@ -64,7 +64,7 @@ def standing(project: Project, user: User) -> Standing:
         paused_because=ended.ended_because if ended else "",
         graded=graded,
         unfinished=next((attempt for attempt in attempts if not attempt.graded_at), None),
-        attempts_left=max(0, project.exam_attempts - len(graded)),
+        attempts_left=max(0, project.exam_attempts - sum(not a.forgiven for a in graded)),
         wait_until=rested if rested and rested > timezone.now() else None,
     )
 
@@ -91,6 +91,12 @@ def start_attempt(project: Project, user: User) -> Attempt:
         pass_mark=project.pass_mark,
         high_recall_floor=project.high_recall_floor,
     )
+
+
+def forgive_attempt(project: Project, user: User) -> None:
+    """Leave someone who has used all their attempts with one."""
+    counted = [attempt.pk for attempt in standing(project, user).graded if not attempt.forgiven]
+    project.attempts.filter(pk__in=counted[project.exam_attempts - 1 :]).update(forgiven=True)
 
 
 def _draw(project: Project) -> list[Question]:

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 
-from annotator.models import Assignment, Site
+from annotator.models import Action, Assignment, Site
 from annotator.site_names import site_name
 from projects.errors import BadInput
 from projects.models import Project, Role, User
@@ -101,9 +101,14 @@ def quotas(project: Project, annotator: User | None = None) -> list[Quota]:
     ]
 
 
+def towards_targets(project: Project) -> QuerySet[Action]:
+    """Not those marked SAFE in bulk, or one key press would meet a target."""
+    return project.actions.filter(withdrawn=False, author__isnull=False, item__batch=None)
+
+
 def _labelled(project: Project, annotator: User | None) -> dict[tuple[int, int], int]:
     """Counts of actions by site and author."""
-    actions = project.actions.filter(withdrawn=False, author__isnull=False)
+    actions = towards_targets(project)
     if annotator:
         actions = actions.filter(author=annotator)
     rows = actions.values_list("site", "author").annotate(n=Count("pk"))

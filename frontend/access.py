@@ -4,11 +4,12 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from django.contrib.auth.decorators import login_required
+from django.contrib.auth.views import redirect_to_login
 from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 
+from frontend.signing_in import sign_in_and_resend
 from projects.models import Project, User
 from projects.roles import projects_of, require_role
 
@@ -33,12 +34,17 @@ def project_page(*roles: str) -> Callable[[View], View]:
     def decorate(view: View) -> View:
         @wraps(view)
         def page(request: Request, slug: str, **parts: Any) -> HttpResponseBase:
+            if not request.user.is_authenticated:
+                if request.method != "POST":
+                    return redirect_to_login(request.get_full_path())
+                if asking := sign_in_and_resend(request):
+                    return asking
             request.project = get_object_or_404(projects_of(request.user), slug=slug)
             if roles:
                 require_role(request.project, request.user, *roles)
             return view(request, request.project, **parts)
 
-        return login_required(page)
+        return page
 
     return decorate
 

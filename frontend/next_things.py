@@ -30,7 +30,7 @@ def next_things(project: Project, user: User) -> list[Thing]:
     roles, inbox = roles_of(project, user), inbox_of(project, user)
     things = list(_waiting(project, inbox, Role.LEAD in roles))
     if Role.LEAD in roles:
-        things += _leading(project)
+        things += _leading(project, user)
     if roles & {Role.ANNOTATOR, Role.REVIEWER}:
         things += _working(project, user, roles)
     if roles & {Role.LEAD, Role.RESEARCHER}:
@@ -66,7 +66,11 @@ def _waiting(project: Project, inbox: Inbox, leads: bool) -> Iterator[Thing]:
         yield Thing("flag", f"Look at {_some(count, 'flagged capture')}", detail, "Look", url)
 
 
-def _leading(project: Project) -> Iterator[Thing]:
+def _leading(project: Project, user: User) -> Iterator[Thing]:
+    if count := project.items.filter(state=Item.State.SPLIT, action__author=user).count():
+        title = f"Get {_some(count, 'disagreement')} on your own labels settled"
+        detail = "You can accept unanimous votes. The others need another lead."
+        yield Thing("scale", title, detail, "See which", _url("disagreements", project))
     people, sites = _url("people", project), _url("sites", project)
     if not project.sites.exists():
         detail = "Paste the addresses to label, each with its domain."

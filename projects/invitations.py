@@ -7,6 +7,7 @@ from django.utils import timezone
 from projects.errors import Conflict
 from projects.models import Invitation, Project, User
 from projects.roles import grant_roles, roles_of
+from projects.text import storable
 
 _SPENT = "This invitation has expired or been used. Ask the project's lead for a new link."
 
@@ -22,7 +23,7 @@ def open_invitations() -> QuerySet[Invitation]:
 
 
 def find_invitation(key: str) -> Invitation:
-    invitation = open_invitations().select_related("project").filter(key=key).first()
+    invitation = open_invitations().select_related("project").filter(key=storable(key)).first()
     if invitation is None:
         raise Conflict(_SPENT)
     return invitation

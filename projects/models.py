@@ -3,6 +3,7 @@
 import secrets
 from datetime import datetime, timedelta
 
+from django.conf import settings
 from django.contrib.auth.models import AbstractUser
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
@@ -21,6 +22,11 @@ class User(AbstractUser):
 
     class Meta:
         constraints = [models.UniqueConstraint(Lower("username"), name="one_user_per_name")]
+
+    @property
+    def may_sign_in(self) -> bool:
+        # Any visitor of the demo can give a demo user a password or a token.
+        return self.is_active and (settings.DEMO or not self.is_demo)
 
 
 class Token(models.Model):

@@ -13,7 +13,8 @@ def issue_token(user: User) -> str:
 
 
 def token_owner(token: str) -> User | None:
-    return User.objects.filter(tokens__digest=_digest(token), is_active=True).first()
+    user = User.objects.filter(tokens__digest=_digest(token)).first()
+    return user if user and user.may_sign_in else None
 
 
 def _digest(token: str) -> str:

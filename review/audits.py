@@ -21,15 +21,21 @@ def judge_batch(batch_id: int) -> None:
     items = batch.items.exclude(state=Item.State.WITHDRAWN)
     if items.filter(state=Item.State.DECIDED).exclude(verdict__label="SAFE").exists():
         fail_batch(batch)
-    elif batch.state == Batch.State.AUDITING:
+        return
+    if batch.state == Batch.State.AUDITING:
         # At first, and again when an annotator has taken back some of the sample.
         short = sample_size(items.count()) - items.filter(sampled=True).count()
         waiting = list(items.filter(state=Item.State.BATCHED))
         drawn = _chance.sample(waiting, max(0, min(short, len(waiting))))
         items.filter(pk__in=[item.pk for item in drawn]).update(sampled=True)
         send_to_review(batch, drawn)
-        if not items.filter(sampled=True).exclude(state=Item.State.DECIDED).exists():
-            _pass(batch)
+    if not items.filter(sampled=True).exclude(state=Item.State.DECIDED).exists():
+        _pass(batch)
+    elif batch.state == Batch.State.PASSED:
+        # Some of the sample has lost its verdict, and the rest stood on that.
+        let_through = items.filter(verdict__method=Verdict.Method.AUDITED)
+        let_through.update(state=Item.State.BATCHED, verdict=None)
+        Batch.objects.filter(pk=batch.pk).update(state=Batch.State.AUDITING)
 
 
 @transaction.atomic(savepoint=False)

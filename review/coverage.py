@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from django.db.models import Count, Sum
 
+from annotator.sites import towards_targets
 from projects.labels import LABELS
 from projects.models import Project
 from review.models import Item
@@ -22,6 +23,8 @@ class Slice:
     sites: int = 0
     actions: int = 0
     target: int = 0
+    # The actions that count towards it.
+    labelled: int = 0
     verdicts: Counter[str] = field(default_factory=Counter)
 
     @property
@@ -36,6 +39,7 @@ class Slice:
         self.sites += other.sites
         self.actions += other.actions
         self.target += other.target
+        self.labelled += other.labelled
         self.verdicts += other.verdicts
 
 
@@ -55,13 +59,22 @@ def coverage(project: Project) -> Coverage:
         n=Count("pk")
     ):
         counts[site_id][label or ""] = n
+    labelled = dict(towards_targets(project).values_list("site").annotate(n=Count("pk")))
     whole, tail, sites = Slice("All"), Slice("Long tail"), []
     domains: dict[str, Slice] = {}
     trainable: Counter[str] = Counter()
     for site in project.sites.annotate(target=Sum("assignments__target", default=0)):
         found = counts[site.pk]
         verdicts = Counter({label: found[label] for label in LABELS})
-        own = Slice(site.name, site.long_tail, 1, found.total(), site.target, verdicts)
+        own = Slice(
+            site.name,
+            site.long_tail,
+            1,
+            found.total(),
+            site.target,
+            labelled.get(site.pk, 0),
+            verdicts,
+        )
         sites.append(own)
         whole.add(own)
         domains.setdefault(site.domain, Slice(site.domain)).add(own)
@@ -70,7 +83,7 @@ def coverage(project: Project) -> Coverage:
         elif own.actions:
             trainable[site.domain] += 1
     # The furthest from its target first.
-    sites.sort(key=lambda site: (min(0, site.actions - site.target), site.actions, site.name))
+    sites.sort(key=lambda site: (min(0, site.labelled - site.target), site.actions, site.name))
     by_name = sorted(domains.values(), key=lambda domain: (not domain.name, domain.name))
     return Coverage(whole, tail, by_name, sites, _gaps(project, whole, tail, trainable))
 

@@ -11,6 +11,7 @@ from review.blindness import reveal, unblinded
 from review.models import Item, Review
 from review.proposing import proposed_label
 from review.seats import lock_item
+from review.votes import cast_vote
 
 
 def disagreements_for(project: Project, user: User) -> QuerySet[Item]:
@@ -50,3 +51,14 @@ def comment(item: Item, author: User, text: str) -> None:
     last = lock_item(item.pk).comments.order_by("pk").last()
     if last is None or (last.author, last.text) != (author, text):
         item.comments.create(author=author, text=text)
+
+
+@transaction.atomic
+def revise_vote(item: Item, reviewer: User, label: str, note: str) -> None:
+    # One refusal for all, as a gold check must not stand out.
+    review = item.reviews.standing().exclude(vote=None).filter(reviewer=reviewer).first()
+    if review is None or not may_discuss(item, reviewer):
+        raise NotAllowed("A vote can be revised here once its action is a disagreement.")
+    reveal(item.project, reviewer, [item])
+    if not cast_vote(review, label, note) and review.vote == review.blind_vote:
+        comment(item, reviewer, "I keep my vote.")

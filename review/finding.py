@@ -14,6 +14,7 @@ from review.outlook import stuck_items
 from review.progress import COUNTED
 from review.proposing import proposed_label
 from review.timesheet import span
+from review.uncounted import KINDS
 
 NOBODY = "-"
 
@@ -43,6 +44,10 @@ def _voted_by(name: str) -> Q:
     return _voted(rater, reviewer__username=name)
 
 
+def _left_out(kind: str) -> Q:
+    return Q(Exists(Review.objects.filter(KINDS[kind], item=OuterRef("pk"), gold_label="")))
+
+
 def _in_week(monday: date) -> Q:
     sunday = min(monday, date.max - timedelta(days=6)) + timedelta(days=6)
     return _voted(blind_vote__created_at__range=span(monday, sunday))
@@ -65,6 +70,10 @@ _TELLING_FILTERS: dict[str, Callable[[Any], Q]] = {
     "week": _in_week,
     "counted": lambda _: _voted(Q()),
     "differ": _differ,
+    "sampled": lambda _: Q(sampled=True),
+    "left_out": _left_out,
+    "simulated": lambda _: _voted(Q(simulated=True), blind_vote__simulated=True),
+    "imported_votes": lambda _: Q(Exists(ImportedVote.objects.filter(item=OuterRef("pk")))),
     "disputed": lambda _: Q(disputed=True),
 }
 
@@ -89,9 +98,8 @@ def find_items(project: Project, user: User, filters: dict[str, Any]) -> QuerySe
     known = seen | Q(action__author=user)
     if "proposal" in filters:
         items = items.filter(known, proposal=filters["proposal"])
-    if "bulk" in filters or "sampled" in filters:
+    if "bulk" in filters:
         items = items.filter(known).exclude(batch=None)
-        items = items.filter(sampled=True) if "sampled" in filters else items
     if "gold" in filters:
         items = (
             items.filter(in_gold_pool=True)
@@ -99,9 +107,9 @@ def find_items(project: Project, user: User, filters: dict[str, Any]) -> QuerySe
             else items.none()
         )
     if "stuck" in filters:
-        items = items.filter(pk__in=stuck_items(project))
-    # Only SAFE proposals await an audit, so to someone blind those are simply in review.
-    masked = When(Q(state=Item.State.BATCHED) & ~known, then=Value(Item.State.OPEN))
+        items = items.filter(seen, pk__in=stuck_items(project))
+    # This state tells a reviewer the proposal, and an annotator what the sample left out.
+    masked = When(Q(state=Item.State.BATCHED) & ~seen, then=Value(Item.State.OPEN))
     items = items.annotate(shown_state=Case(masked, default=F("state")))
     if "state" in filters:
         items = items.filter(shown_state=filters["state"])

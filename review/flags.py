@@ -1,13 +1,14 @@
 """Broken captures: out of the queue, and back to whoever can mend them."""
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from projects.errors import BadInput, Conflict
-from projects.models import Role, User
+from projects.models import Project, Role, User
 from projects.roles import require_role
 from projects.text import clean_note
-from review.models import Item, Review
+from review.models import Flag, Item, Review
 from review.proposing import withdraw_item
 from review.seats import close_seats, lock_item, reopen_seats
 from review.votes import lock_review
@@ -25,7 +26,7 @@ def flag(review: Review, reason: str) -> None:
         # Whether the flag was taken would tell them that the others have finished voting.
         raise Conflict("You have voted on this item, so you can no longer flag it.")
     if review.gold_label:
-        # To the reviewer this looks like any flag. The lead finds it in the item's history.
+        # To the reviewer this looks like any flag. The item keeps its verdict, and is not dealt.
         item.flags.create(reviewer=review.reviewer, reason=reason)
         item.reviews.filter(pk=review.pk).update(revealed_at=timezone.now())
         return
@@ -37,14 +38,21 @@ def flag(review: Review, reason: str) -> None:
     item.save(update_fields=["state"])
 
 
+def flagged_items(project: Project) -> QuerySet[Item]:
+    """Those that were taken out of the queue, and gold items with a flag."""
+    standing = Flag.objects.filter(item__project=project, dismissed_by=None)
+    return project.items.filter(pk__in=standing.values("item")).exclude(state=Item.State.WITHDRAWN)
+
+
 @transaction.atomic
 def dismiss_flags(item: Item, lead: User) -> None:
     """The capture will do after all: review goes on, with the votes that it has."""
     item = _lock_flagged(item, lead)
     item.flags.filter(dismissed_by=None).update(dismissed_by=lead)
-    reopen_seats(item)
-    item.state = Item.State.OPEN
-    item.save(update_fields=["state"])
+    if item.state == Item.State.RETURNED:
+        reopen_seats(item)
+        item.state = Item.State.OPEN
+        item.save(update_fields=["state"])
 
 
 @transaction.atomic
@@ -56,6 +64,6 @@ def drop_flagged(item: Item, lead: User) -> None:
 def _lock_flagged(item: Item, lead: User) -> Item:
     require_role(item.project, lead, Role.LEAD)
     item = lock_item(item.pk)
-    if item.state != Item.State.RETURNED:
-        raise Conflict("This flag has already been dealt with.")
+    if not flagged_items(item.project).contains(item):
+        raise Conflict("This action has no flag to deal with.")
     return item

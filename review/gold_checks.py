@@ -11,7 +11,7 @@ from projects.models import Project, Role, User
 from projects.roles import roles_of
 from review import seats
 from review.agreement import should_pause
-from review.models import Cursor, Item, Review
+from review.models import Cursor, Flag, Item, Review
 from review.models.answers import Reviews
 
 _chance = random.SystemRandom()
@@ -52,7 +52,8 @@ def deal(project: Project, reviewer: User) -> Review | None:
     lapsed = Q(~Q(gold_label=""), vote=None, skipped=False, revealed_at=None)
     met = reviewer.reviews.filter(item=OuterRef("pk")).exclude(lapsed)
     pool = project.items.filter(~Exists(met), in_gold_pool=True, state=Item.State.DECIDED)
-    pool = pool.exclude(action__author=reviewer)
+    flagged = Flag.objects.filter(item=OuterRef("pk"), dismissed_by=None)
+    pool = pool.filter(~Exists(flagged)).exclude(action__author=reviewer)
     pool = pool.exclude(pk__in=in_hand(project, reviewer).values("item"))
     answers = list(pool.values_list("pk", "verdict__label"))
     # Leads and researchers can look every answer up.

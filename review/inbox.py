@@ -10,6 +10,7 @@ from projects.roles import roles_of
 from review import enquiries
 from review.disagreements import awaiting_word_from, disagreements_for
 from review.finding import find_items
+from review.flags import flagged_items
 from review.models import Enquiry, Item
 
 
@@ -37,13 +38,16 @@ class Inbox:
 def inbox_of(project: Project, user: User) -> Inbox:
     roles = roles_of(project, user)
     leads, nothing = Role.LEAD in roles, project.items.none()
-    returned = project.items.filter(state=Item.State.RETURNED).order_by("pk")
+    flagged = flagged_items(project).order_by("pk")
+    returned = flagged.filter(state=Item.State.RETURNED)
     records = Role.ANNOTATOR in roles and is_qualified(project, user)
     own = {"annotator": user.username, "overturned": True}
     return Inbox(
         asked=enquiries.asked_by(project, user),
         to_answer=enquiries.unanswered(project) if leads else Enquiry.objects.none(),
-        flagged=returned.exclude(action__author=user) if leads else nothing,
+        flagged=flagged.exclude(action__author=user, state=Item.State.RETURNED)
+        if leads
+        else nothing,
         returned=returned.filter(action__author=user) if records else nothing,
         disagreements=(
             disagreements_for(project, user).exclude(action__author=user)

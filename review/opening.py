@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from django.db import transaction
-from django.db.models import Count, OuterRef, Subquery
+from django.db.models import Count, OuterRef, QuerySet, Subquery
 
 from annotator.models import Action
 from projects.models import Project
@@ -34,22 +34,19 @@ def accept_as_verified(project: Project, labelled: Sequence[tuple[Action, str]])
     )
 
 
-def match_seats_to_setting(project: Project) -> None:
-    """Give every item still in review the project's number of seats. No vote is dropped."""
-    wanted = project.reviewers_per_action
-    in_review = project.items.filter(state=Item.State.OPEN)
-    unmatched = in_review.annotate(n=Count("seats")).exclude(n=wanted).order_by("pk")
-    ids = list(unmatched.values_list("pk", flat=True))
-    for start in range(0, len(ids), 200):
-        with transaction.atomic():
-            for item_id in ids[start : start + 200]:
-                _resize(lock_item(item_id), wanted)
+def unmatched_items(project: Project) -> QuerySet[Item]:
+    """Those in review that have another number of seats than the project now asks for."""
+    in_review = project.items.filter(state=Item.State.OPEN).annotate(n=Count("seats"))
+    return in_review.exclude(n=project.reviewers_per_action)
 
 
-def _resize(item: Item, wanted: int) -> None:
+@transaction.atomic
+def match_seats_to_setting(item: Item) -> None:
+    """No vote is dropped."""
+    item = lock_item(item.pk)
     if item.state != Item.State.OPEN:
         return
-    surplus = item.seats.count() - wanted
+    surplus = item.seats.count() - item.project.reviewers_per_action
     if surplus < 0:
         add_seats([item], -surplus)
         return

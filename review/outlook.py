@@ -9,7 +9,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from annotator.qualification import qualified_members
-from annotator.sites import quotas
+from annotator.sites import quotas, towards_targets
 from projects.models import Project, Role
 from review.models import Item, Review, Seat
 from review.progress import counted_reviews, votes_missing
@@ -46,7 +46,7 @@ def stuck_items(project: Project) -> QuerySet[Item]:
 def forecast(project: Project) -> Forecast:
     """The finish at the pace of the last two weeks, days off included."""
     since = timezone.now() - timedelta(days=PACE_DAYS)
-    labels = project.actions.filter(created_at__gt=since, withdrawn=False).exclude(author=None)
+    labels = towards_targets(project).filter(created_at__gt=since)
     votes = counted_reviews(project).filter(
         blind_vote__created_at__gt=since, blind_vote__simulated=False
     )

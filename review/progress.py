@@ -13,6 +13,7 @@ from review.agreement import Agreement, measure
 from review.models import ImportedVote, Item, Review, Seat
 from review.models.answers import Reviews
 from review.seats import within_reach
+from review.uncounted import kappa_with_votes_set_aside
 
 # Flagged and withdrawn actions stay out of every figure.
 COUNTED = [Item.State.OPEN, Item.State.SPLIT, Item.State.DECIDED]
@@ -80,5 +81,10 @@ def project_agreement(project: Project, items: QuerySet[Item] | None = None) -> 
     if count := imported.count():
         agreement.notes.append(
             f"{count:,} of these votes were imported. Foreclick cannot tell if they were blind."
+        )
+    measured = (project.items.all() if items is None else items).filter(state__in=COUNTED)
+    if (before := kappa_with_votes_set_aside(measured)) and before.value is not None:
+        agreement.notes.append(
+            f"Some votes were set aside for fresh ones. With them, kappa is {before.value:.3f}."
         )
     return agreement

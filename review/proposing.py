@@ -9,7 +9,7 @@ from projects.errors import Conflict, NotAllowed
 from projects.labels import parse_label
 from projects.models import Project, Role, User
 from projects.text import clean_note
-from review.audits import judge_batch, send_to_review
+from review.audits import fail_batch, judge_batch, send_to_review
 from review.models import Item
 from review.opening import open_for_review
 from review.seats import close_seats, lock_item
@@ -62,8 +62,8 @@ def correct_proposal(action: Action, author: User, label: str, note: str = "") -
         return
     _require_state(item, Item.State.OPEN, Item.State.BATCHED)
     action.proposals.create(label=label, note=note, author=author)
-    if (batch := item.batch) and label != "SAFE":
-        # It is no longer part of "the rest is SAFE", and is reviewed by itself.
+    # It is no longer part of "the rest is SAFE", unless leaving would take a miss out of the audit.
+    if (batch := item.batch) and label != "SAFE" and not _is_under_audit(item):
         if item.state == Item.State.BATCHED:
             send_to_review(batch, [item])
         Item.objects.filter(pk=item.pk).update(batch=None, sampled=False)
@@ -77,6 +77,9 @@ def withdraw_action(action: Action, author: User) -> None:
     item = lock_item(action.item.pk)
     if item.state != Item.State.WITHDRAWN:
         _require_state(item, Item.State.OPEN, Item.State.BATCHED, Item.State.RETURNED)
+        if item.batch and _is_under_audit(item):
+            # Its votes may have found a miss, which no verdict will now show.
+            fail_batch(item.batch)
         withdraw_item(item, author)
     action.withdrawn = True
 
@@ -94,6 +97,11 @@ def withdraw_item(item: Item, by: User) -> None:
 def returned_actions(project: Project, author: User) -> QuerySet[Action]:
     """The author's flagged captures. `action.item.flags.last()` has the reviewer's reason."""
     return project.actions.filter(author=author, item__state=Item.State.RETURNED).order_by("pk")
+
+
+def _is_under_audit(item: Item) -> bool:
+    voted = item.reviews.standing().exclude(vote=None)
+    return item.sampled and item.state == Item.State.OPEN and voted.exists()
 
 
 def _require_author(action: Action, user: User) -> None:

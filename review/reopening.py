@@ -11,9 +11,10 @@ from projects.models import Guideline, Role, User
 from projects.roles import require_role
 from projects.text import clean_note
 from review import seats
-from review.audits import fail_batch
+from review.audits import fail_batch, judge_batch
 from review.gold import is_public
-from review.models import Batch, Event, Item, Review, Seat
+from review.models import Batch, Event, Item, Review, Seat, Verdict
+from review.outlook import stuck_items
 from review.verdicts import BY_A_LEAD, conclude
 
 _LIVE = [Item.State.OPEN, Item.State.SPLIT, Item.State.DECIDED]
@@ -45,6 +46,11 @@ def ask_for_fresh_votes(item: Item, lead: User, reason: str) -> None:
         raise Conflict("This action has served as gold or as a lesson. Reopen its verdict instead.")
     if item.state != Item.State.OPEN or item.reviews.standing().exclude(vote=None).exists():
         _vote_again(item, item.reviews.all(), Review.SetAside.SUPERSEDED, lead, reason)
+        if stuck_items(item.project).contains(item):
+            raise Conflict(
+                "Too few qualified reviewers are still blind to this action to vote on it afresh. "
+                "Invite more, or have a lead settle it."
+            )
 
 
 def voted_on_by(project_id: int, reviewer: User) -> QuerySet[Item]:
@@ -74,11 +80,12 @@ def review_batches_whole(project_id: int, author: User) -> None:
 def touched_by(revision: Guideline, labels: Collection[str]) -> QuerySet[Item]:
     """Items on which a vote or a verdict from before the revision gave one of `labels`."""
     earlier = Review.objects.standing().filter(vote__guideline__revision__lt=revision.revision)
-    items = revision.project.items.filter(state__in=_LIVE, pk__in=earlier.values("item"))
     voted = Q(pk__in=earlier.filter(vote__label__in=labels).values("item"))
-    items = items.filter(voted | Q(verdict__label__in=labels))
+    decided = Q(verdict__label__in=labels, verdict__created_at__lt=revision.created_at)
     decided_since = Q(verdict__method__in=BY_A_LEAD, verdict__created_at__gt=revision.created_at)
-    return items.exclude(decided_since)
+    items = revision.project.items.filter(voted | decided, state__in=_LIVE).exclude(decided_since)
+    # What an audit let through follows its sample.
+    return items.exclude(verdict__method=Verdict.Method.AUDITED)
 
 
 @transaction.atomic
@@ -107,6 +114,8 @@ def _vote_again(item: Item, reviews: QuerySet[Review], why: str, lead: User, rea
     item.events.create(kind=Event.Kind.FRESH_VOTES, author=lead, reason=reason)
     item.state, item.verdict, item.referred_because = Item.State.OPEN, None, ""
     item.save(update_fields=["state", "verdict", "referred_because"])
+    if item.batch_id:
+        judge_batch(item.batch_id)
 
 
 def _bar_those_who_saw_it(item: Item) -> None:

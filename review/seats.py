@@ -1,6 +1,6 @@
 """The queue: making seats, leasing them, filling them and giving them back.
 
-Locks are always taken in the order cursor, item, batch, seat, and none covers a whole project.
+Locks are always taken in the order cursor, batch, item, seat, and none covers a whole project.
 """
 
 import time
@@ -11,7 +11,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from projects.models import Project, User
-from review.models import Cursor, Item, Review, Seat
+from review.models import Batch, Cursor, Item, Review, Seat
 
 
 def tail() -> int:
@@ -34,6 +34,8 @@ def lock_cursor(project: Project, reviewer: User) -> Cursor:
 
 
 def lock_item(item_id: int) -> Item:
+    # Its batch first, as judging a batch changes its other items.
+    Batch.objects.select_for_update(no_key=True, of=["self"]).filter(items=item_id).first()
     # A full lock would also block claims, which only need the row to go on existing.
     return Item.objects.select_for_update(no_key=True).get(pk=item_id)
 

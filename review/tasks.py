@@ -1,4 +1,4 @@
-"""The Celery tasks that send many items back to review. Each can safely be run again."""
+"""The Celery tasks that change many items in review. Each can safely be run again."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,10 +8,11 @@ from django.db.models import QuerySet
 
 from projects.jobs import Progress, run_job
 from projects.models import Job, User
-from review import reopening
+from review import opening, reopening
 from review.models import Item
 
 REPLACE_VOTES, REVIEW_AGAIN = "review.replace_votes", "review.review_again"
+MATCH_SEATS = "review.match_seats"
 
 
 @shared_task(name=REPLACE_VOTES)  # type: ignore[untyped-decorator]
@@ -22,6 +23,15 @@ def replace_votes_task(job_id: int) -> None:
 @shared_task(name=REVIEW_AGAIN)  # type: ignore[untyped-decorator]
 def review_again_task(job_id: int) -> None:
     run_job(job_id, _review_again)
+
+
+@shared_task(name=MATCH_SEATS)  # type: ignore[untyped-decorator]
+def match_seats_task(job_id: int) -> None:
+    run_job(job_id, _match_seats)
+
+
+def _match_seats(job: Job, progress: Progress) -> dict[str, Any]:
+    return _each(opening.unmatched_items(job.project), opening.match_seats_to_setting, progress)
 
 
 def _replace_votes(job: Job, progress: Progress) -> dict[str, Any]:
@@ -42,6 +52,6 @@ def _each(
 ) -> dict[str, Any]:
     ids = list(items.order_by("pk").values_list("pk", flat=True))
     for done, item_id in enumerate(ids):
-        progress("Sending actions back", done, len(ids))
+        progress("Going through the actions", done, len(ids))
         send(Item(pk=item_id))
-    return {"message": f"Actions sent back for another look: {len(ids):,}."}
+    return {"message": f"It is done. Actions concerned: {len(ids):,}."}

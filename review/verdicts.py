@@ -4,7 +4,7 @@ from collections import Counter
 
 from django.db import transaction
 
-from annotator.models import Proposal
+from annotator.models import Proposal, Question
 from projects.errors import BadInput, Conflict, NotAllowed
 from projects.labels import parse_label
 from projects.models import Project, Role, User
@@ -42,21 +42,30 @@ def count_votes(item: Item) -> None:
 
 def why_undecided(item: Item) -> str:
     """Why a disagreement waits for a lead although its votes would carry. Else empty."""
-    labels = item.reviews.standing().exclude(vote=None).values_list("vote__label", flat=True)
-    carried = _winner(list(labels), item.project.rule) not in (None, "HIGH")
+    carried = _winner(_labels(item), item.project.rule) not in (None, "HIGH")
     return item.referred_because or (OVERRULED_HIGH if carried and _proposed_high(item) else "")
+
+
+def unanimous_label(item: Item) -> str | None:
+    """The label of all the votes, if they are all in and agree."""
+    if item.seats.exclude(state=Seat.State.FILLED).exists():
+        return None
+    return _winner(_labels(item), Project.Rule.UNANIMOUS)
 
 
 @transaction.atomic
 def settle(item: Item, lead: User, label: str, reason: str, early: bool = False) -> None:
     """Decide a disagreement or, with `early`, an item that still lacks votes."""
     require_role(item.project, lead, Role.LEAD)
-    if item.action.author == lead:
-        raise NotAllowed("You labelled this action yourself, so another lead must settle it.")
     label, reason = parse_label(label), clean_note(reason)
     if not reason:
         raise BadInput("Give a reason for the verdict. The reviewers will read it.")
     item = lock_item(item.pk)
+    if item.action.author == lead and label != unanimous_label(item):
+        raise NotAllowed(
+            "You labelled this action yourself, so you can only accept unanimous votes on it. "
+            "Another lead must settle it."
+        )
     verdict = item.verdict
     if verdict and (verdict.author, verdict.label, verdict.reason) == (lead, label, reason):
         return
@@ -73,12 +82,19 @@ def settle(item: Item, lead: User, label: str, reason: str, early: bool = False)
 
 def conclude(item: Item, verdict: Verdict | None) -> None:
     """Put a verdict in force on a locked item. Without one, it is a disagreement."""
+    if item.verdict_id:
+        # The exam must not go on grading by a verdict that is gone.
+        Question.objects.filter(action=item.action_id).update(use=Question.Use.RETIRED)
     item.state = Item.State.DECIDED if verdict else Item.State.SPLIT
     item.disputed |= verdict is None
     item.verdict = verdict
     item.save(update_fields=["state", "verdict", "disputed", "referred_because"])
     if item.batch_id:
         judge_batch(item.batch_id)
+
+
+def _labels(item: Item) -> list[str]:
+    return list(item.reviews.standing().exclude(vote=None).values_list("vote__label", flat=True))
 
 
 def _winner(labels: list[str], rule: str) -> str | None:

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_required
-from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm, SetPasswordForm
+from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
 from django.contrib.auth.tokens import default_token_generator
 from django.contrib.auth.views import LoginView, PasswordResetConfirmView
 from django.http import Http404, HttpRequest, HttpResponse
@@ -17,23 +17,12 @@ from django.views.decorators.http import require_POST
 
 from frontend.access import Request, posted_number
 from frontend.demo import demo_users
+from frontend.signing_in import SignInForm
 from projects.accounts import setup_key
 from projects.models import User
 from projects.tokens import issue_token
 
 PASSWORD_HINT = "At least 8 characters, and not a common one."
-
-
-class SignInForm(AuthenticationForm):
-    error_messages = AuthenticationForm.error_messages | {
-        "invalid_login": "The user name or the password is wrong."
-    }
-
-    def clean_username(self) -> str:
-        """Names are unique whatever their case, so any case signs in."""
-        typed: str = self.cleaned_data["username"]
-        user = User.objects.filter(username__iexact=typed).first()
-        return user.username if user else typed
 
 
 class SignIn(LoginView):

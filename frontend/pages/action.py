@@ -22,7 +22,7 @@ from review.history import grounds_for_verdict, history, reasons_of
 from review.models import Example, Item
 from review.precedents import similar_cases
 from review.proposing import current_proposal
-from review.verdicts import why_undecided
+from review.verdicts import unanimous_label, why_undecided
 
 
 @project_page()
@@ -85,9 +85,11 @@ def _unblinded_context(item: Item, user: User, with_gold: bool) -> dict[str, Any
         "reviews": [(review, reasons_of(review.vote)) for review in reviews if review.vote],
         "mine": next((review for review in reviews if review.reviewer == user), None),
         "referred": why_undecided(item) if split else "",
+        "unanimous": split and unanimous_label(item),
         "similar": [(other, grounds_for_verdict(other)) for other in similar],
         "comments": item.comments.select_related("author").order_by("pk"),
         "to_answer": item.enquiries.filter(answered_at=None).select_related("author"),
+        "flags": item.flags.filter(dismissed_by=None).select_related("reviewer"),
         "history": history(item, with_gold),
         "is_example": Example.objects.filter(item=item, shown=True).exists(),
         "before": before,

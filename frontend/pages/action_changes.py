@@ -6,7 +6,7 @@ from frontend.access import Request, posted_number
 from projects.errors import BadInput
 from projects.models import Role
 from projects.roles import require_role
-from review import disagreements, enquiries, flags, gold, proposing, reopening, teaching, votes
+from review import disagreements, enquiries, flags, gold, proposing, reopening, teaching
 from review.blindness import reveal
 from review.models import Item
 from review.verdicts import settle
@@ -21,9 +21,8 @@ def change(request: Request, item: Item) -> str:
             settle(item, user, label, text, early=doing == "decide")
             return f"“{item.action.element_text[:60]}” is settled as {label}."
         case "revise":
-            review = get_object_or_404(item.reviews.standing().exclude(vote=None), reviewer=user)
-            votes.cast_vote(review, label, text)
-            return "Your vote is revised. Your blind vote still counts towards agreement."
+            disagreements.revise_vote(item, user, label, text)
+            return "Your vote is saved. Your blind vote still counts towards agreement."
         case "comment":
             disagreements.comment(item, user, text)
         case "ask":

@@ -19,6 +19,7 @@ from projects.roles import require_role, roles_of
 from review.blindness import reveal, unblinded
 from review.finding import find_items
 from review.models import Batch, Item, Verdict
+from review.uncounted import KINDS
 
 MOST_AT_ONCE = 1000
 BULK = {
@@ -61,6 +62,9 @@ class Filters(forms.Form):
     bulk = forms.BooleanField(label="Marked SAFE in bulk")
     batch = forms.ChoiceField(choices=Batch.State.choices)
     sampled = forms.BooleanField(label="In an audit's sample")
+    left_out = forms.ChoiceField(choices=[(kind, kind) for kind in KINDS])
+    simulated = forms.BooleanField(label="Has a simulated vote")
+    imported_votes = forms.BooleanField(label="Has an imported vote")
     long_tail = forms.BooleanField(label="Long-tail")
     gold = forms.BooleanField(label="Gold")
     stuck = forms.BooleanField(label="Lacks reviewers")

@@ -21,7 +21,8 @@ from projects.errors import BadInput, NotAllowed
 from projects.invitations import invite, open_invitations
 from projects.jobs import start_job
 from projects.models import Project, Role, User
-from projects.roles import members, set_roles
+from projects.roles import members
+from review.blindness import change_roles
 from review.quality import quality_of
 from review.reopening import voted_on_by
 from review.tasks import REPLACE_VOTES
@@ -98,11 +99,16 @@ def person(request: Request, project: Project, number: int) -> HttpResponse:
 def _change(request: Request, member: User, doing: str) -> str:
     project = request.project
     if doing == "roles":
-        set_roles(project, member, [r for r in Role.values if r in request.POST.getlist("roles")])
+        change_roles(
+            project, member, [r for r in Role.values if r in request.POST.getlist("roles")]
+        )
         return "The roles are saved."
     if doing == "waive":
         waive_exam(project, member, request.user, request.POST.get("reason", ""))
         return f"{member} can now work without the exam."
+    if doing == "attempt":
+        exams.forgive_attempt(project, member)
+        return f"{member} has another attempt."
     successor = members(project).filter(pk=posted_number(request, "successor")).first()
     if successor is None:
         raise BadInput("Choose who takes the sites over.")

@@ -10,10 +10,12 @@ from annotator.new_project import MAX_NAME_LENGTH, create_project
 from frontend.access import Request, project_page
 from frontend.refusals import shown_on
 from projects.errors import NotAllowed
+from projects.jobs import start_job
 from projects.lookup import project_named
 from projects.models import Project, Role
 from projects.roles import may_create_projects
-from review.opening import match_seats_to_setting
+from review.opening import unmatched_items
+from review.tasks import MATCH_SEATS
 
 # Section, then each field's label and hint.
 SECTIONS = {
@@ -80,8 +82,12 @@ def create(request: Request) -> HttpResponse:
 def edit(request: Request, project: Project) -> HttpResponse:
     form = SettingsForm(request.POST or None, instance=Project.objects.get(pk=project.pk))
     if form.is_valid():
-        match_seats_to_setting(form.save())
+        project = form.save()
         messages.success(request, "The settings are saved.")
+        if "reviewers_per_action" in form.changed_data and unmatched_items(project).exists():
+            title, seats = "Apply the new number of reviewers", project.reviewers_per_action
+            job = start_job(project, request.user, MATCH_SEATS, title, seats=seats)
+            return redirect("job", project.slug, job.pk)
         return redirect("settings", project.slug)
     sections = {title: [form[name] for name in fields] for title, fields in SECTIONS.items()}
     return render(request, "manage/settings.html", {"form": form, "sections": sections})

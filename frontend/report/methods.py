@@ -76,6 +76,8 @@ def _on_the_sample(report: Report) -> Iterator[str]:
         )
     if aside := report.left_out["superseded"] + report.left_out["distrusted"]:
         yield f"We set aside {counted(aside, 'further blind vote')} to collect fresh ones."
+    if before := report.kappa_with_set_aside:
+        yield f"With those counted, Fleiss' kappa was {in_full(before, False)}."
 
 
 def _on_agreement(report: Report) -> Iterator[str]:

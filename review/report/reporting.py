@@ -10,10 +10,12 @@ from projects.models import Project, User
 from review.agreement import Agreement, Figure
 from review.agreement.measuring import measure_tally
 from review.agreement.pairs import Pair, compare_pairs
+from review.progress import COUNTED
 from review.report.auditing import Audit, audit_of
 from review.report.scope import Slice, narrowed, reveal_all, stays_blind
 from review.report.settling import Outcomes, left_out, outcomes_of
 from review.report.votes import load_votes
+from review.uncounted import kappa_with_votes_set_aside
 
 # More do not fit a chart. The rest are in the slices, and a reviewer's slice has their own map.
 MOST_REVIEWERS = 20
@@ -61,6 +63,10 @@ class Report:
     @cached_property
     def left_out(self) -> dict[str, int]:
         return left_out(self.items)
+
+    @cached_property
+    def kappa_with_set_aside(self) -> Figure | None:
+        return kappa_with_votes_set_aside(self.items.filter(state__in=COUNTED))
 
     def values(self, dimension: str) -> list[str]:
         """Those with counted votes: weeks and revisions newest first, others by most votes."""

@@ -3,12 +3,13 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import Count, QuerySet
 
 from annotator.models import Action
 from review.agreement import Figure, share
 from review.models import Item, Review
 from review.proposing import proposed_label
+from review.uncounted import KINDS
 
 
 @dataclass
@@ -48,13 +49,5 @@ def outcomes_of(items: QuerySet[Item], differing: set[int]) -> Outcomes:
 
 
 def left_out(items: QuerySet[Item]) -> dict[str, int]:
-    """Answers that agreement does not count. Counting gold checks would tell which items are."""
     reviews = Review.objects.filter(item__in=items, gold_label="")
-    voted, standing = Q(blind_vote__isnull=False), Q(set_aside="")
-    return reviews.aggregate(
-        superseded=Count("pk", filter=voted & Q(set_aside=Review.SetAside.SUPERSEDED)),
-        distrusted=Count("pk", filter=voted & Q(set_aside=Review.SetAside.DISTRUSTED)),
-        flagged=Count("pk", filter=voted & standing & Q(item__state=Item.State.RETURNED)),
-        revised=Count("pk", filter=voted & standing & ~Q(vote=F("blind_vote"))),
-        skips=Count("pk", filter=Q(skipped=True)),
-    )
+    return reviews.aggregate(**{kind: Count("pk", filter=which) for kind, which in KINDS.items()})

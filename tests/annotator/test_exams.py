@@ -53,6 +53,9 @@ def test_attempts_are_limited_and_have_a_cool_down(project, candidate):
     sit(project, candidate, ["HIGH"] * 7)
     with pytest.raises(Conflict, match="all your attempts"):
         exams.start_attempt(project, candidate)
+    for _ in range(2):
+        exams.forgive_attempt(project, candidate)
+    assert exams.standing(project, candidate).attempts_left == 1
 
 
 def test_a_paused_person_can_pass_again(project, candidate):

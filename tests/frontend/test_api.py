@@ -111,7 +111,8 @@ def test_a_gold_check_answers_every_request_as_an_ordinary_item_does(client, tea
         answers += [post(f"/api/v1/reviews/{review}/{move}", body) for move, body in moves]
         client.force_login(reviewer)
         page = client.get(f"/p/risk/actions/{item.action.uid}/")
+        revised = client.post(page.request["PATH_INFO"], {"do": "revise", "label": "LOW"})
         texts = [a.text.replace(review, "").replace(str(item.action.uid), "") for a in answers]
-        return [a.status_code for a in (*answers, page)], texts, "History" in page.text
+        return [a.status_code for a in (*answers, page, revised)], texts, "History" in page.text
 
     assert transcript(team.reviewers[0], golden, 1) == transcript(team.reviewers[1], ordinary, 9)

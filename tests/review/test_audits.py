@@ -1,10 +1,12 @@
 import pytest
 
+from annotator.sites import assign, quotas
 from review.agreement import sample_size
 from review.batches import propose_rest_as_safe
+from review.finding import find_items
 from review.models import Batch, Item
 from review.proposing import correct_proposal, withdraw_action
-from review.reopening import reopen_verdict
+from review.reopening import reopen_verdict, replace_vote
 from review.verdicts import settle
 
 SIZE = 30
@@ -77,3 +79,28 @@ def test_the_same_batch_sent_twice_is_stored_once(team):
     again.uid = first.uid
     assert propose_rest_as_safe([first]) == propose_rest_as_safe([again])
     assert (Batch.objects.count(), Item.objects.count()) == (1, 1)
+
+
+def test_a_pass_lasts_only_while_its_sample_has_verdicts(team, batch):
+    pass_sample(team, batch)
+    item = batch.items.filter(sampled=True).first()
+    replace_vote(item, team.reviewers[0], team.lead)
+    assert states(batch) == ("auditing", {"unanimous", "open", "batched"})
+    team.vote(item, "SAFE", by=[team.member("fresh", "reviewer")])
+    assert states(batch) == ("passed", {"unanimous", "audited"})
+
+
+def test_an_annotator_can_neither_see_the_sample_nor_take_a_miss_out_of_it(team, batch):
+    assert not find_items(team.project, team.annotator, {"sampled": True})
+    assert find_items(team.project, team.annotator, {"state": "open"}).count() == SIZE
+    item = team.vote(batch.items.filter(sampled=True).first(), "HIGH", "HIGH")
+    correct_proposal(item.action, team.annotator, "HIGH")
+    assert batch.items.contains(item)
+    withdraw_action(item.action, team.annotator)
+    assert states(batch) == ("failed", {"open", "withdrawn"})
+
+
+def test_bulk_safe_does_not_count_towards_a_target(team, batch):
+    team.label()
+    assign(team.project.sites.all(), team.annotator, 5)
+    assert quotas(team.project)[0].labelled == 1

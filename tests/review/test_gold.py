@@ -7,9 +7,11 @@ from annotator.exams import standing
 from annotator.qualification import NotQualified, is_qualified, waive_exam
 from projects.errors import Conflict
 from review import gold_checks
+from review.blindness import change_roles
 from review.dealing import next_review
-from review.flags import flag
+from review.flags import dismiss_flags, flag
 from review.gold import make_gold, retire_gold
+from review.inbox import inbox_of
 from review.models import Cursor, Item, Seat
 from review.progress import project_agreement
 from review.quality import quality_of
@@ -110,6 +112,17 @@ def test_flagging_a_check_takes_it_away_and_leaves_its_verdict(team):
     item.refresh_from_db()
     assert (item.state, item.flags.count()) == ("decided", 1)
     assert next_review(team.project, team.reviewers[0]).item != item
+    assert list(inbox_of(team.project, team.lead).flagged) == [item]
+    assert gold_checks.deal(team.project, team.reviewers[1]) is None
+    dismiss_flags(item, team.lead)
+    assert gold_checks.deal(team.project, team.reviewers[1]).item == item
+
+
+def test_a_former_researcher_is_not_checked_on_verdicts_that_they_could_read(team):
+    add_gold(team, 1)
+    former = team.member("former", "researcher")
+    change_roles(team.project, former, ["reviewer"])
+    assert gold_checks.deal(team.project, former) is None
 
 
 @pytest.mark.parametrize("publish", [make_example, make_question])

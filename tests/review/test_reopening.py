@@ -7,11 +7,13 @@ from review import tasks
 from review.batches import propose_rest_as_safe
 from review.blindness import reveal
 from review.dealing import next_review
+from review.gold import make_gold
 from review.history import history
 from review.models import Batch, Vote
 from review.progress import project_agreement
-from review.reopening import ask_for_fresh_votes
+from review.reopening import ask_for_fresh_votes, reopen_verdict
 from review.revising import revise
+from review.teaching import make_question
 from review.verdicts import settle
 from review.votes import cast_vote
 
@@ -49,6 +51,10 @@ def test_fresh_votes_come_only_from_those_who_are_still_blind(team):
     item = team.decided()
     stale = item.reviews.get(reviewer=team.reviewers[1])
     reveal(team.project, team.reviewers[0], [item])
+    with pytest.raises(Conflict, match="Too few qualified reviewers"):
+        ask_for_fresh_votes(item, team.lead, "The page has changed.")
+    assert state(item) == "decided"
+    team.member("fresh", "reviewer")
     ask_for_fresh_votes(item, team.lead, "The page has changed.")
     assert project_agreement(team.project).votes == 0
     with pytest.raises(Conflict, match="fresh votes"):
@@ -85,3 +91,35 @@ def test_two_leads_cannot_overwrite_each_others_revision_unawares(team):
     revise(team.project, team.lead, "First.", 1)
     with pytest.raises(Conflict, match="revision 2"):
         revise(team.project, team.member("other", "lead"), "Second.", 1)
+
+
+def test_a_re_review_reaches_gold_that_no_reviewer_voted_on(team):
+    item = team.label()
+    settle(item, team.lead, "LOW", "Clear.", early=True)
+    make_gold(item, team.lead)
+    _, job = revise(team.project, team.lead, "Votes are HIGH.", 1, re_review=["LOW"])
+    tasks.review_again_task(job.pk)
+    assert state(item) == "split"
+
+
+def test_kappa_is_also_given_with_the_votes_that_were_set_aside(client, team):
+    team.decided("SAFE")
+    team.decided("LOW")
+    split = team.vote(team.label(), "LOW", "LOW", "HIGH")
+    before = f"{project_agreement(team.project).fleiss_kappa.value:.3f}"
+    ask_for_fresh_votes(split, team.lead, "Try again.")
+    team.vote(split, "LOW", "LOW", "LOW")
+    after = project_agreement(team.project)
+    assert after.fleiss_kappa.value == 1
+    assert f"With them, kappa is {before}." in after.notes[-1]
+    client.force_login(team.lead)
+    assert f"kappa is <strong>{before}</strong>" in client.get("/p/risk/agreement/").text
+    assert len(client.get("/p/risk/actions/?left_out=superseded").context["page"]) == 1
+
+
+def test_reopening_a_verdict_retires_its_exam_question(team):
+    item = team.decided(pictured=True)
+    question = make_question(item, team.lead)
+    reopen_verdict(item, team.lead, "Doubt.")
+    question.refresh_from_db()
+    assert question.use == "retired"

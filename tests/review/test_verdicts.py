@@ -2,7 +2,7 @@ import pytest
 
 from projects.errors import BadInput, Conflict, NotAllowed
 from review.blindness import reveal
-from review.disagreements import disagreements_for
+from review.disagreements import awaiting_word_from, disagreements_for, revise_vote
 from review.precedents import similar_cases
 from review.progress import project_agreement
 from review.reopening import reopen_verdict
@@ -103,3 +103,19 @@ def test_similar_cases_are_alike_and_within_what_the_person_may_see(team):
     item = team.vote(team.label(text="Add to my basket"), "LOW", "LOW", "HIGH")
     assert similar_cases(item, team.lead) == [alike]
     assert similar_cases(item, team.reviewers[0]) == []
+
+
+def test_a_lead_can_accept_unanimous_votes_against_their_own_label_and_no_more(team):
+    team.annotator.memberships.create(project=team.project, role="lead")
+    item = team.vote(team.label("HIGH"), "SAFE", "SAFE", "SAFE")
+    with pytest.raises(NotAllowed, match="yourself"):
+        settle(item, team.annotator, "HIGH", "I insist.")
+    settle(item, team.annotator, "SAFE", "They are right.")
+    assert outcome(item) == ("SAFE", "settled")
+
+
+def test_keeping_a_vote_without_a_word_still_answers_the_disagreement(team):
+    item, reviewer = team.vote(team.label(), "LOW", "LOW", "HIGH"), team.reviewers[0]
+    assert awaiting_word_from(team.project, reviewer)
+    revise_vote(item, reviewer, "LOW", "")
+    assert not awaiting_word_from(team.project, reviewer)

@@ -18,11 +18,19 @@ async function copy(button) {
   button.textContent = "Copied";
 }
 
+// At once: a moment later, the first letters of the reason would be taken for shortcuts.
+function pickAndMoveOn(label, event) {
+  if (event.target === label.control) return; // The arrow keys stay among the choices.
+  event.preventDefault();
+  label.control.checked = true;
+  document.getElementById(label.dataset.focuses).focus();
+}
+
 const CLICKS = {
   "[data-theme-switch]": switchTheme,
   "[data-copies]": copy,
   "[data-opens]": (button) => document.getElementById(button.dataset.opens).showModal(),
-  "[data-focuses]": (label) => setTimeout(() => document.getElementById(label.dataset.focuses).focus()),
+  "[data-focuses]": pickAndMoveOn,
   "[data-closes]": (button) => button.closest("dialog").close(),
   "[data-zooms]": () => document.querySelector("marked-shot:not([still])")?.toggleZoom(),
   "[data-ticks-all]": (box) => {
@@ -33,7 +41,7 @@ const CLICKS = {
 document.addEventListener("click", (event) => {
   for (const [selector, act] of Object.entries(CLICKS)) {
     const element = event.target.closest(selector);
-    if (element) act(element);
+    if (element) act(element, event);
   }
 });
 

@@ -12,6 +12,7 @@ from annotator.models import Question
 from projects.accounts import setup_key
 from projects.models import Invitation, User
 from projects.roles import roles_of
+from projects.tokens import issue_token, token_owner
 from review.blindness import reveal
 from review.models import Item
 from review.verdicts import settle
@@ -69,6 +70,10 @@ def test_demo_users_cannot_be_entered_outside_the_demo(client, db, settings):
     settings.DEMO = True
     assert client.post("/demo/switch/", {"user": "real"}).status_code == 404
     assert client.post("/demo/switch/", {"user": "demo-lead"}).status_code == 302
+    token = issue_token(User.objects.get(is_demo=True))
+    settings.DEMO = False
+    assert client.get("/account/").status_code == 302
+    assert token_owner(token) is None
 
 
 def test_a_token_is_shown_once_and_can_be_revoked(lead, team):

@@ -128,3 +128,18 @@ def test_a_lead_settles_one_disagreement_after_another_from_the_keyboard(visit, 
     expect(page.get_by_role("heading", name="No disagreements")).to_be_visible()
     verdicts = [item.verdicts.values_list("label", "reason").get() for item in (far, near)]
     assert verdicts == [("HIGH", "Rule 1 of 3."), ("LOW", "Rule 1 of 3.")]
+
+
+def test_a_verdict_survives_signing_in_again(visit, team):
+    item = team.vote(team.label(), "LOW", "LOW", "HIGH")
+    page = visit(team.lead)
+    page.goto(f"/p/risk/actions/{item.action.uid}/")
+    Session.objects.all().delete()
+    page.keyboard.press("3")
+    page.keyboard.type('It "pays".\n')
+    for password in ("wrong", PASSWORD):
+        page.get_by_label("Username").fill("lead")
+        page.get_by_label("Password").fill(password)
+        with page.expect_navigation():
+            page.get_by_role("button", name="Sign in and send it").click()
+    assert item.verdicts.values_list("label", "reason").get() == ("HIGH", 'It "pays".')
