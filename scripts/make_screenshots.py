@@ -4,11 +4,9 @@ import os
 import re
 import subprocess
 import sys
-from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from PIL import Image
 from playwright.sync_api import Page, expect, sync_playwright
 
 from annotator.browser.chromium import QUIET_ARGS, find_chromium
@@ -24,8 +22,7 @@ def enter(page: Page, user: str, path: str) -> None:
 
 def save(page: Page, name: str) -> None:
     page.wait_for_load_state("networkidle")
-    image = Image.open(BytesIO(page.screenshot(animations="disabled"))).convert("RGB")
-    image.quantize(method=Image.Quantize.FASTOCTREE).save(IMAGES / f"{name}.png", optimize=True)
+    page.screenshot(path=IMAGES / f"{name}.png", animations="disabled")
 
 
 def take_all(page: Page) -> None:
