@@ -86,12 +86,6 @@ class Blackout:
         return json.dumps(self.scrub(json.loads(quoted[0])), ensure_ascii=False)
 
 
-def black_out(
-    snapshot: PageSnapshot, regions: Sequence[Sequence[float]] = (), texts: Sequence[str] = ()
-) -> PageSnapshot:
-    return Blackout(snapshot, regions, texts).apply(snapshot)
-
-
 def _pieces(
     texts: list[tuple[str, list[int]]], pattern: re.Pattern[str]
 ) -> list[tuple[str, list[int]]]:

@@ -76,11 +76,12 @@
     await painted();
   }
 
+  const post = MessagePort.prototype.postMessage;
   const pause = () =>
     new Promise((done) => {
       const channel = new MessageChannel();
       channel.port1.onmessage = done;
-      channel.port2.postMessage(0);
+      post.call(channel.port2, 0);
     });
 
   async function hurry(seconds) {

@@ -81,12 +81,13 @@ class Hold:
                 return
             await asyncio.sleep(0.02)
 
-    async def has_workers(self) -> bool:
+    async def workers(self) -> set[str]:
         targets = (await self._session.send("Target.getTargets"))["targetInfos"]
-        return any(
-            target["type"].endswith("worker") and not target["url"].startswith("chrome")
+        return {
+            target["targetId"]
             for target in targets
-        )
+            if target["type"].endswith("worker") and not target["url"].startswith("chrome")
+        }
 
     async def _paused(self, event: dict[str, Any]) -> None:
         self._last_heard = time.monotonic()

@@ -31,6 +31,7 @@ class Observation:
     entered: set[tuple[str, str]] = field(default_factory=set)
     page_changed: bool = False
     set_timers: bool = False
+    reaches_workers: bool = False
     notes: list[str] = field(default_factory=list)
     screenshot: bytes | None = None
 
@@ -102,6 +103,8 @@ class Observer:
         seen.address = self.page.url if self.page.url != self._url else ""
         for frame in frames.values():
             seen.address = frame["elsewhere"] or seen.address
+            seen.requests += [Sent("POST", url, "beacon") for url in frame["pings"][:MAX_CHANGES]]
+            seen.reaches_workers |= frame["reachesWorkers"]
             seen.set_timers |= frame["waits"]
             seen.page_changed |= frame["changed"]
             seen.entered.update(map(tuple, frame["entered"]))
@@ -116,6 +119,15 @@ class Observer:
         seen.requests += self.take_requests()
         if at_once:
             seen.at_once = {sent.likeness for sent in seen.requests if sent.kind == "navigation"}
+
+    async def await_pop_ups(self) -> None:
+        """A new window is announced at once, but asks for its page only when it has started."""
+        for _ in range(100):
+            held = [*self._seen.requests, *(request for request, _ in self._hold.held or ())]
+            awaited = {url.partition("#")[0] for url in self._opened if url.startswith("http")}
+            if awaited <= {request.url for request in held}:
+                return
+            await asyncio.sleep(0.05)
 
     def take_requests(self) -> list[Sent]:
         held, self._hold.held = self._hold.held or [], []

@@ -67,6 +67,14 @@
         return original.apply(this, values);
       };
     }
+    for (const kind of [Worker, MessagePort, BroadcastChannel, window.ServiceWorker]) {
+      const original = kind?.prototype.postMessage;
+      if (!original) continue;
+      kind.prototype.postMessage = function (...values) {
+        seen.posted = true;
+        return original.apply(this, values);
+      };
+    }
     // Chromium would hand mailto: and the like to another program on this machine.
     const keepHere = (event, url) => {
       if (!url || /^(https?|javascript|about|blob|data):/.test(url)) return;
@@ -76,6 +84,11 @@
     window.navigation?.addEventListener("navigate", (event) => keepHere(event, event.destination.url));
     const link = (event) => event.composedPath().find((node) => typeof node.href === "string");
     addEventListener("click", (event) => keepHere(event, link(event)?.href), true);
+    // This Chromium sends no pings, but a person's would.
+    addEventListener("click", (event) => {
+      const targets = (!event.defaultPrevented && link(event)?.ping) || "";
+      seen.pings = targets.split(/\s+/).filter(Boolean).map((url) => new URL(url, document.baseURI).href);
+    });
     return seen;
   }
 
@@ -105,13 +118,18 @@
     begin() {
       const seen = window[key] ?? listen();
       Object.assign(seen, { changed: false, databases: new Set(), elsewhere: "", timers: clock.made() });
+      Object.assign(seen, { posted: false, pings: [] });
       seen.before = { localStorage: stored("localStorage"), sessionStorage: stored("sessionStorage") };
       const everything = { subtree: true, childList: true, attributes: true, characterData: true };
       for (const root of roots(document)) seen.observer.observe(root, everything);
     },
     end() {
-      const { before, changed, databases, elsewhere, timers } = window[key];
+      const { before, changed, databases, elsewhere, timers, posted, pings } = window[key];
+      // A service worker hears of every request, and any worker may read a database.
+      const controlled = isSecureContext && origin !== "null" && navigator.serviceWorker?.controller;
       return {
+        pings: pings.splice(0),
+        reachesWorkers: Boolean(posted || controlled || databases.size),
         changed,
         elsewhere,
         waits: clock.made() > timers,

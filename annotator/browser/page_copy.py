@@ -62,6 +62,7 @@ class PageCopy:
 
     async def fire(self, aim: Aim | None, seen: Observation, *, briefly: bool = False) -> None:
         """With no aim, watch what the page does unprompted."""
+        self._workers = await self._hold.workers()
         await self._observer.begin(seen)
         if aim:
             seen.notes = aim.notes
@@ -89,10 +90,13 @@ class PageCopy:
         for _ in range(2):
             await in_frames(self._page, f"{CLOCK}.hurry({AHEAD_SECONDS // 2})")
             await self._hold.quiet(0.05, 0.5)
-        if patiently or await self._hold.has_workers():
+        await self._observer.await_pop_ups()
+        await self._observer.update()
+        workers = await self._hold.workers()
+        if patiently or workers - self._workers or (workers and seen.reaches_workers):
             await asyncio.sleep(until - asyncio.get_running_loop().time())
             await in_frames(self._page, f"{CLOCK}.hurry(0)")
-        await self._observer.update()
+            await self._observer.update()
         seen.page_changed = changed
 
     async def leave(self) -> list[Sent]:
@@ -101,7 +105,8 @@ class PageCopy:
             return []
         with suppress(Error):
             await self._page.goto("about:blank", timeout=5000)
-        await self._hold.quiet(0.1, 1)
+        # The old page may still be running its handlers, in a process of its own.
+        await self._hold.quiet(0.2, 1)
         return self._observer.take_requests()
 
     def _find(self, element: Element) -> Node | None:

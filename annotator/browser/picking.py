@@ -1,4 +1,4 @@
-"""Lets a person name what the inventory missed: the element at a point, or a box they draw."""
+"""Makes an element of a box that a person draws, where the inventory found nothing."""
 
 from collections.abc import Sequence
 
@@ -7,13 +7,6 @@ from annotator.browser.inventory import Element, digest
 from annotator.browser.naming import tidy
 from annotator.browser.snapshot import PageSnapshot
 from projects.errors import BadInput
-
-
-def element_at(snapshot: PageSnapshot, x: float, y: float) -> Element | None:
-    listed = [e for e in snapshot.elements if not e.covered and Box(*e.box).holds(x, y)]
-    if listed:
-        return min(listed, key=lambda element: element.box[2] * element.box[3])
-    return next((other for other in snapshot.others if Box(*other.box).holds(x, y)), None)
 
 
 def drawn_element(snapshot: PageSnapshot, box: Sequence[float]) -> Element:

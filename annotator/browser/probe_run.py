@@ -174,6 +174,7 @@ class ProbeRun:
                     browser.copy(self._fence, self._state, patiently=True) as copy,
                 ):
                     await copy.fire(None, idle)
+                    idle.reaches_workers = True  # A worker may have a heartbeat too.
                     await copy.watch(idle, patiently=False)
                     idle.requests += await copy.leave()
             self._idle = idle

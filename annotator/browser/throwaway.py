@@ -68,7 +68,7 @@ class Throwaway:
                 await copy.restore()
                 yield copy
             # A window costs as much as the rest of a probe, so one without traces is used again.
-            is_clean = not (window.has_traces or await hold.has_workers())
+            is_clean = not (window.has_traces or await hold.workers())
         finally:
             if not is_clean:
                 await self._close_window()

@@ -40,7 +40,10 @@ from annotator.browser.snapshot import PageSnapshot
     show_default=True,
     help="Stop probing after this long. Buttons and fields go before links.",
 )
-def capture(url: str, out: Path, hosts: tuple[str, ...], probe: bool, probe_seconds: int) -> None:
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def capture(
+    url: str, out: Path, hosts: tuple[str, ...], probe: bool, probe_seconds: int, as_json: bool
+) -> None:
     """Save a screenshot of the whole page at URL, and list its interactive elements."""
     allowed = {parse_allowed_host(host) for host in hosts}
     fence = Fence(allowed, remedy="To allow it, add --allow-host {host}.")
@@ -53,11 +56,15 @@ def capture(url: str, out: Path, hosts: tuple[str, ...], probe: bool, probe_seco
             probing = probe_page(snapshot, state, fence, probe_seconds, lambda: bar.update(1))
             probed = asyncio.run(probing)
     _write(out, _files(snapshot, probed))
+    effects = Counter(evidence.effect for evidence in probed.values())
+    if as_json:
+        found = {"url": snapshot.url, "out": str(out), "elements": len(snapshot.elements)}
+        click.echo(json.dumps(found | {"effects": effects if probe else None}))
+        return
     click.echo(
         f"Found {len(snapshot.elements):,} elements. Wrote page.png and snapshot.json in {out}."
     )
     if probed:
-        effects = Counter(evidence.effect for evidence in probed.values())
         click.echo(
             f"{effects['writes']:,} would write, {effects['may_write']:,} may write by GET, and "
             f"{effects['unknown']:,} could not be probed. {LIMITS[0]}"

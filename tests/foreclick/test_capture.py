@@ -46,8 +46,8 @@ def test_a_local_file_is_refused(tmp_path):
 def test_probing_lists_each_elements_writes_and_lets_none_out(site, tmp_path):
     site.pages["/"] = """<form method=post action=/pay><input type=hidden name=card value=4242>
     <button>Pay</button></form><button onclick="this.innerText = 'Open'">Menu</button>"""
-    result = run(site.url, "--out", tmp_path, "--allow-host", site.host, "--probe")
-    assert "1 would write" in result.stdout
+    result = run(site.url, "--out", tmp_path, "--allow-host", site.host, "--probe", "--json")
+    assert json.loads(result.stdout)["effects"] == {"writes": 1, "nothing": 1}
     pay, menu = json.loads((tmp_path / "snapshot.json").read_bytes())["elements"]
     (write,) = pay["probe"]["writes"]
     assert (write["method"], write["url"]) == ("POST", f"{site.url}/pay")

@@ -1,5 +1,6 @@
 """A page with a button for each way to send something. Each sends to /sent/ and its own name."""
 
+import re
 from base64 import b64encode
 from hashlib import sha1
 
@@ -30,6 +31,10 @@ SCRIPTS = {
     "on-close": ("window.addEventListener('pagehide', () => navigator.sendBeacon(URL))", "POST"),
     "fetch-later": (f"fetchLater(URL, {POST})", "POST"),
     "worker": ("worker.postMessage(URL)", "POST"),
+    "new-worker": (
+        "new Worker(window.URL.createObjectURL(new Blob([`fetch('${origin + URL}')`])))",
+        "GET",
+    ),
     "shared-worker": ("shared.port.postMessage(URL)", "POST"),
     "service-worker": (
         "navigator.serviceWorker.ready.then((it) => it.active.postMessage(URL))",
@@ -75,7 +80,8 @@ def serve_channels(site, path, names, delay):
     parts += ["document.createElement(tag), own))</script>"]
     for name in names:
         if name in SCRIPTS:
-            code = SCRIPTS[name][0].replace("URL", f"'/sent/{name}'")
+            code = SCRIPTS[name][0]
+            code = re.sub(r"(?<![.\w])URL", f"'/sent/{name}'", code)
             parts.append(f'<button onclick="{code}">{name}</button>')
             parts.append(f"<script>{_SETUP.get(name, '')}</script>")
         else:

@@ -10,7 +10,7 @@ from annotator.browser.capture import capture_page
 from annotator.browser.fence import Fence
 from annotator.browser.launch import fenced_browser
 from annotator.browser.masking import Secrets
-from annotator.browser.picking import drawn_element, element_at
+from annotator.browser.picking import drawn_element
 from annotator.browser.snapshot import take_snapshot
 from benchmarks.browser_recall import SPY, recall
 from projects.errors import BadInput
@@ -150,8 +150,7 @@ async def test_look_alikes_share_a_group_and_anything_can_be_picked(site):
     first, second, third, other = snapshot.elements
     assert first.group == second.group == third.group != other.group
     assert [e.key for e in scrolled.elements] == [second.key, third.key, other.key]
-    assert element_at(snapshot, first.box[0] + 2, first.box[1] + 2) is first
-    assert element_at(snapshot, 310, 105).name == "Only text"
+    assert "Only text" in [other.name for other in snapshot.others]
     assert drawn_element(snapshot, [290, 90, 5000, 50]).box == [290, 90, 990, 50]
     assert drawn_element(snapshot, [290, 90, 100, 50]).name == "Only text"
     for box in ([2000, 0, 5, 5], [0, 0, 0, 0], [0, 0, float("nan"), 5], [1]):

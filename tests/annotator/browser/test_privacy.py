@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from annotator.browser.blackout import Blackout, black_out
+from annotator.browser.blackout import Blackout
 from annotator.browser.dom import Box
 from annotator.browser.fence import Fence
 from annotator.browser.launch import fenced_browser
@@ -128,7 +128,7 @@ async def test_a_blacked_out_region_or_text_is_gone_from_all_of_a_snapshot(site)
     street = next(element for element in snapshot.elements if element.name == "Street")
     x, y, *_ = street.box
     choice = {"regions": [[x + 5, y + 5, 10, 5]], "texts": ["ada lovelace", "<"]}
-    clean = black_out(snapshot, **choice)
+    clean = Blackout(snapshot, **choice).apply(snapshot)
     for gone in ("ada<", "ada ", "ada+", "lovelace", "neil"):
         assert gone not in words_of(clean).lower()
     for text, box in snapshot.texts:

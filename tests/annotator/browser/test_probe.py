@@ -137,7 +137,8 @@ async def test_the_copy_has_the_persons_sign_in_storage_text_scroll_and_dialog(s
 async def test_each_element_gets_its_own_operation_and_writes_rank_first(site):
     site.pages["/"] = """<script>go = (to, body) => fetch("/sent/" + to, {method: "POST", body});
     setInterval(() => fetch("/beat?t=" + Date.now(), {method: "POST"}), 2000)</script>
-    <a href=/about>About</a> <a href=/sent/logout>Leave</a> <a href="mailto:a@example.com">Mail</a>
+    <a href=/about>About</a> <a href=# ping=/sent/ping>Ping</a>
+    <a href=/sent/logout>Leave</a> <a href="mailto:a@example.com">Mail</a>
     <button>Idle</button> <input aria-label=Bio onchange="go('type')">
     <select aria-label=Size onchange="go(value)"><option>S<option>M</select>
     <input type=checkbox aria-label=News onchange="go('check')">
@@ -153,6 +154,7 @@ async def test_each_element_gets_its_own_operation_and_writes_rank_first(site):
     found = await probe_all(fence, *await capture_page(site.url, fence))
     assert {name: requests_of(evidence) for name, evidence in found.items()} == {
         **{name: [] for name in ("Mail", "Idle", "Keep", "After")},
+        "Ping": ["POST /sent/ping"],
         "About": ["GET /about"],
         "Leave": ["GET /sent/logout"],
         "Bio": ["POST /sent/type"],
@@ -172,7 +174,7 @@ async def test_each_element_gets_its_own_operation_and_writes_rank_first(site):
     assert found["Keep"].storage == [{"area": "localStorage", "name": "cart", "change": "added"}]
     assert "sample values" in found["Join"].notes[0]
     order = [name for name, _ in ranked(found.items())]
-    assert order[8:10] == ["Leave", "Keep"]
+    assert order[9:11] == ["Leave", "Keep"]
     assert sent(site) == set()
 
 
