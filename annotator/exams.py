@@ -99,6 +99,21 @@ def forgive_attempt(project: Project, user: User) -> None:
     project.attempts.filter(pk__in=counted[project.exam_attempts - 1 :]).update(forgiven=True)
 
 
+@transaction.atomic
+def question_at(attempt: Attempt, index: int) -> Question:
+    """One that was erased while the attempt is open gives way to another with its label."""
+    question = Question.objects.get(pk=attempt.paper[index]["question"])
+    if question.screenshot or attempt.graded_at or attempt.answers[index]:
+        return question
+    attempt = Attempt.objects.select_for_update().get(pk=attempt.pk)
+    entry = attempt.paper[index]
+    alike = attempt.project.questions.filter(use=Question.Use.EXAM, label=entry["label"])
+    if spare := alike.exclude(pk__in=[e["question"] for e in attempt.paper]).order_by("?").first():
+        entry["question"] = spare.pk
+        attempt.save(update_fields=["paper"])
+    return spare or question
+
+
 def _draw(project: Project) -> list[Question]:
     """As even a share of each label as the bank allows, in random order."""
     chance = random.SystemRandom()

@@ -14,7 +14,10 @@ def send_screenshot(name: str, keep: bool = False) -> HttpResponse:
     if not name:  # Erased.
         raise Http404
     content_type = _TYPES.get(PurePath(name).suffix, "image/jpeg")
-    response = HttpResponse(files.read(name), content_type=content_type)
+    try:
+        response = HttpResponse(files.read(name), content_type=content_type)
+    except FileNotFoundError:  # Erased or blacked out since its row was read.
+        raise Http404 from None
     if keep:
         response["Cache-Control"] = "private, max-age=3600"
     return response

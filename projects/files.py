@@ -7,6 +7,7 @@ changes. Store a file before the row that names it: a crash then leaves at worst
 import hashlib
 import os
 import shutil
+from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -49,6 +50,10 @@ def open_file(name: str) -> IO[bytes]:
 
 def read(name: str) -> bytes:
     return _path(name).read_bytes()
+
+
+def all_names() -> Iterator[str]:
+    return (path.name for path in Path(settings.MEDIA_ROOT).glob("*/*") if path.suffix != ".part")
 
 
 def erase(name: str) -> None:

@@ -17,6 +17,8 @@ COMMANDS = {
     "verify": "exporting:verify",
     "capture": "capture:capture",
     "record": "record:record",
+    "backup": "backing_up:backup",
+    "restore": "backing_up:restore",
 }
 
 

@@ -91,7 +91,7 @@ def _attempt(request: Request, number: int) -> Attempt:
 def _asked(attempt: Attempt, number: int) -> Question:
     if not 1 <= number <= len(attempt.paper):
         raise Http404
-    return Question.objects.get(pk=attempt.paper[number - 1]["question"])
+    return exams.question_at(attempt, number - 1)
 
 
 def _onwards(attempt: Attempt, after: int = 0) -> HttpResponse:

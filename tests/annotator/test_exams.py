@@ -73,3 +73,12 @@ def test_a_waiver_needs_a_reason_and_keeps_its_author(project, member, candidate
         waive_exam(project, candidate, lead, "")
     waive_exam(project, candidate, lead, "Wrote the guideline.")
     assert candidate.qualifications.get().waived_by == lead
+
+
+def test_a_question_erased_during_an_attempt_is_replaced(project, candidate):
+    attempt = exams.start_attempt(project, candidate)
+    erased = exams.question_at(attempt, 0)
+    project.questions.filter(pk=erased.pk).update(screenshot="", use="retired")
+    spare = exams.question_at(attempt, 0)
+    assert (spare != erased, spare.label) == (True, erased.label)
+    assert exams.question_at(candidate.attempts.get(), 0) == spare
