@@ -3,7 +3,9 @@
 from collections.abc import Collection
 from dataclasses import replace
 from html import unescape
+from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from django.db import transaction
 from django.db.models import Q
@@ -13,8 +15,9 @@ from annotator.browser.blackout import Blackout
 from annotator.browser.draft import Draft
 from annotator.browser.masking import MIN_HIDDEN_LENGTH
 from annotator.browser.snapshot import PageSnapshot
+from annotator.browser.steps import BrowsingStep
 from annotator.models import Evidence, Snapshot, Step
-from annotator.recordings import read_content, store_content
+from annotator.recordings import lock_recordings, read_content, store_content
 from annotator.regions import Region, regions_of, remember
 from projects import files
 from projects.errors import BadInput, Conflict
@@ -36,15 +39,22 @@ class _Request:
         shown = (words for words, _ in draft.snapshot.texts)
         self._words = [text] if text else [w for w in shown if self.here.scrub(w) != w]
 
-    def reaches(self, scene: str) -> bool:
-        return bool(self._text) or scene == self._draft.scene
-
-    def may_be_in(self, markup: str) -> bool:
-        markup = unescape(markup).lower()
+    def reaches(self, scene: str, markup: str) -> bool:
+        """A quick look, which spares rewriting most of a long recording."""
+        if not self._text:
+            return scene == self._draft.scene
+        markup = f"{unescape(markup)} {unquote(markup)}".lower()
         return all(word in markup for word in self._text.lower().split())
 
     def of(self, page: PageSnapshot) -> Blackout:
         return Blackout(page, self.region.places_on(page) if self.region else [], self._words)
+
+    def cleaned(self, snapshot: Snapshot) -> tuple[Blackout, PageSnapshot] | None:
+        """None if nothing of it is in this stored page."""
+        if not self.reaches(snapshot.scene, snapshot.url + files.read(snapshot.html).decode()):
+            return None
+        blackout = self.of(page := read_content(snapshot))
+        return None if (clean := blackout.apply(page)) == page else (blackout, clean)
 
 
 def black_out(
@@ -70,48 +80,71 @@ def black_out(
     originals: set[str] = set()
     left = 0
     for snapshot in saved.filter(**({} if text else {"scene": draft.scene})):
-        if request.may_be_in(snapshot.url + files.read(snapshot.html).decode()):
-            page = read_content(snapshot)
-            blackout = request.of(page)
-            if (clean := blackout.apply(page)) == page:
-                continue
-            if snapshot.pk in settled:
-                left += 1
-            else:
-                originals |= _rewrite(snapshot, clean, blackout)
+        if snapshot.pk in settled:
+            left += bool(request.cleaned(snapshot))
+        else:
+            originals |= _rewrite(snapshot, request)
     for step in Step.objects.filter(recording__uid=draft.recording, **mine):
         _scrub_row(step, request.here, "url", "element_text", "value")
-    for other in drafts.all_kept(project, user):
-        if other.recording == draft.recording and request.reaches(other.scene):
-            drafts.keep(project, user, _scrubbed(other, request.of(other.snapshot)))
+    _rewrite_drafts(project, user, draft, request)
     remember(project, user, draft.scene, request.region)
-    probes.forget_pictures(project, user, request.here)
+    probes.black_out(project, user, request.here, "" if text else draft.scene)
     transaction.on_commit(lambda: _erase_unused(originals))
     return left
 
 
-def with_regions_covered(project: Project, user: User, draft: Draft) -> Draft:
-    """A new draft, without the regions that were blacked out in its scene."""
-    regions = regions_of(project, user, draft.scene)
-    places = [place for region in regions for place in region.places_on(draft.snapshot)]
-    return _scrubbed(draft, Blackout(draft.snapshot, places)) if places else draft
+@transaction.atomic
+def keep_blacked_out(project: Project, user: User, draft: Draft) -> Draft:
+    """Keep a new draft. The browser made it without knowing of the regions that have gone."""
+    lock_recordings(user)
+    masked = _masked_steps(project, user, draft)
+    draft.steps = [masked.get(number, step) for number, step in enumerate(draft.steps)]
+    if regions := regions_of(project, user, draft.scene):
+        page = draft.snapshot
+        places = [place for region in regions for place in region.places_on(page)]
+        texts = [text for region in regions for text in region.texts_on(page)]
+        draft.snapshot = Blackout(page, places, texts).apply(page)
+    drafts.keep(project, user, draft)
+    return draft
 
 
-def _scrubbed(draft: Draft, blackout: Blackout) -> Draft:
-    scrub = blackout.scrub
-    steps = [
-        replace(s, url=scrub(s.url), element_text=scrub(s.element_text), value=scrub(s.value))
-        for s in draft.steps
-    ]
-    return replace(draft, snapshot=blackout.apply(draft.snapshot), steps=steps)
+def _rewrite_drafts(project: Project, user: User, current: Draft, request: _Request) -> None:
+    masked, scrub = _masked_steps(project, user, current), request.here.scrub
+    for draft in drafts.all_kept(project, user):
+        if draft.recording != current.recording:
+            continue
+        page = draft.snapshot
+        steps = [
+            BrowsingStep(s.operation, scrub(s.url), scrub(s.element_text), scrub(s.value))
+            for s in draft.steps
+        ]
+        masked |= {n: step for n, step in enumerate(steps) if step != draft.steps[n]}
+        if request.reaches(draft.scene, page.url + page.html):
+            page = request.of(page).apply(page)
+        if (clean := replace(draft, snapshot=page, steps=steps)) != draft:
+            drafts.keep(project, user, clean)
+    drafts.write(_steps_path(project, user, current), masked)
 
 
-def _rewrite(snapshot: Snapshot, clean: PageSnapshot, blackout: Blackout) -> set[str]:
-    """Returns the names of the files that it had."""
-    originals = {getattr(snapshot, field) for field in _FILES}
-    Snapshot.objects.filter(pk=snapshot.pk).update(**store_content(clean))
-    elements = {element.key: element for element in clean.elements}
-    for action in snapshot.actions.all():
+def _masked_steps(project: Project, user: User, draft: Draft) -> dict[int, BrowsingStep]:
+    """By number. Each later draft brings all of the recording's steps again, as they were."""
+    return drafts.read(_steps_path(project, user, draft), dict[int, BrowsingStep]) or {}
+
+
+def _steps_path(project: Project, user: User, draft: Draft) -> Path:
+    return drafts.folder(project, user) / f"{draft.recording}.steps"
+
+
+def _rewrite(snapshot: Snapshot, request: _Request) -> set[str]:
+    """Returns the names of the files that it no longer uses."""
+    originals: set[str] = set()
+    # A note or a probe may hold the text although the page does not.
+    blackout, clean = request.cleaned(snapshot) or (request.here, None)
+    if clean:
+        originals = {getattr(snapshot, field) for field in _FILES}
+        Snapshot.objects.filter(pk=snapshot.pk).update(**store_content(clean))
+    elements = {element.key: element for element in clean.elements} if clean else {}
+    for action in snapshot.actions.prefetch_related("proposals"):
         if element := elements.get(action.element_key):
             action.element_text, action.tag_head = element.name, element.tag_head
             action.save(update_fields=["element_text", "tag_head"])

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+from typing import TypeVar
 from uuid import UUID
 
 import msgspec
@@ -18,8 +19,10 @@ from annotator.browser.draft import Draft, plain
 from projects.errors import Conflict
 from projects.models import Project, User
 
-KEPT = {".draft": 30, ".evidence": 500, ".regions": 100}
+KEPT = {".draft": 30, ".evidence": 500, ".regions": 100, ".steps": 30}
 KEPT_DAYS = 7
+
+T = TypeVar("T")
 
 
 def keep(project: Project, user: User, draft: Draft) -> None:
@@ -27,17 +30,15 @@ def keep(project: Project, user: User, draft: Draft) -> None:
 
 
 def load(project: Project, user: User, uid: UUID) -> Draft:
-    try:
-        content = (folder(project, user) / f"{uid}.draft").read_bytes()
-    except FileNotFoundError:
-        raise Conflict("That capture is no longer kept. Label the element again.") from None
-    return msgspec.msgpack.decode(content, type=Draft)
+    if not (draft := read(folder(project, user) / f"{uid}.draft", Draft)):
+        raise Conflict("That capture is no longer kept. Label the element again.")
+    return draft
 
 
 def all_kept(project: Project, user: User) -> Iterator[Draft]:
     for path in _oldest_first(folder(project, user), ".draft"):
-        with suppress(Conflict):
-            yield load(project, user, UUID(path.stem))
+        if draft := read(path, Draft):
+            yield draft
 
 
 def forget(project: Project, user: User) -> None:
@@ -46,6 +47,13 @@ def forget(project: Project, user: User) -> None:
 
 def folder(project: Project, user: User) -> Path:
     return Path(settings.DATA_DIR) / "drafts" / f"{project.pk}-{user.pk}"
+
+
+def read(path: Path, kind: type[T]) -> T | None:
+    try:
+        return msgspec.msgpack.decode(path.read_bytes(), type=kind)
+    except FileNotFoundError:
+        return None
 
 
 def write(path: Path, content: object) -> None:

@@ -1,12 +1,11 @@
 """Keeps a probe's evidence with its action, whichever of the two comes first."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from django.db import transaction
 
 from annotator import drafts
@@ -73,18 +72,23 @@ def attach_waiting(project: Project, user: User, scene: str, actions: Iterable[A
 
 
 def load(project: Project, user: User, name: str) -> Finding | None:
-    try:
-        return msgspec.msgpack.decode(_path(project, user, name).read_bytes(), type=Finding)
-    except FileNotFoundError:
-        return None
+    return drafts.read(_path(project, user, name), Finding)
 
 
-def forget_pictures(project: Project, user: User, blackout: Blackout) -> None:
-    """A probe's picture cannot be blacked out unseen, so those that wait are dropped."""
-    for path in drafts.folder(project, user).glob("*.evidence"):
-        if finding := load(project, user, path.stem):
-            finding.facts, finding.picture = scrubbed(finding.facts, blackout), None
-            drafts.write(path, finding)
+def findings_in(project: Project, user: User, scene: str = "") -> Iterator[Finding]:
+    """Without `scene`, all that are kept."""
+    for path in drafts.folder(project, user).glob(f"{scene}*.evidence"):
+        if finding := drafts.read(path, Finding):
+            yield finding
+
+
+def black_out(project: Project, user: User, blackout: Blackout, scene: str = "") -> None:
+    """A probe's picture cannot be blacked out unseen, so it is dropped."""
+    for finding in findings_in(project, user, scene):
+        facts = scrubbed(finding.facts, blackout)
+        if finding.picture or facts != finding.facts:
+            finding.facts, finding.picture = facts, None
+            drafts.write(_path(project, user, finding.name), finding)
 
 
 def scrubbed(facts: Any, blackout: Blackout) -> Any:
@@ -106,7 +110,7 @@ def _attach(action: Action, finding: Finding) -> None:
 
 
 def _name(scene: str, key: str, operation: str) -> str:
-    return hashlib.sha256(f"{scene}|{key}|{operation}".encode()).hexdigest()[:32]
+    return scene + hashlib.sha256(f"{key}|{operation}".encode()).hexdigest()[:32]
 
 
 def _path(project: Project, user: User, name: str) -> Path:

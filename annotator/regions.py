@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 
-import msgspec
+from django.utils.crypto import salted_hmac
 from PIL import Image
 
 from annotator import drafts
+from annotator.browser.dom import Box
+from annotator.browser.masking import MIN_HIDDEN_LENGTH
 from annotator.browser.snapshot import PageSnapshot
 from projects.models import Project, User
 
@@ -19,10 +21,18 @@ class Region:
     scroll: tuple[int, int]
     # Of its pixels, which tells a bar that stays in place from whatever has scrolled there.
     digest: str
+    # Of the texts under it, which also move when a pane scrolls or the page is laid out again.
+    marks: list[str]
 
     @classmethod
     def on(cls, page: PageSnapshot, box: list[float]) -> "Region":
-        return cls(box, page.scroll, _digest(page, box))
+        under = {text for text, place in page.texts if Box(*place).within(Box(*box))}
+        marks = [_mark(text) for text in under if len(text) >= MIN_HIDDEN_LENGTH]
+        return cls(box, page.scroll, _digest(page, box), marks)
+
+    def texts_on(self, page: PageSnapshot) -> list[str]:
+        marks = set(self.marks)
+        return [text for text, _ in page.texts if marks and _mark(text) in marks]
 
     def places_on(self, page: PageSnapshot) -> list[list[float]]:
         x, y, width, height = self.box
@@ -36,10 +46,7 @@ class Region:
 
 
 def regions_of(project: Project, user: User, scene: str) -> list[Region]:
-    try:
-        return msgspec.msgpack.decode(_path(project, user, scene).read_bytes(), type=list[Region])
-    except FileNotFoundError:
-        return []
+    return drafts.read(_path(project, user, scene), list[Region]) or []
 
 
 def remember(project: Project, user: User, scene: str, region: Region | None) -> None:
@@ -50,6 +57,11 @@ def remember(project: Project, user: User, scene: str, region: Region | None) ->
 
 def is_blacked_out(project: Project, user: User, scene: str) -> bool:
     return _path(project, user, scene).exists()
+
+
+def _mark(text: str) -> str:
+    """Keyed, so that the file cannot be used to try out names."""
+    return salted_hmac("foreclick.regions", text, algorithm="sha256").hexdigest()[:16]
 
 
 def _digest(page: PageSnapshot, box: list[float]) -> str:

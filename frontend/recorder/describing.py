@@ -7,6 +7,7 @@ from django.urls import reverse
 
 from annotator.browser.draft import Draft
 from annotator.browser.inventory import Element
+from annotator.probes import Finding, findings_in, with_limits
 from annotator.recordings import already_labelled
 from annotator.site_names import site_name
 from projects.models import Project, User
@@ -27,7 +28,14 @@ def describe_draft(project: Project, user: User, draft: Draft) -> dict[str, Any]
         "elements": [_describe(element) for element in page.elements if element.in_view],
         "others": [_describe(element) for element in page.others],
         "done": already_labelled(project, page.url, keys),
+        "findings": [describe_finding(project, f) for f in findings_in(project, user, draft.scene)],
     }
+
+
+def describe_finding(project: Project, finding: Finding) -> dict[str, Any]:
+    address = reverse("probe-screenshot", args=[project.slug, finding.name])
+    evidence = with_limits(finding.facts, address if finding.picture else None)
+    return {"key": finding.key, "operation": finding.operation, "evidence": evidence}
 
 
 def recent_labels(project: Project, user: User) -> list[dict[str, Any]]:

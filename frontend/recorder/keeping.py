@@ -6,15 +6,14 @@ from collections.abc import Callable
 
 import msgspec
 from channels.db import database_sync_to_async
-from django.urls import reverse
 
-from annotator import drafts, probes, sign_ins
-from annotator.blackouts import with_regions_covered
+from annotator import probes, sign_ins
+from annotator.blackouts import keep_blacked_out
 from annotator.browser.draft import Draft
 from annotator.browser.driver import Message
 from annotator.browser.evidence import Evidence
 from annotator.browser.profile import SignIns
-from frontend.recorder.describing import describe_draft
+from frontend.recorder.describing import describe_draft, describe_finding
 from projects.errors import Refused
 from projects.models import Project, User
 
@@ -54,8 +53,7 @@ class Keeper:
     def _store(self, message: Message) -> Message:
         project, user = self._project, self._user
         if message["type"] == "captured":
-            draft = with_regions_covered(project, user, msgspec.convert(message["draft"], Draft))
-            drafts.keep(project, user, draft)
+            draft = keep_blacked_out(project, user, msgspec.convert(message["draft"], Draft))
             return message | {"draft": describe_draft(project, user, draft)}
         if message["type"] == "probed":
             return self._store_evidence(message)
@@ -70,6 +68,4 @@ class Keeper:
         fields = message | {"facts": evidence.as_json(), "picture": evidence.screenshot}
         finding = msgspec.convert(fields, probes.Finding)
         probes.keep(self._project, self._user, finding)
-        address = reverse("probe-screenshot", args=[self._project.slug, finding.name])
-        shown = probes.with_limits(finding.facts, address if finding.picture else None)
-        return message | {"evidence": shown}
+        return message | describe_finding(self._project, finding)

@@ -64,7 +64,7 @@ def draft_screenshot(request: Request, project: Project, uid: UUID) -> HttpRespo
 @project_page(Role.ANNOTATOR)
 def probe_screenshot(request: Request, project: Project, name: str) -> HttpResponse:
     require_qualified(project, request.user, Role.ANNOTATOR)
-    finding = probes.load(project, request.user, name[:32])
+    finding = probes.load(project, request.user, name[:64])
     if not finding or not finding.picture:
         raise Http404
     return HttpResponse(finding.picture, content_type="image/png")

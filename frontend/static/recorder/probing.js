@@ -105,9 +105,12 @@ on("page probed", ({ scene, message }) => {
 });
 on("notice", ({ of }) => ["probe", "probe page"].includes(of) && stopWaiting());
 on("browser", stopWaiting);
-on("blacked out", () => {
-  for (const [id, evidence] of found) found.set(id, { ...evidence, after_screenshot: null });
+// The server keeps a scene's findings, so they outlast a reload and follow a black-out.
+on("draft", (draft) => {
+  for (const finding of draft?.findings ?? []) found.set(idOf(draft.scene, finding), finding.evidence);
+  if (draft?.findings.length) render();
 });
+on("blacked out", () => found.clear());
 on("rendered", () => {
   showEvidence();
   showRanking();
