@@ -9,7 +9,9 @@ from playwright.async_api import Error
 
 from annotator.browser.inputs import Input
 from annotator.browser.tab import Tab, origin_of
-from annotator.browser.watcher import Watcher
+from annotator.browser.watcher import Aimed, Watcher
+
+MOVED = "The page changed while you were asked, so nothing was clicked. Try again."
 
 
 class Caution:
@@ -23,9 +25,14 @@ class Caution:
             self._writers.add((origin_of(url), _gist(name)))
 
     async def allows(self, tab: Tab, event: Input) -> bool:
-        visit, name, reason = tab.visit, "", ""
+        visit, aimed = tab.visit, Aimed()
         with suppress(Error):
-            name, reason = await self._watcher.aim(tab.page.main_frame, *event.on(tab), event.text)
+            aimed = await self._watcher.aim(tab.page.main_frame, *event.on(tab), event.text)
+        if event.confirmed:
+            if not aimed.again:
+                self._tell({"type": "notice", "message": MOVED})
+            return aimed.again
+        name, reason = aimed.name, aimed.reason
         if tab.visit != visit and event.kind == "down":
             return False  # It was aimed at the page before.
         if (origin_of(tab.url), _gist(name)) in self._writers:

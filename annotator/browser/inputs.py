@@ -43,7 +43,8 @@ class Input:
 
     @property
     def fires(self) -> bool:
-        return (self.kind, self.button) == ("down", 0) or (
+        """The middle button follows a link too, in a new tab."""
+        return (self.kind == "down" and self.button != 2) or (
             self.kind == "key" and self.text in ("Enter", " ")
         )
 
@@ -101,7 +102,7 @@ class Inputs:
     async def _play(self, tab: Tab, event: Input) -> None:
         mouse, keyboard = tab.page.mouse, tab.page.keyboard
         with suppress(Error):  # The tab closed, or Playwright does not know the key.
-            if event.fires and not event.confirmed and not await self._allows(tab, event):
+            if event.fires and not await self._allows(tab, event):
                 self._withheld = event.kind == "down"
                 # What followed, such as a double click's second half, was meant for the same.
                 self._waiting.clear()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from annotator.browser.masking import MASK, Secrets, is_secret_field
+from annotator.browser.masking import MASK, Secrets
 
 MAX_VALUE_LENGTH = 2000
 
@@ -31,16 +31,10 @@ class StepLog:
             self._steps.append(step)
 
     def enter(
-        self,
-        operation: str,
-        url: str,
-        field: str,
-        name: str,
-        attributes: dict[str, str],
-        value: str,
+        self, operation: str, url: str, field: str, name: str, value: str, *, is_secret: bool
     ) -> None:
         """A field's value changed. Changes in a row to one field are one step."""
-        if is_secret_field(attributes, name, value):
+        if is_secret:
             if operation == "type":
                 self._secrets.add_typed(field, value)
             value = MASK

@@ -10,7 +10,10 @@
       type,
       (event) => {
         const target = event.composedPath()[0];
-        if (event.isTrusted && target instanceof Element) handle(target, event);
+        if (!event.isTrusted || !(target instanceof Element)) return;
+        const isPointed = event instanceof MouseEvent && (event.detail || type !== "click");
+        const find = (root) => (isPointed ? root.elementFromPoint(event.x, event.y) : root.activeElement);
+        handle(roots.has(target) ? innermost(find, target) : target, event);
       },
       { capture: true },
     );
@@ -32,6 +35,7 @@
       attribute("aria-label") ||
       tidy([...(element.labels || [])].map(labelText).join(" ")) ||
       (isField ? isButton && attribute("value") : tidy(element.innerText)) ||
+      tidy(element.querySelector("slot") && element.getRootNode().host?.innerText) ||
       attribute("alt") ||
       tidy(element.querySelector("img[alt]")?.alt) ||
       attribute("title") ||
@@ -47,14 +51,26 @@
   const fields = new WeakMap();
 
   function describeField(field) {
-    if (field.type === "password") passwords.add(field);
+    if (field.type === "password" || getComputedStyle(field).webkitTextSecurity !== "none") passwords.add(field);
     if (!fields.has(field)) fields.set(field, String(Math.random()));
     const attributes = {};
     for (const name of ["name", "id", "autocomplete", "placeholder", "aria-label", "maxlength"]) {
       attributes[name] = field.getAttribute(name) || "";
     }
     attributes.type = passwords.has(field) ? "password" : "";
-    return { field: fields.get(field), name: nameOf(field), attributes };
+    return { field: fields.get(field), name: nameOf(field), attributes, before: wordsBefore(field) };
+  }
+
+  // Many forms tie a field to its words by looks alone.
+  function wordsBefore(field) {
+    if (field.labels?.length || field.ariaLabel) return "";
+    for (let node = field, up = 0; node && up < 3; node = node.parentElement, up++) {
+      for (let before = node.previousSibling; before; before = before.previousSibling) {
+        const words = before instanceof Comment ? "" : tidy(before.textContent);
+        if (words) return words.length <= 40 ? words : "";
+      }
+    }
+    return "";
   }
 
   // A closed shadow root hides its elements from every script but the one that made it.
@@ -66,22 +82,29 @@
     },
   });
 
-  function innermost(find) {
-    for (let element = find(document); element; ) {
-      const root = element.shadowRoot ?? roots.get(element);
+  const rootIn = (host) => host.shadowRoot ?? roots.get(host);
+
+  function innermost(find, element = find(document)) {
+    while (element) {
+      const root = rootIn(element);
       const inner = root && find(root);
-      if (!inner || inner === element) return element;
+      if (!inner || inner.getRootNode() !== root) return element;
       element = inner;
     }
   }
 
   function controlOf(element) {
-    const selector = "a, button, input, select, textarea, summary, label, [role=button], [role=menuitem], [onclick]";
+    const selector = "a, button, input, select, textarea, summary, label, [role=button], [role=menuitem], [role=switch], [onclick]";
+    // A component's words lie outside the button that shows them.
+    const shown = rootIn(element)?.querySelector(":is(button, a):has(slot)");
+    if (shown) return shown;
     for (let inner = element; inner; inner = inner.getRootNode().host) {
       if (inner.closest(selector)) return inner.closest(selector);
     }
     return getComputedStyle(element).cursor === "pointer" ? element : null;
   }
+
+  let aimed = {};
 
   // What a click at a point, or else the key, would use.
   state.aim = ({ x, y, key }) => {
@@ -97,9 +120,12 @@
     const isField = element.matches("input:not([type=submit], [type=button], [type=image], [type=reset])");
     const sendsForm = key === "Enter" && isField;
     const control = (sendsForm && risks.submitterOf(element)) || controlOf(element);
-    if (!control || (key === " " && isField)) return {};
+    if (!control || (key === " " && isField && !element.matches("[role=switch]"))) return {};
     const name = nameOf(control);
-    return { name, reason: risks.reasonFor(control, name, sendsForm) };
+    // A page that draws itself again has new elements for the same things.
+    const again = control === aimed.control || (name === aimed.name && !aimed.control.isConnected);
+    aimed = { control, name };
+    return { name, reason: risks.reasonFor(control, name, sendsForm), again };
   };
 
   if (inWindow) {
@@ -117,7 +143,7 @@
   listen("pointerdown", (target, event) => {
     notePasswords();
     if (event.button !== 0 || isDropDown(target)) return;
-    const control = event.composedPath().find((node) => node.matches?.(CONTROLS));
+    const control = target.closest(CONTROLS) ?? event.composedPath().find((node) => node.matches?.(CONTROLS));
     const name = control ? nameOf(control) : "";
     const own = target.matches("html, body") ? "" : nameOf(target);
     report({ kind: "click", name: name && name.length < 120 ? name : own.slice(0, 120) });

@@ -4,11 +4,13 @@ import re
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 
 from playwright.async_api import BrowserContext, ElementHandle, Error, Frame, Page
 
+from annotator.browser.masking import is_secret_field
 from annotator.browser.naming import tidy
 from annotator.browser.steps import StepLog
 
@@ -23,6 +25,17 @@ _READ_OPTIONS = """(select, most) => [...select.options].slice(0, most).map((opt
     hidden: option.hidden,
 }))"""
 _READ_LIMITS = "({ type, value, min, max, step }) => ({ type, value, min, max, step })"
+
+
+@dataclass(frozen=True)
+class Aimed:
+    """What a click or a key would use."""
+
+    name: str = ""
+    # Why it looks risky.
+    reason: str = ""
+    # It is what was aimed at last.
+    again: bool = False
 
 
 class Watcher:
@@ -50,8 +63,8 @@ class Watcher:
         in_window = "true" if self._in_window else "false"
         await context.add_init_script(f"({watcher})({self._channel!r}, ({risks})(), {in_window})")
 
-    async def aim(self, frame: Frame, x: float, y: float, key: str) -> tuple[str, str]:
-        """The name of what a click here, or else `key`, would use; and why it looks risky."""
+    async def aim(self, frame: Frame, x: float, y: float, key: str) -> Aimed:
+        """A click here, or else `key`."""
         place = {"x": x, "y": y, "key": key}
         found = await frame.evaluate(f"(place) => window.{self._channel}State?.aim(place)", place)
         match found:
@@ -59,10 +72,10 @@ class Watcher:
                 holder = (await frame.evaluate_handle(f"{self._channel}State.frame")).as_element()
                 if holder and (inner := await holder.content_frame()):
                     return await self.aim(inner, x, y, key)
-            case {"name": str(name), "reason": str(reason)}:
+            case {"name": str(name), "reason": str(reason), "again": bool(again)}:
                 # In a window, the script itself asks about the click.
-                return tidy(name), "" if self._in_window else tidy(reason)
-        return "", ""
+                return Aimed(tidy(name), "" if self._in_window else tidy(reason), again)
+        return Aimed()
 
     def expect(self, *, copying: bool = False) -> None:
         """The person clicked or typed. Only then may a page report a step or a copy."""
@@ -119,7 +132,9 @@ class Watcher:
         given = report.get("attributes")
         attributes = {k: tidy(str(v)) for k, v in given.items()} if isinstance(given, dict) else {}
         field, name = tidy(str(report.get("field"))), tidy(str(report.get("name", "")))
-        self._steps.enter(operation, url, field, name, attributes, str(report.get("value", "")))
+        value, before = str(report.get("value", "")), tidy(str(report.get("before", "")))
+        is_secret = is_secret_field(attributes, f"{name} | {before}", value)
+        self._steps.enter(operation, url, field, name, value, is_secret=is_secret)
 
     async def _show_options(self, frame: Frame, url: str, report: dict[str, Any]) -> None:
         select = (await frame.evaluate_handle(f"{self._channel}State.field")).as_element()
