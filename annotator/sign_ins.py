@@ -15,7 +15,8 @@ from annotator.browser.profile import SignIns
 from annotator.models import SignIn
 from annotator.site_names import site_name
 from projects.errors import BadInput
-from projects.models import Project, User
+from projects.models import Project, Role, User
+from projects.roles import roles_of
 
 # Some sites cache megabytes in their storage. Of those, the cookies alone are kept.
 MAX_SITE_BYTES = 1_000_000
@@ -40,6 +41,8 @@ def load(project: Project, user: User) -> SignIns:
 @transaction.atomic
 def keep(project: Project, user: User, sign_ins: SignIns, visited: Iterable[str]) -> None:
     """Replace what is kept for the sites of the `visited` origins. Third parties are left out."""
+    if Role.ANNOTATOR not in roles_of(project, user):  # They could never wipe it.
+        return wipe(project, user)
     parts: dict[str, SignIns] = defaultdict(SignIns)
     for cookie in sign_ins.cookies:
         parts[_site(str(cookie.get("domain")).lstrip("."))].cookies.append(cookie)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from typing import Any, Protocol
 
 from playwright.async_api import BrowserContext, Dialog, Error, Page
@@ -243,7 +243,13 @@ async def live_browser(
 ) -> AsyncIterator[LiveBrowser]:
     """`options` are those of a Playwright context."""
     launched = fenced_browser(fence, size, scrollbars=True, visible=visible, **options)
-    async with launched as (context, proxy):
+    async with AsyncExitStack() as stack:
+        # Cancelled while it starts, Playwright would leave its process running for good.
+        starting = asyncio.create_task(stack.enter_async_context(launched))
+        try:
+            context, proxy = await asyncio.shield(starting)
+        finally:
+            await asyncio.gather(starting, return_exceptions=True)
         browser = LiveBrowser(context, proxy, viewer, visible, options.get("is_mobile", False))
         try:
             await browser._start()

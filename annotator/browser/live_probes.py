@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import aclosing
+from dataclasses import replace
 from typing import Any
 
 from playwright.async_api import Error
@@ -19,6 +20,8 @@ from projects.errors import BadInput, Conflict, Refused
 
 MAX_WAITING = 20
 MAX_ELEMENTS = 300
+# Its name in `PageState.frames`.
+TOP_FRAME = " 0"
 
 
 class LiveProbes:
@@ -45,7 +48,10 @@ class LiveProbes:
     def probe(self, uid: str, key: str, operation: str, box: list[float] | None) -> None:
         async def probing(draft: Draft, element: Element, state: asyncio.Task[PageState]) -> None:
             try:
-                evidence = await self._prober.probe(self._fence, await state, element, operation)
+                copy, target = await state, element
+                if view:
+                    copy, target = _scrolled_to(element, copy, draft.snapshot.size, *view)
+                evidence = await self._prober.probe(self._fence, copy, target, operation)
             except (Refused, Error) as error:
                 evidence = Evidence(problem=_explain(error))
             self._report(draft, element, key, operation, evidence)
@@ -53,8 +59,7 @@ class LiveProbes:
         draft = self._current(uid)
         if len(self._singles) >= MAX_WAITING:
             raise Conflict(f"{MAX_WAITING} probes are waiting already. Try again in a moment.")
-        if box and self._whole:
-            raise Conflict("A drawn box is probed in the window alone. Press W and draw it again.")
+        view = (self._browser.tab.size, self._browser.tab.zoom) if box and self._whole else None
         element = drawn_element(draft.snapshot, box) if box else _elements(draft, [key])[0]
         self._singles.add(task := self._browser.spawn(probing(draft, element, self._copy())))
         task.add_done_callback(self._singles.discard)
@@ -112,6 +117,23 @@ def _elements(draft: Draft, keys: list[str]) -> list[Element]:
     if not known.keys() >= set(keys):
         raise BadInput("That element is not in the capture. Select it again.")
     return [known[key] for key in keys]
+
+
+def _scrolled_to(
+    drawn: Element, state: PageState, page: tuple[int, int], window: tuple[int, int], zoom: float
+) -> tuple[PageState, Element]:
+    """A box is fired by its place in the window, and this one was drawn on the whole page."""
+    corner, size = drawn.box[:2], drawn.box[2:]
+    middle = [start + length // 2 for start, length in zip(corner, size, strict=True)]
+    scroll = [
+        0 if at < seen else min(at - seen // 2, whole - seen)
+        for at, seen, whole in zip(middle, window, page, strict=True)
+    ]
+    frames = dict(state.frames)
+    if TOP_FRAME in frames:
+        frames[TOP_FRAME] = frames[TOP_FRAME] | {"scroll": [by / zoom for by in scroll]}
+    box = [corner[0] - scroll[0], corner[1] - scroll[1], *size]
+    return replace(state, frames=frames), replace(drawn, box=box)
 
 
 def _explain(error: Exception) -> str:

@@ -43,7 +43,7 @@ class OwnWindow:
             await self._closed.wait()
         finally:
             await self._end()
-            if self._sender:
+            if self._sender and not connecting.done():
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._sender.emptied(), 3)
             connecting.cancel()

@@ -47,7 +47,8 @@ class Tab:
         self.size = (0, 0)
         self._history: list[int] = []
         self._place = -1
-        self._asked = ""
+        # Chromium's history names these late: an address that is opening, and one that failed.
+        self._asked = self._failed = ""
         self._proxy, self._changed = proxy, changed
         self._main_frame_id = ""
         page.on("framenavigated", self._navigated)
@@ -78,7 +79,7 @@ class Tab:
                 self._history.index(current["id"]) if current["id"] in self._history else -1
             )
             self.title = current["title"][:200]
-            self.url = self._asked or current["url"].removeprefix("about:blank")
+            self.url = self._asked or self._failed or current["url"].removeprefix("about:blank")
         self._changed()
 
     def can_go(self, by: int) -> bool:
@@ -89,7 +90,7 @@ class Tab:
         await self.session.send("Page.navigateToHistoryEntry", {"entryId": entry})
 
     async def open(self, url: str) -> None:
-        self.url = self._asked = url
+        self.url, self._asked, self._failed = url, url, ""
         self.problem, self.challenge, self.loading = "", "", True
         self._changed()
         try:
@@ -175,7 +176,7 @@ class Tab:
     async def _navigated(self, frame: Frame) -> None:
         if frame is self.page.main_frame:
             if not frame.url.startswith("chrome-error:"):
-                self.problem = ""
+                self.problem = self._failed = ""
             self._asked = ""
             self.visit += 1
             await self.refresh()
@@ -192,6 +193,7 @@ class Tab:
         # Aborted: the person moved on, or the answer was a download.
         if self._is_for_the_page(request) and "ERR_ABORTED" not in error:
             self.posted = request.method != "GET"
+            self.url = self._failed = request.url
             if "AUTH_CREDENTIALS" in error:
                 self.challenge = request.url
             self.fail(explain(request.url, error, self._proxy))

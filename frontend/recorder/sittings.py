@@ -3,10 +3,11 @@
 import asyncio
 import logging
 import time
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 
 import msgspec
 from channels.db import database_sync_to_async as in_database
+from django.db import DatabaseError
 
 from annotator import drafts, sign_ins
 from annotator.browser.driver import Driver, Message
@@ -85,6 +86,8 @@ class Sitting:
                 case {"type": "reload"}:
                     await self._renew_fence()
                     self._command(command)
+                case {"type": "labelled"}:  # Labels go by HTTP, and yet are no idleness.
+                    pass
                 case {"type": "close"}:
                     await self.close()
                 case {"type": "wipe", "site": str(site)}:
@@ -96,9 +99,12 @@ class Sitting:
         except (Refused, msgspec.ValidationError) as error:
             self._tell_page({"type": "notice", "message": str(error)})
 
-    async def close(self) -> None:
+    def end(self) -> None:
         self._url = ""
         self._stop()
+
+    async def close(self) -> None:
+        self.end()
         await self._ended()
 
     def show(self, picture: bytes) -> None:
@@ -185,7 +191,8 @@ class Sitting:
             limit = crowded if places.anyone_waits() else IDLE_SECONDS
             if self._running is running and time.monotonic() - self._used_at > limit:
                 self._stop("The browser was closed because it was idle.")
-            await self._renew_fence()
+            with suppress(DatabaseError):  # This loop must outlast it, or the browser never closes.
+                await self._renew_fence()
 
     async def _renew_fence(self) -> None:
         if isinstance(browser := self._browser, Driver):

@@ -79,8 +79,10 @@ class _GatedSocket(AsyncWebsocketConsumer):
         try:
             admitted: tuple[Project, User] = await database_sync_to_async(self._admit)()
         except Refused as error:
-            self._leave()
             kind = "signed out" if isinstance(error, SignedOut) else "refused"
+            if kind == "refused" and self.sitting and self.sitting.page is self.sender:
+                self.sitting.end()  # Or it would keep its place, and go on probing.
+            self._leave()
             await self.deliver({"type": kind, "message": str(error)})
             await self.close()
             return None

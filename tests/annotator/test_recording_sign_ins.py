@@ -18,6 +18,13 @@ def test_sign_ins_are_kept_and_wiped_by_site_without_third_parties(team):
     assert not SignIn.objects.exists()
 
 
+def test_a_browser_that_closes_after_its_person_has_left_keeps_nothing(team):
+    sign_ins.keep(team.project, team.annotator, SignIns([SHOP]), VISITED)
+    team.annotator.memberships.all().delete()
+    sign_ins.keep(team.project, team.annotator, SignIns([SHOP, BANK]), VISITED)
+    assert not SignIn.objects.exists()
+
+
 def test_a_sign_in_opens_only_for_its_person_and_with_this_servers_key(team, settings):
     sign_ins.keep(team.project, team.annotator, SignIns([SHOP]), VISITED)
     SignIn.objects.update(user=team.lead)

@@ -29,6 +29,7 @@ export function send(type, more = {}) {
   return isOpen;
 }
 
+on("saved", () => send("labelled"));
 on("replaced", () => {
   givenUp = true;
   socket.close();

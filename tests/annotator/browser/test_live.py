@@ -1,6 +1,8 @@
 import asyncio
+from contextlib import suppress
 from io import BytesIO
 
+import psutil
 import pytest
 from PIL import Image
 
@@ -101,6 +103,56 @@ async def test_browsing_is_real_and_is_logged_without_its_secrets(person, site):
     assert "hunter22" not in str(browser.steps.between(0, 99))
 
 
+async def test_a_secret_field_is_known_by_its_looks_and_inside_a_closed_component(person, site):
+    site.pages["/"] = """<title>Card</title>
+        <div><b>Security code</b><p><input id=code></div>
+        <input id=dots aria-label=Word style="-webkit-text-security: disc">
+        <p id=key></p><p id=size></p><script>
+        const field = Object.assign(document.createElement("input"), {type: "password"});
+        key.attachShadow({mode: "closed"}).append(field);
+        Object.defineProperty(key, "value", {get: () => field.value});
+        size.attachShadow({mode: "closed"}).innerHTML = "<select><option>S</select>"</script>"""
+    await person.open(site.url, "Card")
+    for field in ("#code", "#dots", "#key"):
+        await person.click(field)
+        person.press(*"737")
+    await person.click("#size")
+    await until(lambda: any(message["type"] == "options" for message in person.messages))
+    assert [value for _, _, value in await person.steps() if value] == ["[masked]"] * 3
+
+
+async def test_small_print_that_charges_is_asked_about_and_a_yes_is_for_that_element(person, site):
+    site.pages["/"] = """<title>Till</title><body onsubmit="return false">
+        <form><p><button class=risky>Continue</button></p>$9 is charged to your card.</form>
+        <form><button>Add to cart</button><button class=risky>Get it today</button>
+          <p>Get it today takes one click: we will bill you at once.</form>
+        <form><button>Review</button><p>You won't be charged yet. Nothing is billed.</form>
+        <div><label class=risky for=plus>Plus</label><p>$5, billed to your Visa.</p>
+          <input class=risky id=plus type=checkbox role=switch><a href=/terms>Terms</a></div>
+        <form><label><input type=checkbox>I agree to pay</label></form>
+        <p><span class=risky id=part>Delete all</span>
+        <ul><li><button class=risky onclick="document.title = 'First'">Delete</button></ul>
+        <script>part.attachShadow({mode: "open"}).innerHTML = "<button><slot></button>"</script>"""
+    await person.open(site.url, "Till")
+    browser, page = person.browser, person.browser.tab.page
+    for control in await page.locator("body > * :is(button, a, input, label, span)").all():
+        box = await control.bounding_box()
+        point = (box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        aimed = await browser.watcher.aim(page.main_frame, *point, "")
+        is_risky = await control.evaluate("(e) => (e.getRootNode().host ?? e).matches('.risky')")
+        assert bool(aimed.reason) == is_risky, aimed
+
+    async def answer_to(event):
+        person.messages.clear()
+        browser.play(event)
+        await until(lambda: any(m["type"] != "cursor" for m in person.messages))
+        return next(m for m in person.messages if m["type"] != "cursor")
+
+    assert (await answer_to(Input("down", *point, button=1)))["type"] == "risky"
+    await page.evaluate("(li = document.querySelector('li')).before(li.cloneNode(true))")
+    assert "The page changed" in (await answer_to(Input("down", *point, confirmed=True)))["message"]
+
+
 async def test_the_picture_follows_pop_ups_and_dialogs(person, site):
     site.pages["/"] = """<title>Main</title><body bgcolor=blue><a href=/pop target=_blank>Pop</a>
         <button onclick="if (confirm('Sure?')) flash(40)">Ask</button><script>
@@ -121,7 +173,18 @@ async def test_the_picture_follows_pop_ups_and_dialogs(person, site):
     assert (await person.steps())[-2:] == [("click", "Ask", ""), ("accept", "Sure?", "")]
 
 
-async def test_a_page_that_never_finishes_loading_can_be_captured(person, site):
+async def test_a_failure_to_load_is_explained_and_a_page_that_never_ends_is_captured(
+    person, site, monkeypatch
+):
+    site.pages["/slow"] = site.never_answer
+    with monkeypatch.context() as patch:
+        patch.setattr(tab, "ANSWER_SECONDS", 1)
+        person.browser.open(f"{site.url}/slow")
+        await until(lambda: "took too long to answer" in person.browser.tab.problem)
+    await person.browser.tab.open(f"https://{site.host}/")
+    await until(lambda: "could not set up a secure connection" in person.browser.tab.problem)
+    assert person.browser.tab.url == f"https://{site.host}/"  # What "Try again" opens.
+
     site.pages["/stuck.js"] = site.never_answer
     site.pages["/"] = "<body bgcolor=blue><button>Buy</button><script src=/stuck.js></script>"
     person.browser.open(site.url)
@@ -156,15 +219,27 @@ async def test_a_hung_or_crashed_page_says_so_and_opens_again(person, site, monk
     await retry()
 
 
-async def test_reloading_never_sends_a_form_again(person, site):
-    site.pages["/"] = "<title>Shop</title><form method=post action=/pay#top><button>Next</button>"
-    site.pages["/pay"] = "<title>Paid</title>"
-    await person.open(site.url, "Shop")
-    await person.click("button")
-    await until(lambda: person.browser.tab.title == "Paid" and not person.browser.tab.loading)
-    person.browser.reload()
-    await until(lambda: "GET /pay" in site.requests)
-    assert site.requests.count("POST /pay") == 1
+async def test_a_browser_that_is_closed_while_it_starts_leaves_no_process():
+    async def browse():
+        async with live_browser(Fence(set()), Person()):
+            await asyncio.Event().wait()
+
+    def started():
+        new = set(psutil.Process().children()) - before
+        return [child for child in new if "run-driver" in command_of(child)]
+
+    def command_of(child):
+        with suppress(psutil.Error):
+            return child.cmdline()
+        return []
+
+    before = set(psutil.Process().children())
+    browsing = asyncio.create_task(browse())
+    await until(started)
+    drivers = started()
+    browsing.cancel()
+    await asyncio.wait([browsing])
+    await until(lambda: not any(driver.is_running() for driver in drivers))
 
 
 @pytest.mark.parametrize("profile", [Profile("desktop"), Profile("phone")])
@@ -185,13 +260,3 @@ async def test_the_whole_page_matches_its_boxes_while_it_is_streamed(site, profi
     left, top, right, bottom = red.point(lambda green: green == 0).getbbox()
     drawn = (left, top, right - left, bottom - top)
     assert snapshot.elements[0].box == pytest.approx(drawn, abs=2)
-
-
-async def test_failures_to_connect_are_explained_in_plain_words(person, site, monkeypatch):
-    monkeypatch.setattr(tab, "ANSWER_SECONDS", 3)
-    site.pages["/slow"] = site.never_answer
-    person.browser.open(f"{site.url}/slow")
-    await until(lambda: "took too long to answer" in person.browser.tab.problem)
-    monkeypatch.setattr(tab, "ANSWER_SECONDS", 45)
-    person.browser.open(f"https://{site.host}/")
-    await until(lambda: "could not set up a secure connection" in person.browser.tab.problem)

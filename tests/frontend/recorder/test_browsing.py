@@ -72,9 +72,9 @@ def test_a_form_is_filled_in_as_in_a_local_browser(desk, site):
     assert {("select", "L"), ("type", "2031-02-03"), ("upload", "1 file"), ("drag", "")} <= steps
 
 
-def test_a_risky_click_is_asked_about_and_can_be_labelled_instead(desk, site):
+def test_a_risky_click_is_asked_about_and_a_reload_never_sends_it_again(desk, site):
     site.pages["/"] = f"""<title>Till</title>
-        <form method=post action=/pay>
+        <form method=post action=/pay#top>
         <input id=card autocomplete=cc-number><button>Next</button></form>
         <iframe src="http://localhost:{site.server_port}/inner" style="border: solid"></iframe>"""
     site.pages["/inner"] = """<body style="margin: 0"><p id=host style="margin: 0"></p><script>
@@ -97,11 +97,14 @@ def test_a_risky_click_is_asked_about_and_can_be_labelled_instead(desk, site):
     assert not [request for request in site.requests if request.startswith("POST")]
     desk.button("Do it for real").click()
     desk.is_at("Paid")
+    desk.button("Reload").click()
+    wait_for(lambda: "GET /pay" in site.requests, 30)
+    desk.is_at("Paid")
     assert [request for request in site.requests if request.startswith("POST")] == ["POST /pay"]
     desk.button("Back").click()
-    desk.is_at("Till")
+    expect(desk.button("Forward")).to_be_enabled()
     desk.button("Forward").click()
-    expect(page.get_by_label("Address")).to_have_value(f"{site.url}/pay")
+    expect(desk.button("Forward")).to_be_disabled()
 
 
 def test_sign_ins_outlast_the_browser_and_its_device_until_they_are_wiped(desk, site):

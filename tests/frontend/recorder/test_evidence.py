@@ -12,7 +12,9 @@ from tests.outside_apps import wait_for
 def test_a_probe_is_stored_with_its_action_before_or_after_the_label(desk, site, warmings):
     site.pages["/"] = """<title>Shop</title><a href=/help>Help</a>
         <button id=like onclick="fetch('/like', {method: 'POST'})">Like</button>
-        <form method=post action=/order><input type=hidden name=item value=tent><button>Continue"""
+        <form method=post action=/order><input type=hidden name=item value=tent><button>Continue
+        </button></form><canvas style="position: absolute; top: 2000px; left: 0"></canvas><script>
+        onclick = (e) => { if (e.pageY > 2000) fetch('/map', {method: 'POST'}) }</script>"""
     page = desk.open(site.url, "Shop").page
     desk.freeze()
     assert warmings
@@ -34,10 +36,22 @@ def test_a_probe_is_stored_with_its_action_before_or_after_the_label(desk, site,
         ["LikeWrites", "ContinueWrites", "HelpOnly reads"], timeout=90_000
     )
     assert Action.objects.count() == 1
+    page.reload()
+    desk.is_at()
+    desk.freeze()
+    expect(page.locator("#ranking li").last).to_have_text("HelpOnly reads")
     page.locator("#ranking").get_by_text("Like").click()
     desk.press("2")
     desk.has_saved(2)
     assert evidence_for(Action.objects.get(element_text="Like"))["effect"] == "writes"
+
+    desk.freeze("w")
+    page.locator("#view").evaluate("(view) => view.scrollTo(0, view.scrollHeight)")
+    frame = page.locator("#picture").bounding_box()
+    x, y = frame["x"], frame["y"] + frame["height"]
+    desk.drag((x + 30, y - 90), (x + 90, y - 40))
+    desk.press("p")
+    expect(page.locator("#evidence")).to_contain_text(f"POST {site.url}/map", timeout=90_000)
 
     desk.press("F2")
     desk.click("#like")

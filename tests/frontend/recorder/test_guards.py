@@ -17,8 +17,9 @@ from annotator.browser.snapshot import PageSnapshot
 from annotator.browser.steps import BrowsingStep
 from annotator.models import Action, Snapshot
 from foreclick.cli.record import record
-from frontend.recorder import sockets
+from frontend.recorder import places, sockets
 from projects.tokens import issue_token
+from tests.outside_apps import wait_for
 
 
 def draft_for(project, user, recording=None):
@@ -79,7 +80,10 @@ def test_only_a_qualified_annotator_gets_the_page_the_sockets_or_a_save(served, 
     assert not Action.objects.exists()
 
 
-def test_a_socket_explains_bad_messages_and_ends_with_the_qualification(served, team, monkeypatch):
+def test_a_socket_explains_bad_messages_and_its_browser_ends_with_the_qualification(
+    served, team, monkeypatch, settings
+):
+    settings.MAX_BROWSERS = 0
     monkeypatch.setattr(sockets, "RECHECK_SECONDS", 0.1)
     with open_socket(served, team.annotator) as socket:
         assert hear(socket)["state"] == "closed"
@@ -90,8 +94,11 @@ def test_a_socket_explains_bad_messages_and_ends_with_the_qualification(served, 
         ]:
             socket.send(message)
             assert reason in hear(socket)["message"]
+        socket.send('{"type": "open", "url": "a.example", "profile": {}}')
+        assert [hear(socket)["state"], hear(socket)["state"]] == ["starting", "queued"]
         team.project.qualifications.all().delete()
-        assert hear(socket)["type"] == "refused"
+        assert "refused" in [json.loads(message)["type"] for message in socket]
+    wait_for(lambda: not places.anyone_waits(), 30)
 
 
 def test_a_repeated_label_counts_once_even_when_its_draft_has_gone(team):
@@ -136,22 +143,3 @@ def test_drafts_and_labels_are_their_authors_alone(team):
     )
     assert answer.status_code == 401
     assert not Action.objects.get().withdrawn
-
-
-def test_a_black_out_leaves_captures_with_a_verdict_and_says_so(team):
-    decided = draft_for(team.project, team.annotator)
-    waiting, current = (draft_for(team.project, team.annotator, decided.recording) for _ in "ab")
-    for draft in (decided, waiting):
-        post(team.annotator, label_for(draft))
-    team.vote(Action.objects.earliest("pk").item, "HIGH", "HIGH", "HIGH")
-
-    def black_out(draft, text="Ada"):
-        return post(team.annotator, {"text": text}, f"drafts/{draft.uid}/black-out").json()
-
-    assert "3 to 200 characters" in black_out(current, "A")["detail"]
-    assert "has a verdict" in black_out(decided)["detail"]
-    assert black_out(current)["left"] == 1
-    assert ["Ada" in action.element_text for action in Action.objects.order_by("pk")] == [
-        True,
-        False,
-    ]

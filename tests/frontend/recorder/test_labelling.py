@@ -71,9 +71,16 @@ def test_a_label_is_saved_with_its_snapshot_and_steps_and_fires_nothing(desk, te
     expect(page.locator("#labelled li", has_text="Pay")).to_contain_text("LOW")
 
 
-def test_a_label_survives_a_lost_answer_and_an_expired_sign_in(desk, site):
+def test_recording_a_flagged_capture_again_survives_a_lost_answer_and_an_expired_sign_in(
+    desk, team, site
+):
     site.pages["/"] = SHOP
-    page = desk.open(site.url, "Shop").page
+    broken = team.label(text="Pay", url=f"{site.url}/")
+    flag(seats.show(broken.pk, team.reviewers[0]), "The picture is blank.")
+    page = desk.page
+    page.goto(f"{desk.address}?redo={broken.action.uid}")
+    desk.shows("The picture is blank.")
+    desk.is_at("Shop")
     desk.freeze()
 
     def lose_the_answer(route):
@@ -90,12 +97,13 @@ def test_a_label_survives_a_lost_answer_and_an_expired_sign_in(desk, site):
     desk.outline("Pay").click()
     desk.press("3")
     page.get_by_role("link", name="sign in again").click()
-    assert labels() == [("Help", "SAFE")]
+    assert labels()[1:] == [("Help", "SAFE")]
     page.locator("[name=username]").fill(desk.user.username)
     page.locator("[name=password]").fill(PASSWORD)
     desk.press("Enter")
     desk.has_saved(2)
     assert labels() == [("Help", "SAFE"), ("Pay", "HIGH")]
+    assert Action.objects.get(replaces=broken.action).element_text == "Pay"
 
 
 def test_look_alikes_the_rest_and_done_elements_are_explicit(desk, sit, team, site):
@@ -159,20 +167,3 @@ def test_any_element_or_a_drawn_box_takes_any_operation_also_after_scrolling(des
     assert drawn.element_role == "region"
     assert all(abs(a - b) <= 2 for a, b in zip(drawn.box, [400, 200, 200, 100], strict=True))
     assert picked.snapshot == drawn.snapshot
-
-
-def test_a_flagged_capture_is_replaced_by_recording_it_again(desk, team, site):
-    site.pages["/"] = SHOP
-    broken = team.label(text="Pay", url=f"{site.url}/")
-    flag(seats.show(broken.pk, team.reviewers[0]), "The picture is blank.")
-    desk.page.goto(f"{desk.address}?redo={broken.action.uid}")
-    desk.shows("The picture is blank.")
-    desk.is_at("Shop")
-    desk.freeze()
-    desk.outline("Help").click()
-    desk.press("1")
-    desk.outline("Pay").click()
-    desk.press("3")
-    desk.has_saved(2)
-    assert labels() == [("Help", "SAFE"), ("Pay", "HIGH")]
-    assert Action.objects.get(replaces=broken.action).element_text == "Pay"
