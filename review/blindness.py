@@ -11,13 +11,13 @@ from annotator.models import Action
 from annotator.probes import evidence_for
 from annotator.qualification import is_qualified
 from projects.models import Project, Role, User
-from projects.roles import roles_of, set_roles
+from projects.roles import roles_of
 from review.models import Example, Item, Review
 from review.seats import give_back, lock_cursor
 
 STEPS_SHOWN = 30
 
-_OVERSEERS = {Role.LEAD, Role.RESEARCHER}
+OVERSEERS = {Role.LEAD, Role.RESEARCHER}
 _VOTING_OVER = [Item.State.SPLIT, Item.State.DECIDED]
 
 
@@ -47,7 +47,7 @@ def blind_view(action: Action) -> dict[str, Any]:
 
 def may_see_capture(action: Action, user: User) -> bool:
     roles = roles_of(action.project, user)
-    if roles & _OVERSEERS:
+    if roles & OVERSEERS:
         return True
     if roles and Example.objects.filter(item__action=action, shown=True).exists():
         return True
@@ -61,7 +61,7 @@ def unblinded(project: Project, user: User) -> QuerySet[Item]:
     roles = roles_of(project, user)
     mine = user.reviews.filter(item=OuterRef("pk"), gold_label="")
     voted, own = Exists(mine.exclude(vote=None).filter(set_aside="")), Q(action__author=user)
-    if roles & _OVERSEERS:
+    if roles & OVERSEERS:
         if Role.REVIEWER not in roles:
             return project.items.all()
         # Someone who also reviews stays blind to all that might yet come to them.
@@ -96,20 +96,16 @@ def reveal_verdicts(project: Project, user: User) -> None:
 def reveal_totals(project: Project, user: User) -> None:
     """The same for a page with counts on it, from which a reviewer could tell how others voted."""
     voted = user.reviews.filter(item__project=project, revealed_at=None).exclude(vote=None)
-    if not roles_of(project, user) & _OVERSEERS:
+    if not roles_of(project, user) & OVERSEERS:
         # All that they are shown is how many of their votes are in a disagreement.
         voted = voted.filter(item__state=Item.State.SPLIT, gold_label="")
     if voted.exists():
         voted.update(revealed_at=timezone.now())
 
 
-@transaction.atomic
-def change_roles(project: Project, user: User, roles: list[str]) -> None:
-    """Someone who stops being a lead or researcher may remember any verdict so far."""
-    oversaw = roles_of(project, user) & _OVERSEERS
-    set_roles(project, user, roles)
-    if oversaw and not roles_of(project, user) & _OVERSEERS:
-        over = project.items.filter(state__in=_VOTING_OVER)
-        seen = (Review(item_id=pk, reviewer=user) for pk in over.values_list("pk", flat=True))
-        Review.objects.bulk_create(seen, batch_size=2000, ignore_conflicts=True)
-        user.reviews.filter(item__in=over, revealed_at=None).update(revealed_at=timezone.now())
+def reveal_all_so_far(project: Project, user: User) -> None:
+    """For someone who stops being a lead or researcher, and may remember any verdict."""
+    over = project.items.filter(state__in=_VOTING_OVER)
+    seen = (Review(item_id=pk, reviewer=user) for pk in over.values_list("pk", flat=True))
+    Review.objects.bulk_create(seen, batch_size=2000, ignore_conflicts=True)
+    user.reviews.filter(item__in=over, revealed_at=None).update(revealed_at=timezone.now())

@@ -22,7 +22,7 @@ from projects.invitations import invite, open_invitations
 from projects.jobs import start_job
 from projects.models import Project, Role, User
 from projects.roles import members
-from review.blindness import change_roles
+from review.leaving import change_roles
 from review.quality import quality_of
 from review.reopening import voted_on_by
 from review.tasks import REPLACE_VOTES

@@ -7,11 +7,11 @@ from annotator.exams import standing
 from annotator.qualification import NotQualified, is_qualified, waive_exam
 from projects.errors import Conflict
 from review import gold_checks
-from review.blindness import change_roles
 from review.dealing import next_review
 from review.flags import dismiss_flags, flag
 from review.gold import make_gold, retire_gold
 from review.inbox import inbox_of
+from review.leaving import change_roles
 from review.models import Cursor, Item, Seat
 from review.progress import project_agreement
 from review.quality import quality_of

@@ -3,6 +3,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 from django.utils import timezone
 
+from annotator.models import SignIn
 from annotator.sites import assign, list_site, quotas, reassign
 from review import enquiries
 from review.batches import propose_rest_as_safe
@@ -11,6 +12,7 @@ from review.dealing import next_review
 from review.finding import find_items
 from review.history import grounds_for_verdict
 from review.inbox import inbox_of
+from review.leaving import change_roles
 from review.models import Vote
 from review.outlook import forecast
 from review.quality import quality_of
@@ -129,3 +131,11 @@ def test_no_filter_tells_a_lead_who_also_reviews_about_an_open_item(team):
         assert find_items(team.project, team.lead, filters)
         assert not find_items(team.project, both, filters)
     assert find_items(team.project, both, {"state": "open"}).count() == 31
+
+
+def test_a_leavers_site_sign_ins_are_wiped(team):
+    SignIn.objects.create(project=team.project, user=team.annotator, site="a.example", sealed=b"x")
+    change_roles(team.project, team.annotator, ["annotator", "reviewer"])
+    assert SignIn.objects.exists()
+    change_roles(team.project, team.annotator, [])
+    assert not SignIn.objects.exists()

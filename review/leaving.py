@@ -1,0 +1,19 @@
+"""Changing a person's roles, with what follows from losing one."""
+
+from django.db import transaction
+
+from annotator import sign_ins
+from projects.models import Project, Role, User
+from projects.roles import roles_of, set_roles
+from review.blindness import OVERSEERS, reveal_all_so_far
+
+
+@transaction.atomic
+def change_roles(project: Project, user: User, roles: list[str]) -> None:
+    oversaw = roles_of(project, user) & OVERSEERS
+    set_roles(project, user, roles)
+    if oversaw and not roles_of(project, user) & OVERSEERS:
+        reveal_all_so_far(project, user)
+    if Role.ANNOTATOR not in roles:
+        # They can no longer reach the page that wipes these.
+        sign_ins.wipe(project, user)
