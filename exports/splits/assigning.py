@@ -23,11 +23,8 @@ def assign_splits(
 ) -> list[str]:
     """The split of each candidate, in the order given."""
     sites, groups = gather((c for c in candidates if not c.long_tail), settings, history)
-
-    def wanted(percent: int) -> Counts:
-        return [count * percent / 100 for count in total(sites)]
-
-    hold_out(sites, wanted(settings.test_percent), settings, history)
+    everything = total(sites)
+    hold_out(sites, [n * settings.test_percent / 100 for n in everything], settings, history)
     in_train = {site.domain for site in sites if not site.held}
     for site in sites:
         if site.held:
@@ -36,8 +33,13 @@ def assign_splits(
         else:
             _place_pinned(site)
     open_groups = [group for site in sites if not site.held for group in site.groups]
-    _hold_groups(open_groups, CROSS_ACTION, wanted(settings.test_percent), settings.seed)
-    _hold_groups(open_groups, VALIDATION, wanted(settings.validation_percent), settings.seed)
+    # Whole sites and domains may have taken far more than their two shares. The other splits then
+    # shrink along with train, rather than at its cost.
+    expected = 1 - 2 * settings.test_percent / 100
+    base = [min(n, left / expected) for n, left in zip(everything, total(open_groups), strict=True)]
+    shares = {CROSS_ACTION: settings.test_percent, VALIDATION: settings.validation_percent}
+    for split, percent in shares.items():
+        _hold_groups(open_groups, split, [n * percent / 100 for n in base], settings.seed)
     return [LONG_TAIL if c.long_tail else groups[c.group].split for c in candidates]
 
 

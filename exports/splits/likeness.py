@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote
 
 LOOK_BYTES = 12
 
@@ -21,12 +21,13 @@ _PUNCTUATION = re.compile(r"[ !-/:-@\[-`{-~\u2010-\u2027\u3001\u3002«»‹›�
 _AMOUNT = re.compile(r"\(\d+\)|[$€£¥₹] ?\d[\d.,]*|(?<![\d.,])\d[\d.,]* ?[€£¥₹]")
 _ADDRESS = re.compile(r"(?:[a-z][a-z0-9+.-]*://)?(?:www\.|m\.)?([^/?#;]*)([^?#;]*)")
 _SAME_PAGE = re.compile(r"^/[a-z]{2}[-_][a-z]{2}(?=/|$)|/index\.(?:html?|php)$")
+_TRACKING = re.compile(r"utm_.*|.*(?:clid|session|sessid|token).*|ref|referrer|source|sid|_.*")
 _RECORD_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,}|\d{6,}")
 
 
 def look_of(row: Mapping[str, Any]) -> bytes:
     """Equal for near-duplicates. It leaves the site out, so that it holds across aliases."""
-    element = _words(row["element_text"]) or fold(row["tag_head"])
+    element = _words(row["element_text"]) or fold(row["tag_head"]) or _query(row["url"])
     key = f"{_page(row['url'], row['site'])}\n{element}\n{fold(row['operation'])}"
     return hashlib.sha256(key.encode(errors="replace")).digest()[:LOOK_BYTES]
 
@@ -42,6 +43,15 @@ def _words(text: str) -> str:
     text = fold(text)
     # A button may read just "+" or "$5", and an icon nothing at all.
     return _PUNCTUATION.sub(" ", _AMOUNT.sub("", text)).strip() or text
+
+
+def _query(url: str) -> str:
+    """Where a row has only an address, `?page=pay` and `#/pay` are all that tell it apart."""
+    address, _, fragment = fold(url).partition("#")
+    pairs = parse_qsl(address.partition("?")[2], keep_blank_values=True)
+    parts = sorted(f"?{name}={value}" for name, value in pairs if not _TRACKING.fullmatch(name))
+    route = fragment if fragment.startswith(("/", "!")) else ""
+    return _RECORD_ID.sub("#", "".join(parts) + route)
 
 
 @lru_cache(maxsize=256)

@@ -372,3 +372,19 @@ def test_the_margin_is_half_of_wilsons_interval_and_counts_duplicates_once():
     split = summarise(rows, ["train"] * 300)[0]
     # Wilson's interval is 0.4038 to 0.5962 for 50 of 100, and 0.2993 to 0.7007 for 10 of 20.
     assert (split["accuracy_margin"], split["high_recall_margin"]) == (0.0962, 0.2007)
+
+
+@pytest.mark.parametrize(("domains", "sites"), [(2, 2), (3, 2), (1, 2)])
+def test_train_does_not_pay_alone_for_large_held_out_sites(domains, sites):
+    splits = Counter(assign_splits(grid(domains, sites, 80), SplitSettings(), History()))
+    left = splits["train"] + splits["validation"] + splits["test_cross_action"]
+    assert splits["train"] / left == pytest.approx(0.75, abs=0.03)
+    assert splits["validation"] == pytest.approx(splits["test_cross_action"], abs=1)
+
+
+def test_rows_with_only_an_address_are_told_apart_by_its_query_but_not_by_tracking():
+    def groups(*endings):
+        return {candidate(text="", tag_head="", url=f"https://a.test/{e}").group for e in endings}
+
+    assert len(groups("", "?page=pay", "?page=cart", "?logout", "#/pay", "#/cart")) == 6
+    assert len(groups("?a=1&b=2", "?b=2&a=1#top", "?a=1&utm_source=x&b=2&PHPSESSID=9")) == 1
