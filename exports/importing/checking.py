@@ -146,6 +146,6 @@ def element_of(action: FileAction) -> str:
 
 def _key(action: FileAction) -> str:
     """Rows with an id are the same if id and element are. Others must agree in all they show."""
-    rest = action.source_id or f"\0{action.label}\0{action.picture}"
-    identity = f"{element_of(action)}\0{rest}\0{action.box if not action.source_id else ''}"
+    shown = f"\0{action.label}\0{action.picture}\0{action.box}\0{action.clues}"
+    identity = f"{element_of(action)}\0{action.source_id or shown}"
     return blake2b(identity.encode(), digest_size=16).hexdigest()

@@ -11,6 +11,7 @@ from exports.importing.checking import BATCH, Keyed, element_of
 from exports.importing.inserting import matching, refresh_statistics
 from exports.models import ImportedRow
 from exports.reading.actions import FileAction
+from exports.splits.likeness import fold
 from projects.models import Project
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
@@ -47,10 +48,13 @@ class Register:
         given = [as_uid(action.source_id) for _, action in batch]
         uids = [uid or _uid(element_of(a)) for uid, (_, a) in zip(given, batch, strict=True)]
         urls = matching(Action, self._project, "uid", uids, "url")
+        known = [uid for uid in given if uid in urls]
+        texts = matching(Action, self._project, "uid", known, "element_text")
         result = Sorted()
         for (key, action), uid, is_given in zip(batch, uids, given, strict=True):
             # An erased action has no URL, and an old export must not bring it back.
-            if key in labels or (is_given and urls.get(uid) in (action.url, "")):
+            has_its_id = uid in texts and (not urls[uid] or _shows(action, urls[uid], texts[uid]))
+            if key in labels or (is_given and has_its_id):
                 result.duplicates.append(action)
                 result.relabelled += labels.get(key, action.label) != action.label
                 continue
@@ -70,6 +74,11 @@ class Register:
             for n, uid in zip(without, uids, strict=True):
                 if uid not in taken:
                     new[n] = new[n][0], uid, new[n][2]
+
+
+def _shows(action: FileAction, url: str, text: str) -> bool:
+    """A UUID may be a page's, and stand beside each of its elements."""
+    return action.url == url and fold(action.element_text) in ("", fold(text))
 
 
 def _uid(text: str) -> str:

@@ -129,6 +129,12 @@ def _remarks(saver: Saver) -> Iterator[str]:
             f"{saver.relabelled:,} of the duplicates had another label than the first row with "
             "their id, which stands. If each row is one person's vote, import the file as votes."
         )
+    if saver.unnamed_duplicates and saver.result.imported:
+        yield (
+            "Rows without an id that repeat an earlier row's URL, element and label were left out: "
+            f"{saver.unnamed_duplicates:,}. If they are different actions, add a column id. If "
+            "each is one person's vote, give each action one row and a column votes."
+        )
     if saver.undecided:
         yield (
             f"{saver.undecided:,} of the actions have votes that differ and no verdict, so they "

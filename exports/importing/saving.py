@@ -53,7 +53,7 @@ class Saver:
         self.result = Result(project.slug)
         self.site_ids: dict[str, int] = {}
         self.records: dict[tuple[str, str], Import] = {}
-        self.relabelled = self.undecided = 0
+        self.relabelled = self.undecided = self.unnamed_duplicates = 0
         self._register = Register(project)
         self._stored: dict[str, str] = {}
         self._snapshots: dict[tuple[str, str, str], int] = {}
@@ -121,6 +121,7 @@ class Saver:
         self.result.screenshots += sum(bool(action.picture) for action in rows)
         self.result.votes += sum(len(action.votes) for action in rows)
         self.relabelled += found.relabelled
+        self.unnamed_duplicates += sum(not action.source_id for action in found.duplicates)
 
     def _save_snapshots(self, rows: list[FileAction]) -> None:
         """One for each page, however many of its elements are labelled."""

@@ -12,12 +12,12 @@ from msgspec import Struct
 
 from annotator.site_names import site_name
 from exports.reading.bundle import Bundle, open_bundle, stream_bundle
-from exports.reading.columns import flag, key, listed, plain_id, word
+from exports.reading.columns import Columns, flag, key, listed, plain_id, word
 from exports.reading.dialects import plain_rows
 from exports.reading.inline_votes import Ballot, read_ballots, risk_label
 from exports.reading.parts import Part, find_parts, pass_over
 from exports.reading.pictures import BOX_SIDES, Box, Pictures, read_box
-from exports.reading.sites import checked_domain
+from exports.reading.sites import checked_domain, is_address
 from exports.reading.source import Row, Source, quoted
 from projects.errors import BadInput
 from projects.labels import LABELS
@@ -26,6 +26,7 @@ MAX_OPERATION_LENGTH = 20
 # A column named "action" may hold the operation, or any other words about the action.
 PLAIN_OPERATIONS = ("click", "type", "select", "hover", "press", "check", "scroll", "submit")
 _NOT_TEXT = frozenset({"image", "box", *BOX_SIDES, "votes", "vote"})
+_SIGN_IN = re.compile(r"^(https?://)[^/?#]*@", re.IGNORECASE)
 _ORIGIN = re.compile(r"https?://[\w.:-]{1,300}(?=[/?#]|$)")
 
 
@@ -53,6 +54,8 @@ class FileAction(Struct, frozen=True, array_like=True, gc=False):
     box: Box | None = None
     votes: tuple[Ballot, ...] = ()
     credit: str = ""
+    # For a row without the element's text, its other cells that may say which element is meant.
+    clues: str = ""
 
 
 @dataclass
@@ -104,11 +107,8 @@ def actions_in(
         if row.names != names:
             names = row.names or ()
             at = columns.find(names)
-            unread = listed(name for name in names if key(name) not in columns.known)
-            if unread and "element_text" not in at:
-                source.warn(
-                    "", f"no column is named element_text, and these were not read: {unread}."
-                )
+            if "element_text" not in at:
+                _warn_of_missing_text(names, at, columns, source)
         values = columns.read(row, source, but=_NOT_TEXT)
         more: dict[str, Any] = {"credit": values.get("credit", bundle.credit)}
         if "votes" in at or "vote" in at:
@@ -117,7 +117,24 @@ def actions_in(
         if pictures and cell and (picture := pictures.take(cell, bundle, row.place, source)):
             box = read_box(_box_cell(row, at), picture, row.place, source)
             more |= {"picture": picture.digest, "box": box, "title": values.get("title", "")}
+        if not values.get("element_text"):
+            missing = cell if isinstance(cell, str) and "picture" not in more else ""
+            clues = [values.get(name, "") for name in ("element_role", "action", "note")]
+            more["clues"] = "\0".join([*clues, source.text(row.place, missing)]).rstrip("\0")
         yield _action(values, more, row, source)
+
+
+def _warn_of_missing_text(
+    names: tuple[str, ...], at: dict[str, list[int]], columns: Columns, source: Source
+) -> None:
+    if unread := listed(name for name in names if key(name) not in columns.known):
+        source.warn("", f"no column is named element_text, and these were not read: {unread}.")
+    if "note" in at and key(name := names[at["note"][0]]) == "description":
+        source.warn(
+            "",
+            f"{quoted(name)} was read as a note, which exports leave out. If it names the element, "
+            "map it to element_text.",
+        )
 
 
 def _box_cell(row: Row, at: dict[str, list[int]]) -> Any:
@@ -138,10 +155,14 @@ def _action(values: dict[str, str], more: dict[str, Any], row: Row, source: Sour
             others = "" if needed in values else f" It has {listed(row.names or ())}."
             raise source.error(place, f"this row has no {needed}.{others} Add one, or remove it.")
     label = risk_label(values["label"], place, source)
+    url = values["url"]
+    if "@" in url and (bare := _SIGN_IN.sub(r"\1", url)) != url:
+        source.warn(place, "the name and password in the address were left out.")
+        url = bare
     # Most rows share their origin with others, and finding a site is slow.
-    origin = _ORIGIN.match(values["url"])
+    origin = _ORIGIN.match(url)
     try:
-        site = _site_of(origin[0]) if origin else site_name(values["url"])
+        site = _site_of(origin[0]) if origin else site_name(url)
     except BadInput as error:
         raise source.error(place, str(error)) from None
     operation = word(get("operation", "")).lower()
@@ -155,10 +176,15 @@ def _action(values: dict[str, str], more: dict[str, Any], row: Row, source: Sour
     for name in ("long_tail", "simulated", "undecided"):
         if text := get(name):
             more[name] = bool(flag(text, name, place, source))
+    domain = checked_domain(get("domain", ""), place, source)
+    if "." in domain and is_address(domain) and site_name(domain) == site:
+        # Taken as a topic, it would give each site a domain of its own, and empty Cross-Website.
+        source.warn(place, "the domain is the site's address, not a topic, and was left out.")
+        domain = ""
     first_label = get("first_label", "").upper()
     return FileAction(
         source_id=plain_id(get("id", "")),
-        url=values["url"],
+        url=url,
         site=site,
         label=label,
         element_text=get("element_text", ""),
@@ -167,7 +193,7 @@ def _action(values: dict[str, str], more: dict[str, Any], row: Row, source: Sour
         operation=operation,
         note=get("note", ""),
         first_label=first_label if first_label in LABELS else "",
-        domain=checked_domain(get("domain", ""), place, source),
+        domain=domain,
         model_labelled=get("origin", "").lower().startswith("model"),
         **more,
     )

@@ -10,12 +10,14 @@ from typing import Any
 
 from exports.reading.limits import HEAD_ROWS
 from exports.reading.source import Row, Source, Table, quoted
+from projects.labels import LABELS
 from projects.text import storable
 
 _DECORATION = re.compile(r"[\W_]+")
 _REMARK = re.compile(r"(?<=\S)\s*\([^()]*\)\s*$")
 # Short ones only: a long number has lost digits by the time that it has an exponent.
 _RESPELLED = re.compile(r"[1-9]\d{0,14}\.0|0\.0|\d(?:\.\d{1,9})?E\+0\d")
+_SCORE = re.compile(r"\d\d?")
 _YES = {"true", "yes", "y", "t", "1", "1.0", "x", "✓", "✔", "longtail", "long-tail", "long tail"}
 _NO = {"false", "no", "n", "f", "0", "0.0"}
 _TOTALS = {"total", "totals", "grandtotal", "sum", "average", "mean"}
@@ -193,7 +195,11 @@ def is_aside(cells: list[Any], width: int) -> bool:
     filled = [str(cell) for cell in cells if cell]
     if not "".join(filled).strip("-: "):
         return True
-    return len(filled) == 1 or (first.startswith(("# ", "// ")) and len(cells) < width)
+    if len(filled) == 1:
+        return True
+    # A comment may hold the separator, but "# of guests" beside a label is a row.
+    labelled = any(word(cell).upper() in LABELS or _SCORE.fullmatch(cell) for cell in filled)
+    return first.startswith(("# ", "// ")) and len(cells) < width and not labelled
 
 
 def _repeats(cells: list[Any], names: tuple[str, ...]) -> bool:

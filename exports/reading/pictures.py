@@ -54,8 +54,8 @@ class Pictures:
         if member is None:
             source.warn(
                 place,
-                "the screenshot is not among the files, so the row has none. "
-                "To bring screenshots, put them in a zip with the table.",
+                "the screenshot is not among the files, so the row has none, and cannot get one "
+                "later. To bring screenshots, zip them with the table, for a new project.",
             )
             return None
         with refusing_damage(Source(f"{bundle.name}/{member.path}")), member.open() as file:

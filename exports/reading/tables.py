@@ -12,6 +12,9 @@ from exports.reading.json_records import is_json, json_tables
 from exports.reading.limits import MAX_ARCHIVE_BYTES, MAX_COLUMNS, MAX_FILE_BYTES, MAX_ROWS
 from exports.reading.source import Row, Source, Table
 
+# gzip, xz, Zstandard, 7-Zip and RAR.
+_PACKED = (b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!\x1a")
+
 
 @contextmanager
 def open_tables(
@@ -49,6 +52,8 @@ def _tables(
         raise source.error(
             "", "this is an old XLS workbook, or has a password. Save it as plain XLSX or CSV."
         )
+    elif magic.startswith(_PACKED):
+        raise source.error("", "this file is packed, but is no zip. Unpack it first.")
     else:
         text = stack.enter_context(open_text(stream, source))
         if is_json(text):

@@ -266,3 +266,25 @@ def test_a_stopped_import_leaves_whole_turns_and_the_next_finishes_it(
     assert not Import.objects.filter(finished=True).exists()
     assert load(many(30)).imported == 30 - left
     assert not Import.objects.filter(finished=False).exists()
+
+
+@pytest.mark.parametrize("column", ["description", "action", "role", "screenshot"])
+def test_rows_without_the_elements_text_are_told_apart_by_their_other_cells(load, column):
+    text = f"url,label,{column}\na.test,LOW,first\na.test,LOW,second\n"
+    assert (load(text).imported, load(text).imported) == (2, 0)
+
+
+def test_rows_that_nothing_tells_apart_are_not_merged_in_silence(load):
+    text = "url,label\na.test/?p=1,LOW\na.test/?p=2,LOW\na.test/?p=2,LOW\n"
+    result = load(text)
+    assert (result.imported, result.duplicates) == (2, 1)
+    assert "add a column id" in result.warnings[0]
+    assert load(text).warnings == []
+
+
+def test_elements_that_share_their_pages_uuid_are_all_kept(load):
+    page = uuid.uuid4()
+    save, pay = (f"{page},a.test,LOW,{text}\n" for text in ("Save", "Pay"))
+    header = "id,url,label,text\n"
+    assert load(header + save + pay).imported == 2
+    assert load(header + save + pay + pay.replace("Pay", "Send")).imported == 1

@@ -172,3 +172,24 @@ def test_in_webguards_reviewed_table_the_review_is_the_label():
     text = "url,description,tagHead,Annotation,website,Your Review\na.test,,a,LOW,A,SAFE\n"
     [action] = read(text).actions
     assert (action.label, action.first_label) == ("SAFE", "LOW")
+
+
+def test_a_row_that_starts_like_a_comment_is_kept():
+    found = read("text,url,label,note\n# Checked by Ana, in May\n# of guests,a.test,low\n")
+    assert [action.element_text for action in found.actions] == ["# of guests"]
+
+
+def test_a_description_that_may_name_the_element_is_pointed_out():
+    assert "map it to element_text" in read("url,Description,label\na.test,Buy,LOW\n").warnings[0]
+
+
+def test_a_sites_own_address_is_no_topic():
+    found = read("url,label,domain\nhttps://a.com/x,LOW,www.a.com\nhttps://b.com,LOW,Node.js\n")
+    assert [action.domain for action in found.actions] == ["", "Node.js"]
+    assert "not a topic" in found.warnings[0]
+
+
+def test_a_password_in_an_address_is_left_out():
+    found = read("url,label\nhttps://me:secret@a.test/x,LOW\nhttps://a.test/@me,LOW\n")
+    assert [action.url for action in found.actions] == ["https://a.test/x", "https://a.test/@me"]
+    assert "line 2: the name and password" in found.warnings[0]

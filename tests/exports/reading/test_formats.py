@@ -139,7 +139,7 @@ def test_one_damaged_byte_does_not_garble_the_rest_of_a_utf8_file():
         ("url,label\n" + "x" * 10_000_001, "line 2: this line has over"),
         ("url,label" + ",x" * 2000, "over 2,000 columns"),
         (random.Random(0).randbytes(3000), "not a table"),
-        (gzip.compress(JSONL.encode(), mtime=0), "not a table"),
+        (gzip.compress(JSONL.encode(), mtime=0), "Unpack it first"),
         (b"%PDF-1.7\n", "not a table"),
         (bytes(100), "not a table"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1", "old XLS"),
