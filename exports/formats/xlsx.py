@@ -1,16 +1,22 @@
-"""One workbook with a sheet per split. Every cell is text."""
+"""One workbook with a sheet per split. Every cell is text.
+
+openpyxl writes the workbook and its headers. The rows are put in as XML, as it takes several times
+as long over a million cells.
+"""
 
 import re
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import datetime
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
+from xml.sax.saxutils import escape
 from zipfile import ZipFile
 
 from openpyxl import Workbook, load_workbook
 from openpyxl.cell import WriteOnlyCell
+from openpyxl.utils import get_column_letter
 from openpyxl.writer.excel import ExcelWriter
 
 from exports.formats.archive import add_member
@@ -24,63 +30,79 @@ FILE_NAME = "dataset.xlsx"
 MAX_ROWS = 1_048_575
 MAX_CELL_LENGTH = 32_767
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_LETTERS = [get_column_letter(number) for number in range(1, len(COLUMNS) + 1)]
+_END_OF_ROWS = b"</sheetData>"
 
 
 def write(dataset: Dataset, folder: Path) -> None:
     if max(dataset.sizes.values()) > MAX_ROWS:
         raise Refused(f"A sheet holds at most {MAX_ROWS:,} rows. Export this version as csv.")
-    workbook = Workbook(write_only=True)
-    changed = []
-    for split in SPLITS:
-        sheet = workbook.create_sheet(split)
-        sheet.freeze_panes = "A2"
-        sheet.append(list(COLUMNS))
-        with closing(sheet):
-            for row in rows_with_files(dataset, split, folder):
-                texts = to_cells(row)
-                fitted = [_fit(text) for text in texts]
-                if fitted != texts:
-                    changed.append(row["id"])
-                sheet.append([_text_cell(sheet, text) for text in fitted])
+    empty, style = _without_rows(dataset.manifest["created_at"])
+    sheets = {f"xl/worksheets/sheet{n}.xml": split for n, split in enumerate(SPLITS, 1)}
+    changed: list[str] = []
+    # Packed anew, as openpyxl stamps each part with the time.
+    with ZipFile(empty) as parts, ZipFile(folder / FILE_NAME, "w") as archive:
+        for name in parts.namelist():
+            before, end, after = parts.read(name).partition(_END_OF_ROWS)
+            with TemporaryFile(dir=folder) as part:
+                part.write(before)
+                if name in sheets:
+                    rows = rows_with_files(dataset, sheets[name], folder)
+                    part.writelines(_as_xml(rows, style, changed))
+                part.write(end + after)
+                size = part.tell()
+                part.seek(0)
+                add_member(archive, name, part, size)
     if changed:
         dataset.warnings.append(
             f"{len(changed):,} of the rows, the first being {changed[0]}, hold text that a "
             f"workbook cannot: control characters became \ufffd, and cells were cut at "
             f"{MAX_CELL_LENGTH:,} characters. The other formats keep it."
         )
-    frozen_at = datetime.fromisoformat(dataset.manifest["created_at"]).replace(tzinfo=None)
-    workbook.properties.created = workbook.properties.modified = frozen_at
+
+
+def _without_rows(frozen_at: str) -> tuple[BytesIO, int]:
+    """The workbook with only its headers, and the style that keeps a cell text when edited."""
+    workbook = Workbook(write_only=True)
+    for split in SPLITS:
+        sheet = workbook.create_sheet(split)
+        sheet.freeze_panes = "A2"
+        sheet.append(list(COLUMNS))
+    quoted = WriteOnlyCell(sheet)
+    quoted.quotePrefix = True
+    style = quoted.style_id
+    moment = datetime.fromisoformat(frozen_at).replace(tzinfo=None)
+    workbook.properties.created = workbook.properties.modified = moment
     workbook.properties.creator = "Foreclick"
-    _save(workbook, folder / FILE_NAME)
+    # `Workbook.save` would put in the time of saving.
+    ExcelWriter(workbook, ZipFile(saved := BytesIO(), "w")).save()
+    return saved, style
+
+
+def _as_xml(rows: Iterator[Row], style: int, changed: list[str]) -> Iterator[bytes]:
+    """Adds to `changed` the id of each row that did not fit as it was."""
+    opening = f's="{style}" t="inlineStr"><is><t xml:space="preserve">'
+    for number, row in enumerate(rows, 2):
+        texts = to_cells(row)
+        whole = "".join(texts)
+        if len(whole) > MAX_CELL_LENGTH // 2 or _NOT_XML.search(whole):
+            fitted = [_fit(text) for text in texts]
+            if fitted != texts:
+                changed.append(row["id"])
+            texts = fitted
+        cells = "".join(
+            f'<c r="{letter}{number}" {opening}{escape(text)}</t></is></c>'
+            for letter, text in zip(_LETTERS, texts, strict=True)
+            if text
+        )
+        # A bare return would be read as a line feed.
+        yield f'<row r="{number}">{cells}</row>'.replace("\r", "&#13;").encode()
 
 
 def _fit(text: str) -> str:
-    text = _NOT_XML.sub("\ufffd", text)
-    if len(text) <= MAX_CELL_LENGTH // 2:
-        return text
     # Excel counts UTF-16 code units.
-    return text.encode("utf-16-le")[: 2 * MAX_CELL_LENGTH].decode("utf-16-le", errors="ignore")
-
-
-def _text_cell(sheet: Any, text: str) -> Any:
-    # openpyxl would store these as a formula or an error value.
-    if not text.startswith(("=", "#")):
-        return text or None
-    cell = WriteOnlyCell(sheet, text)
-    cell.data_type = "s"
-    # Keeps it text even after someone edits the cell.
-    cell.quotePrefix = True
-    return cell
-
-
-def _save(workbook: Workbook, path: Path) -> None:
-    """`Workbook.save` would stamp the workbook and each of its parts with the time."""
-    with TemporaryFile(dir=path.parent) as stamped:
-        ExcelWriter(workbook, ZipFile(stamped, "w")).save()
-        with ZipFile(stamped) as source, ZipFile(path, "w") as archive:
-            for info in source.infolist():
-                with source.open(info) as part:
-                    add_member(archive, info.filename, part, info.file_size)
+    units = _NOT_XML.sub("\ufffd", text).encode("utf-16-le")
+    return units[: 2 * MAX_CELL_LENGTH].decode("utf-16-le", errors="ignore")
 
 
 def read(folder: Path, split: str) -> Iterator[Row]:

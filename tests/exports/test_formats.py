@@ -27,6 +27,7 @@ from tests.exports.decided import decide, new_project, screenshot, varied_projec
 pytestmark = pytest.mark.django_db
 
 AWKWARD = ["搜索", "=1+1", "+1", "-1", "@sum", "\ttab", "'quoted", "#N/A", "007", 'a,"b"\nc\u2028d']
+AWKWARD += ["</t>&amp; ]]>", " a\r\nb "]
 
 
 def export(project, format, folder, name="v1", images=None):
@@ -131,6 +132,7 @@ def test_workbook_cells_are_all_text(tmp_path):
     assert workbook.sheetnames == list(SPLITS)
     cells = [cell for row in workbook["test_long_tail"] for cell in row if cell.value is not None]
     assert {cell.data_type for cell in cells} == {"s"}
+    assert all(cell.quotePrefix for cell in cells if cell.row > 1)
 
 
 def test_text_that_a_workbook_cannot_hold_is_replaced_with_a_warning(tmp_path):
