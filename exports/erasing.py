@@ -14,7 +14,7 @@ from annotator import drafts
 from annotator.models import Action, Evidence, Proposal, Question, Snapshot, Step
 from exports.index import read_index
 from exports.models import Erasure, ImportedRow, Version
-from exports.versions import milestones
+from exports.versions import lock_if_unchanged, milestones
 from projects.errors import BadInput
 from projects.models import Project, Role, User
 from projects.roles import require_role
@@ -67,6 +67,8 @@ class Reach:
     # Other actions that have some of those steps before them.
     shortened: list[str]
     versions: list[Version]
+    # Other actions at one of those addresses. They stay, with the address.
+    same_address: int
 
 
 def reach_of(action: Action, with_steps: bool = True) -> Reach:
@@ -93,7 +95,8 @@ def reach_of(action: Action, with_steps: bool = True) -> Reach:
         for version in project.versions.filter(closed_by=None).order_by("pk")
         if any(entry.id in ids for entry in read_index(version))
     ]
-    return Reach(actions, steps, shortened, versions)
+    nearby = project.actions.filter(url__in={own.url for own in actions} - {""}).exclude(same)
+    return Reach(actions, steps, shortened, versions, nearby.count())
 
 
 def erase_action(action: Action, lead: User, reason: str, with_steps: bool = True) -> Erasure:
@@ -110,8 +113,7 @@ def erase_action(action: Action, lead: User, reason: str, with_steps: bool = Tru
             return erasure
         reach = reach_of(action, with_steps)
         with transaction.atomic():
-            Project.objects.select_for_update(no_key=True).get(pk=project.pk)
-            if milestones(project) == before:
+            if lock_if_unchanged(project, before):
                 return _erase(project, reach, lead, reason)
 
 
@@ -145,6 +147,7 @@ def _erase(project: Project, reach: Reach, lead: User, reason: str) -> Erasure:
     Evidence.objects.filter(action__in=ids).delete()
     snapshots = [action.snapshot_id for action in reach.actions if action.snapshot_id]
     Snapshot.objects.filter(pk__in=snapshots, actions=None).delete()
+    project.sites.filter(start_url__in={a.url for a in reach.actions}).update(start_url="")
     project.pins.filter(kind="action", name__in=[str(a.uid) for a in reach.actions]).delete()
     Version.objects.filter(pk__in=[v.pk for v in reach.versions]).update(closed_by=erasure)
     for author in User.objects.filter(actions__in=ids).distinct():

@@ -11,11 +11,12 @@ from annotator.models import Action
 from exports.downloads import workshop
 from exports.erasing import PAGE_FILES
 from exports.formats.dataset import Progress, Row, no_progress, parse_row, to_json
+from exports.importing.uploads import discard, is_importing
 from exports.models import Download, Erasure, Version
 from exports.rows import read_steps
 from exports.splits import Candidate, mend_splits
 from exports.storing import discard_rows, scratch_file, store_rows
-from exports.versions import milestones
+from exports.versions import lock_if_unchanged, milestones
 from projects import files
 from projects.models import Project
 
@@ -38,6 +39,10 @@ def finish_erasures(project: Project, progress: Progress = no_progress) -> list[
     progress("Deleting the files", 0, 0)
     for erasure in erasures:
         _delete_files(erasure)
+        # A file that failed to import, or was never started, may hold the same rows.
+        for upload in project.uploads.filter(created_at__lte=erasure.created_at):
+            if not is_importing(upload):
+                discard(upload)
     if connection.vendor == "sqlite" and not connection.in_atomic_block:
         with connection.cursor() as cursor:
             # The log still has the pages as they were.
@@ -68,8 +73,7 @@ def _succeed(closed: Version, progress: Progress) -> list[Version]:
                 choices = closed.manifest | {"replaces": closed.name}
                 store_rows(successor, lines, candidates, splits, choices, progress)
         with transaction.atomic():
-            Project.objects.select_for_update(no_key=True).get(pk=project.pk)
-            if milestones(project) == before:
+            if lock_if_unchanged(project, before):
                 if candidates:
                     successor.save()
                     closed.successor = successor

@@ -2,10 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from annotator.site_names import site_name
 from exports.formats import FORMATS, find_format
 from exports.formats.manifest import (
     FORMAT_VERSION,
@@ -45,7 +47,10 @@ def verify_export(folder: Path) -> Verification:
         try:
             for row in reader.read(folder, split):
                 rows.append((_candidate(row), split))
-                companies[row["site"]].add(rows[-1][0].site)
+                for site in _sites(row):
+                    companies[site].add(rows[-1][0].site)
+                if row.get("split", split) != split:
+                    problems.append(f"The action {row['id']} is in {split}, but says otherwise.")
         # The parsers have countless ways to fail on a damaged file, and each means the same.
         except Exception as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
@@ -67,6 +72,14 @@ def _candidate(row: dict[str, Any]) -> Candidate:
     if not isinstance(row["id"], str):
         raise ValueError("an id is not text")
     return Candidate.of(row)
+
+
+def _sites(row: dict[str, Any]) -> Iterator[str]:
+    """By its address too, which is what a model sees, whatever the column says."""
+    yield row["site"]
+    # A black-out may have taken part of the host.
+    with suppress(BadInput):
+        yield site_name(row["url"])
 
 
 def _check_files(folder: Path, manifest: dict[str, Any]) -> Iterator[str]:

@@ -73,8 +73,7 @@ def freeze_version(
         with _rare_collection():
             conflicts = _build(version, progress)
         with transaction.atomic():
-            Project.objects.select_for_update(no_key=True).get(pk=project.pk)
-            if milestones(project) == before:
+            if lock_if_unchanged(project, before):
                 version.save()
             else:
                 discard_rows(version)
@@ -86,6 +85,12 @@ def freeze_version(
 def milestones(project: Project) -> tuple[int, int]:
     """If this changes while a version is built, it may train on test data or hold erased text."""
     return project.versions.count(), project.erasures.count()
+
+
+def lock_if_unchanged(project: Project, before: tuple[int, int]) -> bool:
+    """Whether the milestones are still these. If so, they stay until the transaction ends."""
+    Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+    return milestones(project) == before
 
 
 def open_version(version: Version, progress: Progress = no_progress) -> Dataset:

@@ -15,6 +15,8 @@ def cautions(facts: dict[str, Any]) -> Iterator[str]:
         "Copies of one action with different labels, left out and sent back to review: {:,}.": (
             facts["left_out"]["conflicting"]
         ),
+        "Look-alikes with different labels, kept in one split as nothing proves them to be one "
+        "action: {:,}. The Look-alikes page sends them back to review.": facts["look_alikes"],
         "Exam and gold items left out, as they would have been in a test split: {:,}.": (
             facts["left_out"]["exam"]
         ),
@@ -32,8 +34,6 @@ def known_limits(facts: dict[str, Any]) -> Iterator[str]:
         "Actions that have a near-duplicate, always in the same split: {:,}.": (
             facts["near_duplicates"]
         ),
-        "Look-alikes with different labels: {:,}. Nothing proves them to be one action, so they "
-        "are kept, in the same split.": facts["look_alikes"],
         "Imported votes, which Foreclick cannot tell to have been blind: {:,}.": (
             facts["imported_votes"]
         ),

@@ -27,8 +27,7 @@ def erase(request: Request, project: Project, uid: UUID) -> HttpResponse:
     if action.erasures.exists():
         return redirect("erasures", project.slug)
     context = {"project": project, "action": action, "form": form, "reach": reach_of(action)}
-    box = ",".join(map(str, action.box or []))
-    return render(request, "datasets/erase.html", context | {"box": box})
+    return render(request, "datasets/erase.html", context)
 
 
 @dataset_page

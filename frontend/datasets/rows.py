@@ -93,4 +93,4 @@ def screenshot(request: Request, project: Project, uid: UUID) -> HttpResponse:
 
 
 def _shown(row: Row) -> Row:
-    return row | {"split_title": TITLES[row["split"]], "box": ",".join(map(str, row["box"] or []))}
+    return row | {"split_title": TITLES[row["split"]]}

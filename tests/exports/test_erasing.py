@@ -8,9 +8,10 @@ from django.db import connection, models
 
 from annotator.models import Action, Evidence, Question, Recording, Snapshot
 from exports.downloads import export_to, make_download
-from exports.erasing import BLANKED, erase_action
+from exports.erasing import BLANKED, erase_action, reach_of
 from exports.formats import FORMATS, Form
 from exports.importing import import_files
+from exports.importing.uploads import keep_upload
 from exports.models import Erasure
 from exports.purging import finish_erasures
 from exports.splits import TEST_SPLITS
@@ -239,3 +240,19 @@ def test_erasing_knows_of_all_free_text_that_hangs_on_an_action():
         if isinstance(field, models.TextField) and field.name not in BLANKED.get(model, ("", {}))[1]
     }
     assert missed == set(), "Add these to exports.erasing.BLANKED"
+
+
+def test_waiting_uploads_and_the_sites_start_address_go_too(lead, settings):
+    project = new_project()
+    action = personal_action(project, lead)
+    project.sites.update(start_url=action.url)
+    keep_upload(project, lead, [("a.csv", BytesIO(f"url,label\n{action.url},LOW\n".encode()))])
+    erase(action, lead)
+    assert traces(settings) == []
+
+
+def test_other_actions_that_keep_the_address_are_counted_beforehand():
+    project = new_project()
+    action, _ = (decide(project, text, url="https://shop.test/ada") for text in "ab")
+    decide(project, "elsewhere")
+    assert reach_of(action).same_address == 1

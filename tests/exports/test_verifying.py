@@ -58,6 +58,11 @@ def test_a_changed_missing_or_added_file_is_named(format, dataset, tmp_path):
             "held-out domain",
         ),
         ("test_cross_website", {"id": "new", "company": "new.test"}, "is filed under"),
+        (
+            "test_cross_website",
+            {"id": "new", "site": "new.test", "company": "new.test"},
+            "is filed under",
+        ),
     ],
 )
 def test_a_leak_is_found_although_all_hashes_match(format, source, change, said, dataset, tmp_path):
@@ -96,3 +101,11 @@ def test_a_damaged_manifest_is_a_problem_and_no_crash(change, dataset, tmp_path)
     path = tmp_path / "manifest.json"
     path.write_text(json.dumps(json.loads(path.read_bytes()) | change))
     assert "manifest.json" in problems(tmp_path)
+
+
+def test_a_row_that_names_another_split_than_its_file_is_found(dataset, tmp_path):
+    manifest = write_export(dataset, Form.of("jsonl"), tmp_path)
+    path = tmp_path / "test_cross_action.jsonl"
+    path.write_text(path.read_text().replace('"split":"test_cross_action"', '"split":"train"'))
+    write_manifest(tmp_path, manifest)
+    assert "is in test_cross_action, but says otherwise" in problems(tmp_path)
