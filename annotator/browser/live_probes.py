@@ -15,13 +15,11 @@ from annotator.browser.inventory import Element
 from annotator.browser.live import LiveBrowser
 from annotator.browser.picking import drawn_element
 from annotator.browser.probe import Prober
-from annotator.browser.state import PageState, take_state
+from annotator.browser.state import TOP_FRAME, PageState, take_state
 from projects.errors import BadInput, Conflict, Refused
 
 MAX_WAITING = 20
 MAX_ELEMENTS = 300
-# Its name in `PageState.frames`.
-TOP_FRAME = " 0"
 
 
 class LiveProbes:
@@ -122,17 +120,21 @@ def _elements(draft: Draft, keys: list[str]) -> list[Element]:
 def _scrolled_to(
     drawn: Element, state: PageState, page: tuple[int, int], window: tuple[int, int], zoom: float
 ) -> tuple[PageState, Element]:
-    """A box is fired by its place in the window, and this one was drawn on the whole page."""
+    """A box is fired by its place in the window, and this one was drawn on the whole page.
+
+    That picture is in the page's own pixels, also where a phone's window shrinks them by `zoom`.
+    """
+    view = [length / zoom for length in window]
     corner, size = drawn.box[:2], drawn.box[2:]
     middle = [start + length // 2 for start, length in zip(corner, size, strict=True)]
     scroll = [
         0 if at < seen else min(at - seen // 2, whole - seen)
-        for at, seen, whole in zip(middle, window, page, strict=True)
+        for at, seen, whole in zip(middle, view, page, strict=True)
     ]
     frames = dict(state.frames)
     if TOP_FRAME in frames:
-        frames[TOP_FRAME] = frames[TOP_FRAME] | {"scroll": [by / zoom for by in scroll]}
-    box = [corner[0] - scroll[0], corner[1] - scroll[1], *size]
+        frames[TOP_FRAME] = frames[TOP_FRAME] | {"scroll": scroll}
+    box = [round(n * zoom) for n in (corner[0] - scroll[0], corner[1] - scroll[1], *size)]
     return replace(state, frames=frames), replace(drawn, box=box)
 
 

@@ -14,6 +14,8 @@ from annotator.browser.scripts import in_frame, in_frames, loaded_frames, script
 
 STORAGE_SECONDS = 10
 MAX_CLICKS = 8
+# In `PageState.frames`: no path, and the first such.
+TOP_FRAME = " 0"
 
 _RESTORE_SESSION = """(saved) => {
     const own = saved[location.origin];

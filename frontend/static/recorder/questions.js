@@ -74,7 +74,7 @@ on("browser", () => {
 
 on("risky", async ({ name, reason, input }) => {
   const answers = ["Label it instead", "Do it for real", "Cancel"];
-  const text = `${reason} Nothing has been sent yet. Labelling does not fire it.`;
+  const text = `${reason}\n\nNothing has been sent yet. Labelling does not fire it.`;
   const answer = await ask(name ? `Really use “${name}”?` : "Really use this?", text, answers);
   if (answer === answers[0]) announce("label", { name, at: input.kind === "down" && input });
   if (answer !== answers[1]) return;
