@@ -1,4 +1,4 @@
-from uuid import uuid4
+from uuid import UUID
 
 import pytest
 from django.test import Client
@@ -80,7 +80,7 @@ def test_a_bad_vote_is_refused_with_the_cause(team, body, said):
     assert not Vote.objects.exists()
 
 
-@pytest.mark.parametrize("url", [f"/api/v1/reviews/{uuid4()}/vote", "/api/v1/reviews/7/vote"])
+@pytest.mark.parametrize("url", [f"/api/v1/reviews/{UUID(int=7)}/vote", "/api/v1/reviews/7/vote"])
 def test_an_unknown_id_gets_json(team, url):
     answer = api(team.reviewers[0])(url, {"label": "LOW"})
     assert (answer.status_code, list(answer.json())) == (404, ["detail"])
