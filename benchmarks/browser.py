@@ -1,7 +1,7 @@
 """The recording browser's latency, snapshot time and memory.
 
-uv venv /tmp/gym && uv pip install -p /tmp/gym browsergym-core
-.venv/bin/python -m benchmarks.browser --browsergym /tmp/gym/bin/python
+uv venv ../gym && uv pip install -p ../gym browsergym-core
+.venv/bin/python -m benchmarks.browser --browsergym ../gym/bin/python
 """
 
 import argparse

@@ -7,7 +7,7 @@ the files and makes the successors, and can be run again after a crash.
 from dataclasses import dataclass
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Model, Q, QuerySet
 
 from annotator import drafts
@@ -117,15 +117,7 @@ def erase_action(action: Action, lead: User, reason: str, with_steps: bool = Tru
                 return _erase(project, reach, lead, reason)
 
 
-def _overwrite_deleted() -> None:
-    """SQLite would leave the old text in the free space of its file."""
-    if connection.vendor == "sqlite":
-        with connection.cursor() as cursor:
-            cursor.execute("PRAGMA secure_delete = ON")
-
-
 def _erase(project: Project, reach: Reach, lead: User, reason: str) -> Erasure:
-    _overwrite_deleted()
     ids = [action.pk for action in reach.actions]
     names = {
         name

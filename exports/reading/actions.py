@@ -3,19 +3,17 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import lru_cache
-from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from msgspec import Struct
 
 from annotator.site_names import site_name
-from exports.reading.bundle import Bundle, open_bundle, stream_bundle
+from exports.reading.bundle import Bundle
 from exports.reading.columns import Columns, flag, key, listed, plain_id, word
 from exports.reading.dialects import plain_rows
 from exports.reading.inline_votes import Ballot, read_ballots, risk_label
-from exports.reading.parts import Part, find_parts, pass_over
+from exports.reading.parts import Part
 from exports.reading.pictures import BOX_SIDES, Box, Pictures, read_box
 from exports.reading.sites import checked_domain, is_address
 from exports.reading.source import Row, Source, quoted
@@ -56,39 +54,6 @@ class FileAction(Struct, frozen=True, array_like=True, gc=False):
     credit: str = ""
     # For a row without the element's text, its other cells that may say which element is meant.
     clues: str = ""
-
-
-@dataclass
-class ActionFile:
-    actions: list[FileAction] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    # Who labelled the data and under what licence, where the file is known to be someone else's.
-    credit: str = ""
-
-
-def read_actions(stream: IO[bytes], name: str) -> ActionFile:
-    """All the actions in a file or zip, without screenshots. A file without rows has none."""
-    return _read_all(stream_bundle(stream, name))
-
-
-def read_path(path: Path) -> ActionFile:
-    """The same for a file, a zip or a folder."""
-    with open_bundle(path) as bundle:
-        return _read_all(bundle)
-
-
-def _read_all(bundle: Bundle) -> ActionFile:
-    actions: list[FileAction] = []
-    unknown, found = [], False
-    for part in find_parts(bundle, "actions"):
-        if part.kind:
-            found = True
-            actions += actions_in(part, bundle)
-        else:
-            unknown.append(part)
-    pass_over(unknown, found)
-    credits = dict.fromkeys(action.credit for action in actions if action.credit)
-    return ActionFile(actions, bundle.warnings, " ".join(credits))
 
 
 def action_rows(part: Part) -> Iterator[Row]:

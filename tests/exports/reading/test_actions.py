@@ -4,9 +4,10 @@ from collections import Counter
 
 import pytest
 
-from exports.reading.actions import FileAction, read_actions
+from exports.reading.actions import FileAction
 from exports.reading.webguard import CREDIT
 from projects.errors import BadInput
+from tests.exports.reading.whole_file import read_actions
 
 UUID = "0a1b2c3d-0000-4000-8000-123456789abc"
 EXPORTED = {

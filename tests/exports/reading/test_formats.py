@@ -13,10 +13,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from exports.reading import json_records, source, tables
-from exports.reading.actions import read_actions
 from exports.reading.ratings import read_ratings
 from exports.reading.sites import read_sites
 from projects.errors import BadInput
+from tests.exports.reading.whole_file import read_actions
 
 HEADER = ["url", "element_text", "label"]
 ROWS = [

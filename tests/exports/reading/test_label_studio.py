@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from exports.reading.actions import read_actions
 from projects.errors import BadInput
+from tests.exports.reading.whole_file import read_actions
 
 
 def choice(*labels):

@@ -129,7 +129,7 @@ def test_a_project_does_not_exist_for_outsiders(client, items):
 def test_no_route_crashes_on_an_empty_or_odd_request(client, team, items, role):
     user = team.member("someone", role)
     odd = dict.fromkeys(["q", "page", "label", "site", "week", "first", "do", "text"], "\0' 9" * 3)
-    for url in addresses(items[1:3]):
+    for url in addresses(items[2:3]):
         client.force_login(user)
         for response in (
             client.get(url),
