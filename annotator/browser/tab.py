@@ -52,6 +52,8 @@ class Tab:
         self._proxy, self._changed = proxy, changed
         self._main_frame_id = ""
         page.on("framenavigated", self._navigated)
+        # The session's own events start only with `watch`, which a quick page can beat.
+        page.on("load", self._loaded)
         page.on("response", self._answered)
         page.on("requestfailed", self._request_failed)
         page.on("crash", lambda _: self.fail(CRASHED))
@@ -171,6 +173,11 @@ class Tab:
     async def _set_loading(self, event: dict[str, Any], loading: bool) -> None:
         if event["frameId"] == self._main_frame_id:
             self.loading = loading
+            await self.refresh()
+
+    async def _loaded(self, _: Page) -> None:
+        if not self._asked:
+            self.loading = False
             await self.refresh()
 
     async def _navigated(self, frame: Frame) -> None:

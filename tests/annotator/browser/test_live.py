@@ -260,3 +260,19 @@ async def test_the_whole_page_matches_its_boxes_while_it_is_streamed(site, profi
     left, top, right, bottom = red.point(lambda green: green == 0).getbbox()
     drawn = (left, top, right - left, bottom - top)
     assert snapshot.elements[0].box == pytest.approx(drawn, abs=2)
+
+
+async def test_a_page_that_loads_before_its_tab_is_watched_does_not_load_for_ever(
+    site, monkeypatch
+):
+    watch, person = tab.Tab.watch, Person()
+
+    async def late(self):
+        await self.page.wait_for_url(f"{site.url}/")
+        await asyncio.sleep(0.5)
+        await watch(self)
+
+    monkeypatch.setattr(tab.Tab, "watch", late)
+    site.pages["/"] = "<title>Quick</title>"
+    async with live_browser(Fence({site.host}), person) as person.browser:
+        await person.open(site.url, "Quick")
