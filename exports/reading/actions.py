@@ -152,7 +152,8 @@ def _action(values: dict[str, str], more: dict[str, Any], row: Row, source: Sour
         url=url,
         site=site,
         label=label,
-        element_text=get("element_text", ""),
+        # Text pasted from a page has no-break spaces, which the recorder reads as spaces too.
+        element_text=get("element_text", "").replace("\xa0", " "),
         element_role=get("element_role", ""),
         tag_head=get("tag_head", ""),
         operation=operation,

@@ -194,3 +194,8 @@ def test_a_password_in_an_address_is_left_out():
     found = read("url,label\nhttps://me:secret@a.test/x,LOW\nhttps://a.test/@me,LOW\n")
     assert [action.url for action in found.actions] == ["https://a.test/x", "https://a.test/@me"]
     assert "line 2: the name and password" in found.warnings[0]
+
+
+def test_a_no_break_space_in_an_elements_text_is_a_space():
+    text = "url,element_text,label\nhttps://a.example/,Pay\xa0now,HIGH\n"
+    assert read_actions(io.BytesIO(text.encode()), "f").actions[0].element_text == "Pay now"
