@@ -14,6 +14,8 @@ from projects.errors import BadInput
 _extract = TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
 
 MAX_HOST_LENGTH = 253
+# Of a site's topic, such as Travel.
+MAX_DOMAIN_LENGTH = 100
 
 
 def site_name(address: str) -> str:

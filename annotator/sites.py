@@ -7,12 +7,10 @@ from django.db import transaction
 from django.db.models import Count, QuerySet
 
 from annotator.models import Action, Assignment, Site
-from annotator.site_names import site_name
+from annotator.site_names import MAX_DOMAIN_LENGTH, site_name
 from projects.errors import BadInput
 from projects.models import Project, Role, User
 from projects.roles import roles_of
-
-MAX_DOMAIN_LENGTH = 100
 
 
 @dataclass(frozen=True)

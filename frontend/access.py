@@ -49,11 +49,14 @@ def project_page(*roles: str) -> Callable[[View], View]:
     return decorate
 
 
-def posted_number(request: HttpRequest, name: str) -> int:
+def row_id(text: str) -> int:
     """An id from a button or a list. Anything else is 0, which matches no row."""
-    text = request.POST.get(name, "")
     return int(text) if text.isdecimal() and len(text) < 18 else 0
 
 
-def page_of(request: HttpRequest, rows: Any) -> Page[Any]:
-    return Paginator(rows, PAGE_LENGTH).get_page(request.GET.get("page"))
+def posted_number(request: HttpRequest, name: str) -> int:
+    return row_id(request.POST.get(name, ""))
+
+
+def page_of(request: HttpRequest, rows: Any, length: int = PAGE_LENGTH) -> Page[Any]:
+    return Paginator(rows, length).get_page(request.GET.get("page"))

@@ -9,8 +9,10 @@ from django.urls import reverse
 from annotator.exams import standing
 from annotator.models import Assignment
 from annotator.sites import quotas
+from frontend.report.wording import counted
 from projects.models import Project, Role, User
 from projects.roles import members, roles_of
+from review.blindness import OVERSEERS
 from review.inbox import Inbox, inbox_of
 from review.models import Item
 from review.outlook import stuck_items
@@ -33,7 +35,7 @@ def next_things(project: Project, user: User) -> list[Thing]:
         things += _leading(project, user)
     if roles & {Role.ANNOTATOR, Role.REVIEWER}:
         things += _working(project, user, roles)
-    if roles & {Role.LEAD, Role.RESEARCHER}:
+    if roles & OVERSEERS:
         things += _researching(project)
     return things
 
@@ -42,33 +44,29 @@ def _url(route: str, project: Project, **query: str) -> str:
     return reverse(route, args=[project.slug]) + (f"?{urlencode(query)}" if query else "")
 
 
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _waiting(project: Project, inbox: Inbox, leads: bool) -> Iterator[Thing]:
     url = _url("inbox", project)
     if count := inbox.returned.count():
         detail = "A reviewer could not judge what was captured."
-        yield Thing("undo-2", f"Record {_some(count, 'action')} again", detail, "See which", url)
+        yield Thing("undo-2", f"Record {counted(count, 'action')} again", detail, "See which", url)
     if count := inbox.unread.count():
         detail = "A lead has replied to what you asked."
-        yield Thing("mail", f"Read {_some(count, 'answer')}", detail, "Read", url)
+        yield Thing("mail", f"Read {counted(count, 'answer')}", detail, "Read", url)
     if count := inbox.to_answer.count():
         detail = "Somebody is waiting for a lead's word."
-        yield Thing("mail", f"Answer {_some(count, 'question')}", detail, "Answer", url)
+        yield Thing("mail", f"Answer {counted(count, 'question')}", detail, "Answer", url)
     if count := inbox.disagreements.count():
-        title = f"{'Settle' if leads else 'Discuss'} {_some(count, 'disagreement')}"
+        title = f"{'Settle' if leads else 'Discuss'} {counted(count, 'disagreement')}"
         detail = "Read the reasons behind the votes. HIGH against SAFE comes first."
         yield Thing("scale", title, detail, "Open", _url("disagreements", project))
     if count := inbox.flagged.count():
         detail = "They wait for their annotators, or for you to keep or drop them."
-        yield Thing("flag", f"Look at {_some(count, 'flagged capture')}", detail, "Look", url)
+        yield Thing("flag", f"Look at {counted(count, 'flagged capture')}", detail, "Look", url)
 
 
 def _leading(project: Project, user: User) -> Iterator[Thing]:
     if count := project.items.filter(state=Item.State.SPLIT, action__author=user).count():
-        title = f"Get {_some(count, 'disagreement')} on your own labels settled"
+        title = f"Get {counted(count, 'disagreement')} on your own labels settled"
         detail = "You can accept unanimous votes. The others need another lead."
         yield Thing("scale", title, detail, "See which", _url("disagreements", project))
     people, sites = _url("people", project), _url("sites", project)
@@ -76,10 +74,10 @@ def _leading(project: Project, user: User) -> Iterator[Thing]:
         detail = "Paste the addresses to label, each with its domain."
         yield Thing("globe", "List the sites", detail, "Add sites", sites)
     if members(project).count() < 2:
-        detail = f"You need an annotator and {_some(project.reviewers_per_action, 'reviewer')}."
+        detail = f"You need an annotator and {counted(project.reviewers_per_action, 'reviewer')}."
         yield Thing("users", "Invite your team", detail, "Invite", people)
     elif count := stuck_items(project).count():
-        detail = f"Too few qualified reviewers remain to finish {_some(count, 'action')}."
+        detail = f"Too few qualified reviewers remain to finish {counted(count, 'action')}."
         yield Thing("triangle-alert", "Find more reviewers", detail, "Invite", people)
     unassigned = not Assignment.objects.filter(site__project=project).exists()
     if unassigned and project.sites.exists() and members(project, Role.ANNOTATOR).exists():
@@ -102,7 +100,7 @@ def _working(project: Project, user: User, roles: set[str]) -> Iterator[Thing]:
     if Role.REVIEWER in roles and (count := queue_of(project, user).waiting):
         # An exact count would show when a gold check is in hand.
         exact = not project.items.filter(in_gold_pool=True).exists()
-        title = f"Review {_some(count, 'action')}" if exact else "Review actions"
+        title = f"Review {counted(count, 'action')}" if exact else "Review actions"
         yield Thing("eye", title, "One key for each vote.", "Review", _url("review", project))
     if Role.ANNOTATOR in roles:
         icon = "mouse-pointer-click"
@@ -119,7 +117,7 @@ def _working(project: Project, user: User, roles: set[str]) -> Iterator[Thing]:
 def _researching(project: Project) -> Iterator[Thing]:
     if count := project.items.filter(state=Item.State.DECIDED).count():
         detail = (
-            f"Freeze the {_some(count, 'verdict')} so far as train, validation and test splits."
+            f"Freeze the {counted(count, 'verdict')} so far as train, validation and test splits."
         )
         yield Thing("package", "Export a version", detail, "Export", _url("versions", project))
     if project.items.exists():

@@ -8,7 +8,7 @@ from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
 
 from projects.models import Project, Role, User
 from projects.roles import roles_of
-from review.blindness import unblinded
+from review.blindness import OVERSEERS, unblinded
 from review.models import ImportedVote, Item, Review
 from review.outlook import stuck_items
 from review.progress import COUNTED
@@ -17,6 +17,8 @@ from review.timesheet import span
 from review.uncounted import KINDS
 
 NOBODY = "-"
+# Before the name of a rater in an imported file. No user's name has a colon.
+IMPORTED = "imported:"
 
 # These say nothing of an item's labels.
 _OPEN_FILTERS: dict[str, Callable[[Any], Q]] = {
@@ -39,8 +41,7 @@ def _voted(imported: Q | None = None, **blind: Any) -> Q:
 
 
 def _voted_by(name: str) -> Q:
-    """A rater in an imported file is named `imported:NAME`, which no user can be."""
-    rater = Q(rater=name.removeprefix("imported:")) if name.startswith("imported:") else None
+    rater = Q(rater=name.removeprefix(IMPORTED)) if name.startswith(IMPORTED) else None
     return _voted(rater, reviewer__username=name)
 
 
@@ -80,7 +81,7 @@ _TELLING_FILTERS: dict[str, Callable[[Any], Q]] = {
 
 def listed_for(project: Project, user: User) -> QuerySet[Item]:
     """The rows of the person's table: all, or an annotator's own."""
-    if roles_of(project, user) & {Role.LEAD, Role.RESEARCHER}:
+    if roles_of(project, user) & OVERSEERS:
         return project.items.all()
     return project.items.filter(action__author=user)
 

@@ -7,10 +7,11 @@ from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
 from annotator.qualification import end_qualifications, in_force
-from projects.models import Project, Role, User
+from projects.models import Project, User
 from projects.roles import roles_of
 from review import seats
 from review.agreement import should_pause
+from review.blindness import OVERSEERS
 from review.models import Cursor, Flag, Item, Review
 from review.models.answers import Reviews
 
@@ -57,7 +58,7 @@ def deal(project: Project, reviewer: User) -> Review | None:
     pool = pool.exclude(pk__in=in_hand(project, reviewer).values("item"))
     answers = list(pool.values_list("pk", "verdict__label"))
     # Leads and researchers can look every answer up.
-    if not answers or roles_of(project, reviewer) & {Role.LEAD, Role.RESEARCHER}:
+    if not answers or roles_of(project, reviewer) & OVERSEERS:
         return None
     item_id, label = _chance.choice(answers)
     return seats.show(item_id, reviewer, gold_label=label)

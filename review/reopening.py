@@ -12,6 +12,7 @@ from projects.roles import require_role
 from projects.text import clean_note
 from review import seats
 from review.audits import fail_batch, judge_batch
+from review.blindness import OVERSEERS
 from review.gold import is_public
 from review.models import Batch, Event, Item, Review, Seat, Verdict
 from review.outlook import stuck_items
@@ -120,7 +121,7 @@ def _vote_again(item: Item, reviews: QuerySet[Review], why: str, lead: User, rea
 
 def _bar_those_who_saw_it(item: Item) -> None:
     """Leads and researchers could see its verdict, in a list or a download."""
-    holders = item.project.memberships.filter(role__in=[Role.LEAD, Role.RESEARCHER])
+    holders = item.project.memberships.filter(role__in=OVERSEERS)
     for user in User.objects.filter(Q(pk__in=holders.values("user")) | Q(is_superuser=True)):
         review = Review.objects.get_or_create(item=item, reviewer=user, set_aside="")[0]
         item.reviews.filter(pk=review.pk, revealed_at=None).update(revealed_at=timezone.now())

@@ -4,13 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO
 
-from annotator.site_names import site_name
+from annotator.site_names import MAX_DOMAIN_LENGTH, site_name
 from exports.reading.columns import Columns, Head, flag, is_aside, is_flag
 from exports.reading.source import Row, Source, quoted
 from exports.reading.tables import open_tables
 from projects.errors import BadInput
-
-MAX_DOMAIN_LENGTH = 100
 
 _ADDRESS = (
     "url urls starturl siteurl websiteurl address addresses webaddress link homepage website "

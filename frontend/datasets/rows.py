@@ -3,7 +3,6 @@
 from typing import Any
 from uuid import UUID
 
-from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
@@ -11,7 +10,7 @@ from annotator.models import Snapshot
 from exports.browsing import compare, find_ids, rows_by_id
 from exports.formats.dataset import Row
 from exports.splits import PINNABLE, TITLES
-from frontend.access import Request
+from frontend.access import Request, page_of
 from frontend.datasets.versions import dataset_page, find_version
 from frontend.screenshots import send_screenshot
 from projects.labels import LABELS
@@ -26,7 +25,7 @@ PAGE_SIZE = 24
 def rows(request: Request, project: Project, name: str) -> HttpResponse:
     version = find_version(project, name)
     asked = {key: request.GET.get(key, "") for key in ("split", "label", "words")}
-    page = Paginator(find_ids(version, **asked), PAGE_SIZE).get_page(request.GET.get("page"))
+    page = page_of(request, find_ids(version, **asked), PAGE_SIZE)
     reveal_verdicts(project, request.user)
     context = {
         "project": project,
@@ -72,7 +71,7 @@ def changes(request: Request, project: Project, name: str) -> HttpResponse:
     kind = request.GET.get("kind", "")
     if kind not in found:
         kind = next((kind for kind in found if found[kind]), "added")
-    page = Paginator(found[kind], PAGE_SIZE).get_page(request.GET.get("page"))
+    page = page_of(request, found[kind], PAGE_SIZE)
     holder = old if kind == "removed" else version
     held = rows_by_id(holder, [change.id for change in page])
     reveal_verdicts(project, request.user)

@@ -1,7 +1,6 @@
 """Steering the next version's splits, with a preview, and look-alikes whose labels differ."""
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
@@ -9,7 +8,7 @@ from exports import steering
 from exports.duplicates import reopen_look_alikes
 from exports.preview import mixed_groups, preview_splits
 from exports.splits import TITLES
-from frontend.access import Request
+from frontend.access import Request, page_of
 from frontend.datasets.forms import AliasForm, PinForm, SeedForm, SettingsForm
 from frontend.datasets.versions import dataset_page, split_table
 from frontend.refusals import shown_on
@@ -76,7 +75,7 @@ def look_alikes(request: Request, project: Project) -> HttpResponse:
         count = reopen_look_alikes(project, chosen, request.user)
         messages.success(request, f"Actions sent to the leads' Disagreements page: {count:,}.")
         return redirect("look-alikes", project.slug)
-    page = Paginator(groups, GROUPS_PER_PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, groups, GROUPS_PER_PAGE)
     ids = [candidate.id for group, _ in page for candidate in group[:SHOWN_PER_GROUP]]
     actions = {str(action.uid): action for action in project.actions.filter(uid__in=ids)}
     reveal_verdicts(project, request.user)

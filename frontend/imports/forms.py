@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 
-from annotator.sites import MAX_DOMAIN_LENGTH
+from annotator.site_names import MAX_DOMAIN_LENGTH
 from exports.importing import Options
 from exports.reading.parts import FIELDS
 from projects.text import storable

@@ -16,7 +16,7 @@ from projects.guidelines import current_guideline
 from projects.labels import LABELS
 from projects.models import Project, Role, User
 from projects.roles import roles_of
-from review.blindness import may_see_capture, reveal, unblinded
+from review.blindness import OVERSEERS, may_see_capture, reveal, unblinded
 from review.disagreements import disagreements_for
 from review.history import grounds_for_verdict, history, reasons_of
 from review.models import Example, Item
@@ -48,7 +48,7 @@ def page(request: Request, project: Project, uid: UUID) -> HttpResponse:
         "guideline": current_guideline(project),
         "labels": LABELS,
         "leads": Role.LEAD in roles,
-        "oversees": bool(roles & {Role.LEAD, Role.RESEARCHER}),
+        "oversees": bool(roles & OVERSEERS),
         "own": own,
         "typed": {request.POST.get("do", "").replace("-", "_"): request.POST},
         "asked": item.enquiries.filter(author=user).order_by("pk"),

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from frontend.access import Request, page_of, project_page
+from frontend.access import Request, page_of, project_page, row_id
 from frontend.pages.action_changes import change
 from frontend.refusals import shown_next
 from projects.errors import BadInput, Refused
@@ -120,7 +120,7 @@ def _change_all(request: Request, items: QuerySet[Item]) -> None:
     if request.POST.get("do") not in BULK:
         raise BadInput("Choose what to do with the actions.")
     if "all" not in request.POST:
-        ticked = [int(n) for n in request.POST.getlist("item") if n.isdecimal() and len(n) < 18]
+        ticked = [row_id(text) for text in request.POST.getlist("item")]
         items = items.filter(pk__in=ticked)
     chosen = list(items.select_related("project")[: MOST_AT_ONCE + 1])
     if not 0 < len(chosen) <= MOST_AT_ONCE:

@@ -4,14 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from django.contrib.staticfiles import finders
-from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.http import content_disposition_header
 
-from frontend.access import Request, project_page
+from frontend.access import Request, page_of, project_page
 from frontend.report import charts, methods, tables
 from frontend.report.links import Links
 from frontend.report.wording import TITLES, Names
@@ -37,7 +36,7 @@ def report_page(request: Request, project: Project) -> HttpResponse:
     report, names = _report(request, project), Names()
     find = request.GET.get("find", "").strip()
     values = [v for v in report.values(by) if find.casefold() in names.of(by, v).casefold()]
-    page = Paginator(values, SLICES_PER_PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, values, SLICES_PER_PAGE)
     links = Links(project, report.within)
     context = {
         **_context(report, names, links),

@@ -4,8 +4,7 @@ from django.utils.dateformat import format as format_date
 from django.utils.dateparse import parse_date
 
 from review.agreement import Figure
-from review.finding import NOBODY
-from review.report.scope import IMPORTED
+from review.finding import IMPORTED, NOBODY
 
 TITLES = {
     "site": "Site",

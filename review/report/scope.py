@@ -14,8 +14,6 @@ from review.finding import find_items
 from review.models import Item
 
 DIMENSIONS = ("site", "domain", "annotator", "reviewer", "revision", "week")
-# Before the name of a rater in an imported file. No user's name has a colon.
-IMPORTED = "imported:"
 
 # Pairs of a dimension and a value, all of which hold for an item in the slice.
 Slice = Sequence[tuple[str, str]]

@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 from projects.labels import LABELS
 from projects.models import Project, User
 from review.agreement.tally import Integers, Tally, count_numbered, numbered
-from review.finding import NOBODY
+from review.finding import IMPORTED, NOBODY
 from review.models import ImportedVote, Item
 from review.progress import COUNTED, counted_reviews
-from review.report.scope import IMPORTED
 
 _OF_ANY_VOTE = [
     ("item", "i8"),
