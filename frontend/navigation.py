@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from django.urls import reverse
+from django.urls import NoReverseMatch, reverse
 
 from projects.models import Project, Role
 
@@ -15,6 +15,7 @@ _LINKS: dict[str, list[tuple[str, str, str, set[Role]]]] = {
         ("inbox", "Inbox", "inbox", set(Role)),
         ("record", "Record", "mouse-pointer-click", {ANNOTATOR}),
         ("review", "Review", "eye", {REVIEWER}),
+        ("judging", "Judge", "gavel", {REVIEWER, LEAD, RESEARCHER}),
         ("disagreements", "Disagreements", "scale", {REVIEWER, LEAD}),
         ("guideline", "Guideline", "book-open", set(Role)),
         ("qualification", "Exam", "graduation-cap", {ANNOTATOR, REVIEWER}),
@@ -26,6 +27,15 @@ _LINKS: dict[str, list[tuple[str, str, str, set[Role]]]] = {
         ("actions", "Actions", "list", {ANNOTATOR, LEAD, RESEARCHER}),
         ("import", "Import", "upload", {LEAD, RESEARCHER}),
         ("versions", "Versions", "package", {LEAD, RESEARCHER}),
+        ("jobs", "Jobs", "loader", {LEAD, RESEARCHER}),
+    ],
+    "Agents": [
+        ("guards", "Guards", "shield", {LEAD, RESEARCHER}),
+        ("approvals", "Approvals", "hand", {LEAD, RESEARCHER}),
+        ("policies", "Policies", "scroll-text", {LEAD, RESEARCHER}),
+        ("traces", "Traces", "footprints", {LEAD, RESEARCHER}),
+        ("policy-scores", "Compliance", "list-checks", {LEAD, RESEARCHER}),
+        ("cases", "Decisions", "split", {ANNOTATOR, LEAD, RESEARCHER}),
     ],
     "Manage": [
         ("sites", "Sites", "globe", {LEAD}),
@@ -33,6 +43,7 @@ _LINKS: dict[str, list[tuple[str, str, str, set[Role]]]] = {
         ("quality", "Quality", "target", {LEAD}),
         ("timesheet", "Timesheet", "clock", {LEAD}),
         ("questions", "Question bank", "library", {LEAD}),
+        ("audit-log", "Audit log", "history", {LEAD}),
         ("settings", "Settings", "settings", {LEAD}),
     ],
 }
@@ -51,7 +62,10 @@ def sections(project: Project, roles: set[str], path: str) -> dict[str, list[Lin
     for section, links in _LINKS.items():
         for route, title, icon, audience in links:
             if roles & audience:
-                url = reverse(route, args=[project.slug])
+                try:
+                    url = reverse(route, args=[project.slug])
+                except NoReverseMatch:
+                    continue
                 current = path == url if route == "project" else path.startswith(url)
                 found.setdefault(section, []).append(Link(url, title, icon, current))
     return found

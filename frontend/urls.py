@@ -1,8 +1,6 @@
-from django.contrib.auth.views import LogoutView
 from django.urls import URLPattern, URLResolver, include, path
 
 from frontend.pages import (
-    accounts,
     action,
     action_table,
     dashboard,
@@ -12,7 +10,6 @@ from frontend.pages import (
     hosts,
     inbox,
     jobs,
-    joining,
     people,
     practice,
     project_settings,
@@ -58,18 +55,19 @@ _in_project: list[URLPattern | URLResolver] = [
     path("questions/<int:number>/", questions.edit, name="question"),
     path("questions/<int:number>/screenshot", questions.screenshot, name="question-screenshot"),
     path("settings/", project_settings.edit, name="settings"),
+    path("", include("frontend.accounts.project_urls")),
+    path("", include("frontend.judging.urls")),
+    path("", include("frontend.guards.urls")),
+    path("", include("frontend.approvals.urls")),
+    path("", include("frontend.policies.urls")),
+    path("", include("frontend.cases.urls")),
 ]
 
 urlpatterns = [
     path("", home.home, name="home"),
     path("healthz", home.health),
-    path("sign-in/", accounts.SignIn.as_view(), name="sign-in"),
-    path("sign-out/", LogoutView.as_view(), name="sign-out"),
-    path("demo/switch/", accounts.switch_demo_user, name="demo-switch"),
-    path("password/<uidb64>/<token>/", accounts.ChoosePassword.as_view(), name="choose-password"),
-    path("account/", accounts.account, name="account"),
-    path("setup/<key>/", joining.setup, name="setup"),
-    path("join/<key>/", joining.join, name="join"),
+    path("", include("frontend.accounts.urls")),
+    path("", include("frontend.operating.urls")),
     path("hosts/", hosts.allowed_hosts, name="hosts"),
     path("projects/new/", project_settings.create, name="new-project"),
     path("p/<slug:slug>/", include(_in_project)),

@@ -17,6 +17,9 @@ COMMANDS = {
     "verify": "exporting:verify",
     "capture": "capture:capture",
     "record": "record:record",
+    "guard": "guarding:guard",
+    "policy": "policy:policy",
+    "decisions": "decisions:decisions",
     "backup": "backing_up:backup",
     "restore": "backing_up:restore",
 }

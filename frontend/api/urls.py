@@ -1,5 +1,5 @@
 from django.http import HttpRequest, JsonResponse
-from django.urls import path, re_path
+from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
 from frontend.api import reviews
@@ -25,5 +25,10 @@ urlpatterns = [
     path("reviews/<uuid:uid>/skip", reviews.skip),
     path("reviews/<uuid:uid>/flag", reviews.flag),
     path("reviews/<uuid:uid>/ask", reviews.ask),
+    path("", include("frontend.judging.routes")),
+    path("", include("frontend.guards.routes")),
+    path("", include("frontend.approvals.routes")),
+    path("", include("frontend.policies.routes")),
+    path("", include("frontend.cases.routes")),
     re_path("", no_such_route),
 ]

@@ -1,41 +1,16 @@
-"""People, their projects and roles, guidelines, invitations and background jobs."""
+"""Projects, and their roles, guidelines and invitations."""
 
 import secrets
 from datetime import datetime, timedelta
 
-from django.conf import settings
-from django.contrib.auth.models import AbstractUser
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
-from django.db.models.functions import Lower
 from django.utils import timezone
 
 from projects.labels import LABELS
+from projects.models.people import User
 
 LABEL_CHOICES = [(label, label) for label in LABELS]
-
-
-class User(AbstractUser):
-    """A person. `is_superuser` makes them an admin, who also leads every project."""
-
-    is_demo = models.BooleanField(default=False)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(Lower("username"), name="one_user_per_name")]
-
-    @property
-    def may_sign_in(self) -> bool:
-        # Any visitor of the demo can give a demo user a password or a token.
-        return self.is_active and (settings.DEMO or not self.is_demo)
-
-
-class Token(models.Model):
-    """An API token. Only its digest is kept."""
-
-    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
-    digest = models.CharField(max_length=64, unique=True)
-    hint = models.CharField(max_length=8)
-    created_at = models.DateTimeField(default=timezone.now)
 
 
 class Project(models.Model):
@@ -125,36 +100,3 @@ class Invitation(models.Model):
     places_left = models.PositiveIntegerField(default=1)
     author = models.ForeignKey(User, models.PROTECT, related_name="+")
     expires_at = models.DateTimeField(default=in_two_weeks)
-
-
-class Job(models.Model):
-    """Background work. This row, not the broker's message, is the record that it must be done."""
-
-    class State(models.TextChoices):
-        WAITING = "waiting"
-        RUNNING = "running"
-        DONE = "done"
-        FAILED = "failed"
-
-    project = models.ForeignKey(Project, models.CASCADE, related_name="jobs")
-    author = models.ForeignKey(User, models.PROTECT, related_name="+")
-    task = models.CharField(max_length=100)
-    title = models.CharField(max_length=300)
-    arguments = models.JSONField()
-    state = models.CharField(max_length=10, choices=State, default=State.WAITING, db_index=True)
-    tries = models.PositiveSmallIntegerField(default=0)
-    stage = models.CharField(max_length=100, blank=True)
-    done = models.PositiveIntegerField(default=0)
-    total = models.PositiveIntegerField(default=0)
-    result = models.JSONField(default=dict)
-    error = models.TextField(blank=True)
-    worker = models.CharField(max_length=100, blank=True)
-    created_at = models.DateTimeField(default=timezone.now)
-    sent_at = models.DateTimeField(default=timezone.now)
-
-
-class Worker(models.Model):
-    """A worker process's last sign of life."""
-
-    name = models.CharField(max_length=100, primary_key=True)
-    seen_at = models.DateTimeField()

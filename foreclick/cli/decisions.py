@@ -1,0 +1,6 @@
+import click
+
+
+@click.group()
+def decisions() -> None:
+    """Score execute, ask or block decisions."""

@@ -1,0 +1,6 @@
+import click
+
+
+@click.group()
+def guard() -> None:
+    """Train and score guards."""

@@ -1,0 +1,6 @@
+import click
+
+
+@click.group()
+def policy() -> None:
+    """Check agents against policies."""
