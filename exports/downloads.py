@@ -36,7 +36,7 @@ def make_download(version: Version, form: Form, progress: Progress = no_progress
         if download := made.first():
             return download
         manifest = write_export(open_version(version, progress), form, folder)
-        _pack(folder, [MANIFEST, *manifest["files"]], packed, progress)
+        pack(folder, [MANIFEST, *manifest["files"]], packed, progress)
         stored = {"size": packed.tell(), "file": files.store_stream(packed, ".zip")}
         with transaction.atomic():
             version.refresh_from_db(from_queryset=Version.objects.select_for_update(no_key=True))
@@ -68,7 +68,7 @@ def workshop(version: Version) -> Iterator[Path]:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def _pack(folder: Path, names: list[str], packed: IO[bytes], progress: Progress) -> None:
+def pack(folder: Path, names: list[str], packed: IO[bytes], progress: Progress) -> None:
     with ZipFile(packed, "w") as archive:
         for done, name in enumerate(names):
             if done % PROGRESS_EVERY == 0:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from annotator.site_names import site_name
 from exports.formats import FORMATS, find_format
@@ -17,6 +17,7 @@ from exports.formats.manifest import (
     manifest_bytes,
     read_manifest,
 )
+from exports.formats.sets import SET_FORMATS, check_set
 from exports.splits import SPLITS, Candidate, find_leaks
 from projects.errors import BadInput
 
@@ -26,19 +27,26 @@ class Verification:
     files: int
     actions: int
     problems: list[str]
+    unit: ClassVar[str] = "actions"
+
+
+class SetVerification(Verification):
+    unit = "rows"
 
 
 def verify_export(folder: Path) -> Verification:
     manifest = read_manifest(folder)
-    if (
-        manifest.get("format_version") != FORMAT_VERSION
-        or str(manifest.get("format")) not in FORMATS
-    ):
+    is_set = "kind" in manifest
+    known = SET_FORMATS if is_set else FORMATS
+    if manifest.get("format_version") != FORMAT_VERSION or str(manifest.get("format")) not in known:
         raise BadInput(
             f"{folder / MANIFEST} is damaged, or was written by a newer Foreclick. "
             "Export the version again, or upgrade."
         )
     problems = list(_check_files(folder, manifest))
+    if is_set:
+        count, broken = check_set(folder, manifest)
+        return SetVerification(len(manifest["files"]), count, [*broken, *problems])
     rows: list[tuple[Candidate, str]] = []
     companies: dict[str, set[str]] = defaultdict(set)
     unread = False

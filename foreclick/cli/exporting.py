@@ -98,5 +98,5 @@ def verify(folder: Path, as_json: bool) -> None:
     if not as_json:
         click.echo(
             f"{folder} is sound: {result.files:,} files match their hashes, "
-            f"and {result.actions:,} actions keep the split rules."
+            f"and {result.actions:,} {result.unit} keep the split rules."
         )
