@@ -5,6 +5,7 @@ from itertools import count
 from django.db import transaction
 
 from annotator.questions import add_starter_bank
+from projects import audit
 from projects.errors import BadInput
 from projects.guidelines import start_guideline
 from projects.lookup import project_named, slug_for
@@ -27,8 +28,9 @@ def create_project(name: str, lead: User | None = None) -> Project:
     project = Project.objects.create(name=name, slug=slug)
     start_guideline(project)
     add_starter_bank(project)
+    audit.record(audit.Kind.PROJECT, lead, project, "created the project")
     if lead:
-        grant_roles(project, lead, [Role.LEAD])
+        grant_roles(project, lead, [Role.LEAD], by=lead)
     return project
 
 

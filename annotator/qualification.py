@@ -1,9 +1,11 @@
 """The gate in front of recording and reviewing."""
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotator.models import Qualification
+from projects import audit
 from projects.errors import BadInput, NotAllowed
 from projects.models import Project, User
 from projects.roles import members, require_role
@@ -39,14 +41,17 @@ def qualified_members(project: Project, role: str) -> QuerySet[User]:
     return members(project, role).filter(pk__in=in_force(project).values("user"), is_active=True)
 
 
+@transaction.atomic
 def waive_exam(project: Project, user: User, by: User | None, reason: str) -> None:
     """Let someone work without the exam. `by` is None for the command line."""
     reason = clean_note(reason)
     if not reason:
         raise BadInput("Give a reason for the waiver. It stays on the record.")
-    Qualification.objects.get_or_create(
+    _, waived = Qualification.objects.get_or_create(
         project=project, user=user, ended_at=None, defaults={"waived_by": by, "reason": reason}
     )
+    if waived:
+        audit.record(audit.Kind.WAIVER, by, project, "waived the exam for {person}", user)
 
 
 def end_qualifications(project: Project, because: str, user: User | None = None) -> None:

@@ -4,6 +4,7 @@ from importlib.resources import files
 
 from django.db import transaction
 
+from projects import audit
 from projects.errors import Conflict
 from projects.models import Guideline, Project, User
 
@@ -31,6 +32,6 @@ def revise_guideline(
             f"{current.author} saved revision {current.revision} while you were editing. "
             "Read it in another tab; saving again replaces it with your text."
         )
-    return project.guidelines.create(
-        revision=current.revision + 1, text=text, summary=summary, author=author
-    )
+    revision = current.revision + 1
+    audit.record(audit.Kind.GUIDELINE, author, project, f"saved guideline revision {revision}")
+    return project.guidelines.create(revision=revision, text=text, summary=summary, author=author)

@@ -4,18 +4,32 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from projects import audit
 from projects.errors import Conflict
-from projects.models import Invitation, Project, User
-from projects.roles import grant_roles, roles_of
+from projects.models import Invitation, Project, Role, User
+from projects.roles import grant_roles, require_role, roles_of
 from projects.text import storable
 
 _SPENT = "This invitation has expired or been used. Ask the project's lead for a new link."
 
 
+@transaction.atomic
 def invite(project: Project, author: User, roles: list[str], places: int = 1) -> Invitation:
+    require_role(project, author, Role.LEAD)
+    whom = "one person" if places == 1 else f"{places:,} people"
+    audit.record(audit.Kind.INVITATION, author, project, f"invited {whom} as {' and '.join(roles)}")
     return Invitation.objects.create(
         project=project, author=author, roles=roles, places_left=places
     )
+
+
+@transaction.atomic
+def revoke_invitation(project: Project, lead: User, number: int) -> None:
+    require_role(project, lead, Role.LEAD)
+    if invitation := open_invitations().filter(project=project, pk=number).first():
+        project.invitations.filter(pk=number).update(places_left=0)
+        text = f"revoked an invitation as {' and '.join(invitation.roles)}"
+        audit.record(audit.Kind.INVITATION, lead, project, text)
 
 
 def open_invitations() -> QuerySet[Invitation]:
@@ -38,4 +52,6 @@ def accept(invitation: Invitation, user: User) -> None:
         return
     if not open_invitations().filter(pk=invitation.pk).update(places_left=F("places_left") - 1):
         raise Conflict(_SPENT)
-    grant_roles(invitation.project, user, invitation.roles)
+    text = "accepted an invitation from {person}"
+    audit.record(audit.Kind.INVITATION, user, invitation.project, text, invitation.author)
+    grant_roles(invitation.project, user, invitation.roles, by=invitation.author)

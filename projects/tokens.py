@@ -2,20 +2,99 @@
 
 import hashlib
 import secrets
+from collections.abc import Sequence
+from datetime import timedelta
 
-from projects.models import Token, User
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from projects import audit
+from projects.errors import BadInput, NotAllowed
+from projects.models import Project, Scope, Token, User
+from projects.roles import projects_of
+from projects.text import storable
+
+MAX_NAME_LENGTH = 60
+MAX_DAYS = 3650
+# Noting every use would make each read a write.
+_NOTE_USE_EVERY = timedelta(minutes=5)
 
 
-def issue_token(user: User) -> str:
-    token = secrets.token_hex(20)
-    Token.objects.create(user=user, digest=_digest(token), hint=token[:6])
-    return token
+@transaction.atomic
+def issue_token(
+    user: User,
+    name: str = "",
+    scopes: Sequence[str] = (Scope.WRITE,),
+    project: Project | None = None,
+    days: int | None = None,
+    from_command_line: bool = False,
+) -> str:
+    if user.token:
+        raise NotAllowed("A token cannot make a token. Sign in, and make one under Your account.")
+    name, scopes = storable(name).strip(), _checked(scopes)
+    if len(name) > MAX_NAME_LENGTH:
+        raise BadInput(f"Keep a token's name to {MAX_NAME_LENGTH} characters.")
+    if days is not None and not 1 <= days <= MAX_DAYS:
+        raise BadInput(f"A token can last from 1 to {MAX_DAYS:,} days, or for ever.")
+    if project and not projects_of(user).contains(project):
+        raise BadInput(f"{user} is not in {project}.")
+    secret = secrets.token_hex(20)
+    token = user.tokens.create(
+        digest=_digest(secret),
+        hint=secret[:6],
+        name=name,
+        scopes=scopes,
+        project=project,
+        expires_at=timezone.now() + timedelta(days=days) if days else None,
+    )
+    text = f"made token {token.hint}… for {{person}}, to {' and '.join(scopes)}"
+    audit.record(audit.Kind.TOKEN, None if from_command_line else user, project, text, user)
+    return secret
 
 
-def token_owner(token: str) -> User | None:
-    user = User.objects.filter(tokens__digest=_digest(token)).first()
-    return user if user and user.may_sign_in else None
+def tokens_of(user: User) -> QuerySet[Token]:
+    """Through a token for one project, only those for that project."""
+    tokens = user.tokens.select_related("project").order_by("-pk")
+    only = user.token.project_id if user.token else None
+    return tokens.filter(project=only) if only else tokens
 
 
-def _digest(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()
+@transaction.atomic
+def revoke_token(token: Token, by: User | None) -> None:
+    text = f"revoked token {token.hint}… of {{person}}"
+    audit.record(audit.Kind.TOKEN, by, token.project, text, token.user)
+    token.delete()
+
+
+def token_owner(secret: str, scope: str | None = Scope.WRITE) -> User | None:
+    """Whom the token acts for, with `token` set. With no `scope`, the caller checks it."""
+    token = _in_force().select_related("user").filter(digest=_digest(secret)).first()
+    if not (token and token.user.may_sign_in) or (scope and not token.allows(scope)):
+        return None
+    now = timezone.now()
+    if token.last_used_at is None or now - token.last_used_at > _NOTE_USE_EVERY:
+        Token.objects.filter(pk=token.pk).update(last_used_at=now)
+    token.user.token = token
+    return token.user
+
+
+def still_valid(user: User) -> bool:
+    """For a connection that stays open: whether the token that opened it, if any, still works."""
+    return user.token is None or _in_force().filter(pk=user.token.pk).exists()
+
+
+def _checked(scopes: Sequence[str]) -> list[str]:
+    if not scopes or not set(scopes) <= set(Scope.values):
+        raise BadInput(f"Give a token one or more of the scopes {', '.join(Scope.values)}.")
+    if Scope.WRITE in scopes:
+        return [Scope.WRITE]
+    return [scope for scope in Scope.values if scope in scopes]
+
+
+def _in_force() -> QuerySet[Token]:
+    return Token.objects.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(storable(secret).encode()).hexdigest()

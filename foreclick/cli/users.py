@@ -50,7 +50,7 @@ def add(
         grant_roles(project, person, roles)
         if waive:
             waive_exam(project, person, by=None, reason="Waived from the command line.")
-        token = issue_token(person) if with_token else None
+        token = issue_token(person, from_command_line=True) if with_token else None
     link = None if person.has_usable_password() else password_link(person)
     if as_json:
         result = {"user": person.username, "project": project.slug}

@@ -1,14 +1,58 @@
-from rest_framework import authentication, exceptions
+"""`Authorization: Token ...`, and the scope that each route asks of a token."""
 
-from projects.models import User
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from rest_framework import authentication, exceptions
+from rest_framework.permissions import SAFE_METHODS
+from rest_framework.request import Request
+
+from projects.models import Scope, Token, User
 from projects.tokens import token_owner
+
+# One scope or any of several, for every method or by method.
+Needed = str | tuple[str, ...] | Mapping[str, str | tuple[str, ...]]
+
+
+def token_scope(needed: Needed) -> Callable[[Any], Any]:
+    """Goes above `@api_view`. A class sets the attribute `token_scope` instead."""
+
+    def declare(view: Any) -> Any:
+        view.cls.token_scope = needed
+        return view
+
+    return declare
+
+
+def scopes_for(view: Any, method: str) -> tuple[str, ...]:
+    """A route that declares nothing needs `read` to be read, and `write` for the rest."""
+    needed = getattr(view, "token_scope", None)
+    if isinstance(needed, Mapping):
+        needed = needed.get("GET" if method == "HEAD" else method)
+    needed = needed or (Scope.READ if method in SAFE_METHODS else Scope.WRITE)
+    return (needed,) if isinstance(needed, str) else tuple(needed)
 
 
 class TokenAuthentication(authentication.TokenAuthentication):
-    """`Authorization: Token ...`, against the stored digests."""
+    """Checks the scope too, so that a view with permissions of its own cannot leave it out."""
 
-    def authenticate_credentials(self, key: str) -> tuple[User, None]:
-        user = token_owner(key)
+    def authenticate(self, request: Request) -> tuple[User, Token] | None:
+        found = super().authenticate(request)
+        if found is None:
+            return None
+        user, token = found
+        needed = scopes_for((request.parser_context or {}).get("view"), request.method or "")
+        if not token.allows(*needed):
+            raise exceptions.PermissionDenied(
+                f"This needs a token with the scope {' or '.join(needed)}. "
+                f"This one has {' and '.join(token.scopes)}."
+            )
+        return user, token
+
+    def authenticate_credentials(self, key: str) -> tuple[User, Token | None]:
+        user = token_owner(key, scope=None)
         if user is None:
-            raise exceptions.AuthenticationFailed("This token is not valid, or was revoked.")
-        return user, None
+            raise exceptions.AuthenticationFailed(
+                "This token is not valid, has expired, or was revoked."
+            )
+        return user, user.token

@@ -18,7 +18,7 @@ from exports.versions import check_new_name, next_version_name, require_open
 from frontend.access import Request, project_page
 from frontend.datasets.forms import ExportForm, FreezeForm
 from frontend.refusals import shown_on
-from projects import files
+from projects import audit, files
 from projects.jobs import start_job
 from projects.labels import LABELS
 from projects.models import Job, Project, Role
@@ -80,6 +80,7 @@ def download(
     reveal_verdicts(project, request.user)
     kind = format if images == Form.of(format).images else f"{format}-{images}"
     file_name = f"{project.slug}-{name}-{kind}.zip"
+    audit.record(audit.Kind.DOWNLOAD, request.user, project, f"downloaded {name} as {kind}")
     return FileResponse(files.open_file(made.file), as_attachment=True, filename=file_name)
 
 

@@ -6,11 +6,10 @@ from django.contrib.auth.decorators import login_required
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from annotator.browser.fence import parse_allowed_host
+from annotator.hosts import allow_host, forget_host, require_say_over_hosts
 from annotator.models import AllowedHost
 from frontend.access import Request, posted_number
 from frontend.refusals import shown_on
-from projects.errors import NotAllowed
 
 
 class HostForm(forms.Form):
@@ -21,15 +20,14 @@ class HostForm(forms.Form):
 
 @login_required
 def allowed_hosts(request: Request) -> HttpResponse:
-    if not request.user.is_superuser:
-        raise NotAllowed("Only an admin can change what the recording browser may reach.")
+    require_say_over_hosts(request.user)
     if "remove" in request.POST:
-        AllowedHost.objects.filter(pk=posted_number(request, "remove")).delete()
+        forget_host(request.user, posted_number(request, "remove"))
         return redirect("hosts")
     form = HostForm(request.POST or None)
     if form.is_valid():
         with shown_on(form, "host"):
-            AllowedHost.objects.get_or_create(host=parse_allowed_host(form.cleaned_data["host"]))
+            allow_host(request.user, form.cleaned_data["host"])
             return redirect("hosts")
     context = {"form": form, "hosts": AllowedHost.objects.all(), "fixed": settings.ALLOW_HOSTS}
     return render(request, "accounts/hosts.html", context)

@@ -18,7 +18,7 @@ from frontend.access import Request, posted_number, project_page
 from frontend.pages.accounts import password_link
 from frontend.refusals import shown_next
 from projects.errors import BadInput, NotAllowed
-from projects.invitations import invite, open_invitations
+from projects.invitations import invite, open_invitations, revoke_invitation
 from projects.jobs import start_job
 from projects.models import Project, Role, User
 from projects.roles import members
@@ -40,7 +40,7 @@ class InviteForm(forms.Form):
 @project_page(Role.LEAD)
 def people(request: Request, project: Project) -> HttpResponse:
     if "revoke" in request.POST:
-        project.invitations.filter(pk=posted_number(request, "revoke")).update(places_left=0)
+        revoke_invitation(project, request.user, posted_number(request, "revoke"))
         return redirect("people", project.slug)
     form = InviteForm(request.POST or None)
     if form.is_valid():

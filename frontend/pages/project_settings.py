@@ -9,6 +9,7 @@ from django.shortcuts import redirect, render
 from annotator.new_project import MAX_NAME_LENGTH, create_project
 from frontend.access import Request, project_page
 from frontend.refusals import shown_on
+from projects.configuring import change_settings
 from projects.errors import NotAllowed
 from projects.jobs import start_job
 from projects.lookup import project_named
@@ -82,7 +83,7 @@ def create(request: Request) -> HttpResponse:
 def edit(request: Request, project: Project) -> HttpResponse:
     form = SettingsForm(request.POST or None, instance=Project.objects.get(pk=project.pk))
     if form.is_valid():
-        project = form.save()
+        change_settings(project, request.user, form.cleaned_data)
         messages.success(request, "The settings are saved.")
         if "reviewers_per_action" in form.changed_data and unmatched_items(project).exists():
             title, seats = "Apply the new number of reviewers", project.reviewers_per_action

@@ -1,5 +1,6 @@
+from projects.models.audit import AuditEntry
 from projects.models.jobs import Job, Worker
-from projects.models.people import Token, User
+from projects.models.people import User
 from projects.models.teams import (
     LABEL_CHOICES,
     Guideline,
@@ -10,16 +11,21 @@ from projects.models.teams import (
     in_two_weeks,
     new_invitation_key,
 )
+from projects.models.throttling import Try
+from projects.models.tokens import Scope, Token
 
 __all__ = [
     "LABEL_CHOICES",
+    "AuditEntry",
     "Guideline",
     "Invitation",
     "Job",
     "Membership",
     "Project",
     "Role",
+    "Scope",
     "Token",
+    "Try",
     "User",
     "Worker",
     "in_two_weeks",

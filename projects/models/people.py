@@ -1,16 +1,25 @@
-"""People, and their API tokens."""
+"""People."""
+
+from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.contrib.auth.models import AbstractUser
 from django.db import models
 from django.db.models.functions import Lower
-from django.utils import timezone
+
+if TYPE_CHECKING:
+    from projects.models.tokens import Token
 
 
 class User(AbstractUser):
     """A person. `is_superuser` makes them an admin, who also leads every project."""
 
     is_demo = models.BooleanField(default=False)
+    # From then on the name is a pseudonym, under which their work stays.
+    removed_at = models.DateTimeField(null=True, blank=True)
+
+    # The token that this request came with, which may allow less than the person may do.
+    token: "Token | None" = None
 
     class Meta:
         constraints = [models.UniqueConstraint(Lower("username"), name="one_user_per_name")]
@@ -19,12 +28,3 @@ class User(AbstractUser):
     def may_sign_in(self) -> bool:
         # Any visitor of the demo can give a demo user a password or a token.
         return self.is_active and (settings.DEMO or not self.is_demo)
-
-
-class Token(models.Model):
-    """An API token. Only its digest is kept."""
-
-    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
-    digest = models.CharField(max_length=64, unique=True)
-    hint = models.CharField(max_length=8)
-    created_at = models.DateTimeField(default=timezone.now)

@@ -1,0 +1,32 @@
+"""Changing a project's settings."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+
+from projects import audit
+from projects.errors import BadInput
+from projects.lookup import project_named
+from projects.models import Project, Role, User
+from projects.roles import require_role
+
+
+@transaction.atomic
+def change_settings(project: Project, lead: User, values: Mapping[str, Any]) -> list[str]:
+    """Save values that a form has checked. Returns the names of those that changed."""
+    require_role(project, lead, Role.LEAD)
+    if "name" in values and project_named(values["name"]) not in (None, project):
+        raise BadInput("Another project has this name.")
+    before = Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+    changed = [name for name, value in values.items() if value != getattr(before, name)]
+    for name, value in values.items():
+        setattr(project, name, value)
+    project.save(update_fields=changed)
+    if changed:
+        changes = ", ".join(
+            f"{name.replace('_', ' ')} from {getattr(before, name)} to {values[name]}"
+            for name in changed
+        )
+        audit.record(audit.Kind.SETTINGS, lead, project, f"changed {changes}")
+    return changed
