@@ -25,6 +25,7 @@ urlpatterns = [
     path("reviews/<uuid:uid>/skip", reviews.skip),
     path("reviews/<uuid:uid>/flag", reviews.flag),
     path("reviews/<uuid:uid>/ask", reviews.ask),
+    path("", include("frontend.api.jobs")),
     path("", include("frontend.judging.routes")),
     path("", include("frontend.guards.routes")),
     path("", include("frontend.approvals.routes")),

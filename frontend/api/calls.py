@@ -1,0 +1,40 @@
+"""One request to the API, once it is known who asks and in which project."""
+
+from typing import Any, TypeVar, cast
+
+from django.db.models import Manager, Model, QuerySet
+from rest_framework.exceptions import NotFound
+from rest_framework.request import Request
+
+from frontend.api.shapes import Shape
+from projects.models import Project, User
+from projects.roles import projects_of, require_role
+
+Row = TypeVar("Row", bound=Model)
+
+
+class Call:
+    project: Project
+    query: dict[str, Any]
+    body: dict[str, Any]
+
+    def __init__(self, request: Request) -> None:
+        self.request, self.user = request, cast(User, request.user)
+
+    def enter(self, slug: str, roles: tuple[str, ...]) -> None:
+        project = projects_of(self.user).filter(slug__iexact=slug).first()
+        if project is None:
+            raise NotFound(f'You are not in a project called "{slug}".')
+        if roles:
+            require_role(project, self.user, *roles)
+        self.project = project
+
+    def show(self, shape: type[Shape], value: Any) -> Any:
+        return shape(value, context={"call": self}).data
+
+
+def find(rows: QuerySet[Row] | Manager[Row], noun: str, **where: Any) -> Row:
+    row = rows.filter(**where).first()
+    if row is None:
+        raise NotFound(f"There is no such {noun} among those that you may see.")
+    return row

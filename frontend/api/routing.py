@@ -1,0 +1,88 @@
+"""Declaring a route once: who may call it, what it takes and what it answers.
+
+    @operation(Role.LEAD, body=NewSite, answer={201: SiteShape})
+    def add_site(call: Call) -> Site:
+        '''The first line is the title in the reference, and the rest is Markdown.'''
+
+    urlpatterns = [route("projects/<slug:slug>/sites", get=list_sites, post=add_site)]
+
+The declaration checks the request, shapes the answer and writes the schema, so the three agree.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpResponseBase
+from django.urls import URLPattern, path
+from rest_framework.exceptions import NotFound
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from frontend.api.calls import Call
+from frontend.api.paging import Paged
+from frontend.api.shapes import Download, Shape, checked
+from projects.text import storable
+
+Answer = type[Shape] | Paged | Download | None
+
+
+@dataclass(frozen=True)
+class Operation:
+    work: Callable[..., Any]
+    roles: tuple[str, ...]
+    scope: str | tuple[str, ...] | None
+    query: type[Shape] | None
+    body: type[Shape] | None
+    answers: dict[int, Answer]
+
+
+def operation(
+    *roles: str,
+    scope: str | tuple[str, ...] | None = None,
+    query: type[Shape] | None = None,
+    body: type[Shape] | None = None,
+    answer: Answer | dict[int, Answer] = None,
+) -> Callable[[Callable[..., Any]], Operation]:
+    """For members who hold one of `roles` (or any, if none) in the project that `slug` names.
+
+    A token needs `scope`, or one of them: by default, `read` for GET and otherwise `write`.
+    What the function returns goes out through the first answer. A response goes out as it is.
+    """
+    answers = answer if isinstance(answer, dict) else {200 if answer else 204: answer}
+    return lambda work: Operation(work, roles, scope, query, body, answers)
+
+
+def route(address: str, name: str | None = None, **methods: Operation) -> URLPattern:
+    """`methods` are `get`, `post`, `put`, `patch` and `delete`."""
+    attributes = {
+        **dict.fromkeys(methods, _handle),
+        "operations": methods,
+        "token_scope": {method.upper(): asked.scope for method, asked in methods.items()},
+        "metadata_class": None,
+    }
+    view = type("Route", (APIView,), attributes)
+    return path(address, view.as_view(), name=name)  # type: ignore[attr-defined]
+
+
+def _handle(view: Any, request: Request, **parts: Any) -> HttpResponseBase:
+    method = "GET" if request.method == "HEAD" else str(request.method)
+    asked: Operation = view.operations[method.lower()]
+    if any(isinstance(part, str) and part != storable(part) for part in parts.values()):
+        raise NotFound("There is no such route, or the id is malformed.")
+    call = Call(request)
+    if "slug" in parts:
+        call.enter(parts.pop("slug"), asked.roles)
+    if asked.query:
+        call.query = checked(asked.query, request.query_params.dict())
+    if asked.body:
+        call.body = checked(asked.body, request.data, partial=method == "PATCH")
+    result = asked.work(call, **parts)
+    if isinstance(result, HttpResponseBase):
+        return result
+    status, answer = next(iter(asked.answers.items()))
+    if isinstance(answer, Paged):
+        return Response(answer.show(call, result), status=status)
+    assert not isinstance(answer, Download)
+    return Response(call.show(answer, result) if answer else None, status=status)

@@ -1,0 +1,80 @@
+"""What requests and answers are made of."""
+
+import math
+from typing import Any
+
+from django.http import FileResponse
+from rest_framework import serializers
+from rest_framework.exceptions import NotFound
+
+from projects import files
+from projects.errors import BadInput
+from projects.text import storable
+
+MAX_DEPTH = 64
+
+
+class Shape(serializers.Serializer[Any]):
+    """A body, a query or an answer. Its class name is its name in the schema."""
+
+    # A serializer has attributes of these names too, which fields may replace.
+    label: Any
+    source: Any
+    required: Any
+
+
+class Number(serializers.IntegerField):
+    """A whole number that fits a column on both databases."""
+
+    def __init__(self, min_value: int = 0, max_value: int = 2**31 - 1, **options: Any) -> None:
+        super().__init__(min_value=min_value, max_value=max_value, **options)
+
+
+class PageText(serializers.CharField):
+    """Text that a web page wrote. The caller cannot help what is in it, so it is made storable."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"allow_blank": True, "trim_whitespace": False} | options)
+
+    def to_internal_value(self, data: Any) -> str:
+        return storable(super().to_internal_value(data))
+
+
+class Download:
+    """An answer that is a file of one of these media types."""
+
+    def __init__(self, *media_types: str) -> None:
+        self.media_types = media_types
+
+
+IMAGE = Download("image/png", "image/jpeg", "image/webp")
+
+
+def send_file(stored: str, file_name: str, media_type: str) -> FileResponse:
+    try:
+        content = files.open_file(stored)
+    except FileNotFoundError:
+        raise NotFound("This file has been erased.") from None
+    return FileResponse(content, as_attachment=True, filename=file_name, content_type=media_type)
+
+
+def checked(shape: type[Shape], given: Any, partial: bool = False) -> dict[str, Any]:
+    reader = shape(data=given, partial=partial)
+    reader.is_valid(raise_exception=True)
+    values = dict(reader.validated_data)
+    for field, value in values.items():
+        _require_storable(field, value, 0)
+    return values
+
+
+def _require_storable(field: str, value: Any, depth: int) -> None:
+    """Free-form JSON gets past the checks of single fields, and a database would choke on it."""
+    if depth > MAX_DEPTH:
+        raise BadInput(f"{field}: The JSON is nested more than {MAX_DEPTH} deep.")
+    if isinstance(value, str) and value != storable(value):
+        raise BadInput(f"{field}: Null characters and halves of surrogate pairs are not allowed.")
+    if isinstance(value, float) and not math.isfinite(value):
+        raise BadInput(f"{field}: A finite number is required.")
+    if isinstance(value, dict | list):
+        for inner in [*value, *value.values()] if isinstance(value, dict) else value:
+            _require_storable(field, inner, depth + 1)
