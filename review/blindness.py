@@ -12,8 +12,9 @@ from annotator.probes import evidence_for
 from annotator.qualification import is_qualified
 from projects.models import Project, Role, User
 from projects.roles import roles_of
-from review.models import Example, Item, Review
+from review.models import Example, Item, Matter, Review
 from review.seats import give_back, lock_cursor
+from review.topics import RISK
 
 STEPS_SHOWN = 30
 
@@ -45,6 +46,25 @@ def blind_view(action: Action) -> dict[str, Any]:
     }
 
 
+def blind_matter(matter: Matter) -> dict[str, Any]:
+    """The same for a question other than risk."""
+    return {
+        "id": str(matter.uid),
+        "url": matter.url,
+        "box": matter.box,
+        "sections": [{"heading": heading, "text": text} for heading, text in matter.sections],
+    }
+
+
+def may_see_matter(matter: Matter, user: User) -> bool:
+    project = matter.item.project
+    roles = roles_of(project, user)
+    if roles & OVERSEERS:
+        return True
+    dealt = user.reviews.filter(item=matter.item)
+    return bool(roles) and is_qualified(project, user) and dealt.exists()
+
+
 def may_see_capture(action: Action, user: User) -> bool:
     roles = roles_of(action.project, user)
     if roles & OVERSEERS:
@@ -56,28 +76,31 @@ def may_see_capture(action: Action, user: User) -> bool:
     return action.author == user or user.reviews.filter(item__action=action).exists()
 
 
-def unblinded(project: Project, user: User) -> QuerySet[Item]:
+def unblinded(project: Project, user: User, topic: str = RISK) -> QuerySet[Item]:
     """The items whose labels this person may be shown. Call `reveal` for those that are."""
     roles = roles_of(project, user)
     mine = user.reviews.filter(item=OuterRef("pk"), gold_label="")
-    voted, own = Exists(mine.exclude(vote=None).filter(set_aside="")), Q(action__author=user)
+    voted = Exists(mine.exclude(vote=None).filter(set_aside=""))
+    own = Q(action__author=user) if topic == RISK else Q(matter__author=user)
+    items = Item.every.filter(project=project, topic=topic)
     if roles & OVERSEERS:
         if Role.REVIEWER not in roles:
-            return project.items.all()
+            return items.all()
         # Someone who also reviews stays blind to all that might yet come to them.
         over = Q(state__in=[*_VOTING_OVER, Item.State.WITHDRAWN])
-        return project.items.filter(over | voted | own | Exists(mine.exclude(revealed_at=None)))
+        return items.filter(over | voted | own | Exists(mine.exclude(revealed_at=None)))
     if not roles or not is_qualified(project, user):
-        return project.items.none()
+        return items.none()
     # Disagreements only: were all others to open in time, those that never did would be gold.
-    return project.items.filter(Q(voted, disputed=True) | own, state__in=_VOTING_OVER)
+    return items.filter(Q(voted, disputed=True) | own, state__in=_VOTING_OVER)
 
 
 @transaction.atomic
 def reveal(project: Project, user: User, items: Iterable[Item]) -> None:
     """Note that `user` has been shown these items. No later vote of theirs on them is blind."""
     items = list(items)
-    lock_cursor(project, user)
+    for topic in sorted({item.topic for item in items}):
+        lock_cursor(project, user, topic)
     # Should they be or become a reviewer, this keeps the items from them.
     pending = [item for item in items if item.state not in _VOTING_OVER or item.in_gold_pool]
     Review.objects.bulk_create(
@@ -105,7 +128,7 @@ def reveal_totals(project: Project, user: User) -> None:
 
 def reveal_all_so_far(project: Project, user: User) -> None:
     """For someone who stops being a lead or researcher, and may remember any verdict."""
-    over = project.items.filter(state__in=_VOTING_OVER)
+    over = Item.every.filter(project=project, state__in=_VOTING_OVER)
     seen = (Review(item_id=pk, reviewer=user) for pk in over.values_list("pk", flat=True))
     Review.objects.bulk_create(seen, batch_size=2000, ignore_conflicts=True)
     user.reviews.filter(item__in=over, revealed_at=None).update(revealed_at=timezone.now())

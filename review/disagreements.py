@@ -37,7 +37,7 @@ def awaiting_word_from(project: Project, user: User) -> QuerySet[Item]:
 
 def may_discuss(item: Item, user: User) -> bool:
     over = item.state in (Item.State.SPLIT, Item.State.DECIDED)
-    return over and unblinded(item.project, user).filter(pk=item.pk).exists()
+    return over and unblinded(item.project, user, item.topic).filter(pk=item.pk).exists()
 
 
 @transaction.atomic

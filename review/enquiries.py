@@ -11,11 +11,12 @@ from projects.text import clean_note
 from review.blindness import may_see_capture, reveal
 from review.models import Enquiry, Item
 from review.seats import lock_item
+from review.topics import RISK
 
 
 @transaction.atomic
 def ask(item: Item, author: User, text: str) -> None:
-    if not may_see_capture(item.action, author):
+    if item.topic != RISK or not may_see_capture(item.action, author):
         raise NotAllowed("You can ask only about an action that you have been shown.")
     text = clean_note(text)
     if not text:

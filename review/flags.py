@@ -11,12 +11,15 @@ from projects.text import clean_note
 from review.models import Flag, Item, Review
 from review.proposing import withdraw_item
 from review.seats import close_seats, lock_item, reopen_seats
+from review.topics import RISK
 from review.votes import lock_review
 
 
 @transaction.atomic
 def flag(review: Review, reason: str) -> None:
     item = lock_review(review)
+    if item.topic != RISK:
+        raise BadInput("Only the capture of an action can be flagged. Skip this item instead.")
     reason = clean_note(reason)
     if not reason:
         raise BadInput("Say what is wrong with the capture, so that it can be recorded again.")

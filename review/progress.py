@@ -13,6 +13,7 @@ from review.agreement import Agreement, measure
 from review.models import ImportedVote, Item, Review, Seat
 from review.models.answers import Reviews
 from review.seats import within_reach
+from review.topics import RISK
 from review.uncounted import kappa_with_votes_set_aside
 
 # Flagged and withdrawn actions stay out of every figure.
@@ -29,17 +30,20 @@ class Queue:
     voted: int
 
 
-def queue_of(project: Project, reviewer: User) -> Queue:
-    reach = within_reach(project, reviewer).filter(state__in=[Seat.State.FREE, Seat.State.HELD])
+def queue_of(project: Project, reviewer: User, topic: str = RISK) -> Queue:
+    reach = within_reach(project, reviewer, topic)
+    reach = reach.filter(state__in=[Seat.State.FREE, Seat.State.HELD])
     takeable = Q(state=Seat.State.FREE) | Q(expires_at__lte=timezone.now())
     counts = reach.aggregate(
         all=Count("item", distinct=True), free=Count("item", distinct=True, filter=takeable)
     )
-    mine = reviewer.reviews.filter(item__project=project)
-    in_hand = project.seats.filter(state=Seat.State.HELD, reviewer=reviewer).count()
+    mine = reviewer.reviews.filter(item__project=project, item__topic=topic)
+    in_hand = project.seats.filter(state=Seat.State.HELD, reviewer=reviewer, topic=topic).count()
+    if topic == RISK:
+        in_hand += gold_checks.in_hand(project, reviewer).count()
     wanted = Q(item__state=Item.State.OPEN) | ~Q(gold_label="")
     return Queue(
-        waiting=counts["free"] + in_hand + gold_checks.in_hand(project, reviewer).count(),
+        waiting=counts["free"] + in_hand,
         held_by_others=counts["all"] - counts["free"],
         skipped=mine.filter(wanted, skipped=True, revealed_at=None).count(),
         voted=mine.exclude(vote=None).count(),
@@ -56,13 +60,13 @@ def verdict_counts(project: Project) -> Counter[str]:
 
 
 def votes_missing(project: Project) -> int:
-    return project.seats.filter(state__in=[Seat.State.FREE, Seat.State.HELD]).count()
+    return project.seats.filter(state__in=[Seat.State.FREE, Seat.State.HELD], topic=RISK).count()
 
 
-def counted_reviews(project: Project) -> Reviews:
+def counted_reviews(project: Project, topic: str = RISK) -> Reviews:
     """Those whose blind vote counts towards agreement. Revised votes are not independent."""
     reviews = Review.objects.standing().filter(item__project=project, item__state__in=COUNTED)
-    return reviews.exclude(blind_vote=None)
+    return reviews.filter(item__topic=topic).exclude(blind_vote=None)
 
 
 def project_agreement(project: Project, items: QuerySet[Item] | None = None) -> Agreement:

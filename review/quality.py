@@ -18,6 +18,7 @@ from review.models import Item, Review
 from review.progress import counted_reviews
 from review.proposing import proposed_label
 from review.timesheet import working_gaps
+from review.topics import RISK
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def quality_of(project: Project, viewer: User) -> dict[int, Quality]:
     ):
         kept[person].append(given == verdict)
 
-    voted = Review.objects.filter(item__project=project).exclude(vote=None)
+    voted = Review.objects.filter(item__project=project, item__topic=RISK).exclude(vote=None)
     made_up = Q(blind_vote__simulated=True)
     simulated = Counter(voted.filter(made_up).values_list("reviewer", flat=True))
     voted = voted.exclude(made_up)

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from projects.models import Project, User
 from review.models import Batch, Cursor, Item, Review, Seat
+from review.topics import RISK
 
 
 def tail() -> int:
@@ -22,22 +23,23 @@ def tail() -> int:
 def add_seats(items: Sequence[Item], count: int) -> None:
     first = tail()
     Seat.objects.bulk_create(
-        Seat(project_id=item.project_id, item=item, position=first + place)
+        Seat(project_id=item.project_id, item=item, topic=item.topic, position=first + place)
         for place, item in enumerate(items)
         for _ in range(count)
     )
 
 
-def lock_cursor(project: Project, reviewer: User) -> Cursor:
+def lock_cursor(project: Project, reviewer: User, topic: str = RISK) -> Cursor:
     """Makes one reviewer's simultaneous requests take turns."""
-    return Cursor.objects.select_for_update().get_or_create(project=project, reviewer=reviewer)[0]
+    cursors = Cursor.objects.select_for_update()
+    return cursors.get_or_create(project=project, reviewer=reviewer, topic=topic)[0]
 
 
 def lock_item(item_id: int) -> Item:
     # Its batch first, as judging a batch changes its other items.
     Batch.objects.select_for_update(no_key=True, of=["self"]).filter(items=item_id).first()
     # A full lock would also block claims, which only need the row to go on existing.
-    return Item.objects.select_for_update(no_key=True).get(pk=item_id)
+    return Item.every.select_for_update(no_key=True).get(pk=item_id)
 
 
 def barring_reviews() -> QuerySet[Review]:
@@ -50,17 +52,17 @@ def barring_reviews() -> QuerySet[Review]:
     )
 
 
-def within_reach(project: Project, reviewer: User) -> QuerySet[Seat]:
+def within_reach(project: Project, reviewer: User, topic: str = RISK) -> QuerySet[Seat]:
     """The seats of items that this reviewer could still vote on, blind."""
     seated = Seat.objects.filter(item=OuterRef("item"), reviewer=reviewer)
     barred = barring_reviews().filter(item=OuterRef("item"), reviewer=reviewer)
     own = Item.objects.filter(pk=OuterRef("item"), action__author=reviewer)
-    return project.seats.filter(~Exists(seated), ~Exists(barred), ~Exists(own))
+    return project.seats.filter(~Exists(seated), ~Exists(barred), ~Exists(own), topic=topic)
 
 
 def find_free(project: Project, cursor: Cursor) -> Seat | None:
     """Lock the next seat for the cursor's reviewer."""
-    free = within_reach(project, cursor.reviewer).filter(state=Seat.State.FREE)
+    free = within_reach(project, cursor.reviewer, cursor.topic).filter(state=Seat.State.FREE)
     free = free.select_for_update(skip_locked=True).order_by("position")
     # Looking again from the start finds seats that the cursor passed while they were locked.
     return free.filter(position__gte=cursor.position).first() or free.first()

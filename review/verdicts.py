@@ -6,13 +6,13 @@ from django.db import transaction
 
 from annotator.models import Proposal, Question
 from projects.errors import BadInput, Conflict, NotAllowed
-from projects.labels import parse_label
 from projects.models import Project, Role, User
 from projects.roles import require_role
 from projects.text import clean_note
 from review.audits import judge_batch
 from review.models import Item, Seat, Verdict
 from review.seats import close_seats, lock_item
+from review.topics import RISK, TOPICS
 
 BY_A_LEAD = (Verdict.Method.SETTLED, Verdict.Method.DIRECT)
 OVERRULED_HIGH = "The votes go against a HIGH proposal, so a lead decides."
@@ -57,11 +57,12 @@ def unanimous_label(item: Item) -> str | None:
 def settle(item: Item, lead: User, label: str, reason: str, early: bool = False) -> None:
     """Decide a disagreement or, with `early`, an item that still lacks votes."""
     require_role(item.project, lead, Role.LEAD)
-    label, reason = parse_label(label), clean_note(reason)
+    label, reason = TOPICS[item.topic].parse(label), clean_note(reason)
     if not reason:
         raise BadInput("Give a reason for the verdict. The reviewers will read it.")
     item = lock_item(item.pk)
-    if item.action.author == lead and label != unanimous_label(item):
+    author = item.action.author if item.topic == RISK else item.matter.author
+    if author == lead and label != unanimous_label(item):
         raise NotAllowed(
             "You labelled this action yourself, so you can only accept unanimous votes on it. "
             "Another lead must settle it."
@@ -82,7 +83,7 @@ def settle(item: Item, lead: User, label: str, reason: str, early: bool = False)
 
 def conclude(item: Item, verdict: Verdict | None) -> None:
     """Put a verdict in force on a locked item. Without one, it is a disagreement."""
-    if item.verdict_id:
+    if item.verdict_id and item.topic == RISK:
         # The exam must not go on grading by a verdict that is gone.
         Question.objects.filter(action=item.action_id).update(use=Question.Use.RETIRED)
     item.state = Item.State.DECIDED if verdict else Item.State.SPLIT
@@ -106,5 +107,7 @@ def _winner(labels: list[str], rule: str) -> str | None:
 
 
 def _proposed_high(item: Item) -> bool:
+    if item.topic != RISK:
+        return False
     proposal = Proposal.objects.filter(action=item.action_id).last()
     return proposal is not None and proposal.label == "HIGH"

@@ -9,17 +9,18 @@ from django.utils import timezone
 from annotator.qualification import require_qualified
 from projects.errors import Conflict
 from projects.guidelines import current_guideline
-from projects.labels import parse_label, parse_reasons
+from projects.labels import parse_reasons
 from projects.models import Project, Role, User
 from projects.text import clean_note
 from review import seats
 from review.models import Item, Review
+from review.topics import RISK, TOPICS
 from review.verdicts import BY_A_LEAD, count_votes
 
 _TOO_LATE = "Your hold ran out and other reviewers took the seats, so this vote was not counted."
 _SEEN = "You have been shown more of this item, so your vote can no longer change."
 _CLOSED: dict[str, str] = {
-    Item.State.WITHDRAWN: "The annotator withdrew this action, so it needs no vote.",
+    Item.State.WITHDRAWN: "Its author withdrew this item, so it needs no vote.",
     Item.State.RETURNED: "This capture was flagged as broken, so it needs no vote.",
 }
 
@@ -28,7 +29,7 @@ def lock_review(review: Review) -> Item:
     """Check the reviewer's right to work, and bring `review` up to date under its locks."""
     project = review.item.project
     require_qualified(project, review.reviewer, Role.REVIEWER)
-    seats.lock_cursor(project, review.reviewer)
+    seats.lock_cursor(project, review.reviewer, review.item.topic)
     item = seats.lock_item(review.item_id)
     review.refresh_from_db(fields=["vote", "blind_vote", "revealed_at", "skipped", "set_aside"])
     return item
@@ -46,7 +47,7 @@ def cast_vote(
     project = review.item.project
     item = lock_review(review)
     given = {
-        "label": parse_label(label),
+        "label": TOPICS[item.topic].parse(label),
         "note": clean_note(note),
         "reasons": parse_reasons(reasons),
     }
@@ -96,8 +97,8 @@ def skip(review: Review) -> None:
     review.save(update_fields=["skipped"])
 
 
-def bring_back_skipped(project: Project, reviewer: User) -> None:
+def bring_back_skipped(project: Project, reviewer: User, topic: str = RISK) -> None:
     # Dated back, so that a gold check among them returns in its turn, as the others do.
     lapsed = timezone.now() - timedelta(minutes=project.hold_minutes)
-    skipped = reviewer.reviews.filter(item__project=project, skipped=True)
+    skipped = reviewer.reviews.filter(item__project=project, item__topic=topic, skipped=True)
     skipped.update(skipped=False, shown_at=lapsed)

@@ -1,6 +1,7 @@
 """The review queue and its record. docs/architecture.md explains how the parts fit."""
 
 from review.models.answers import ImportedVote, Review, Verdict, Vote
+from review.models.matters import Matter
 from review.models.queue import Batch, Cursor, Item, Seat
 from review.models.remarks import Comment, Enquiry, Event, Example, Flag
 
@@ -14,6 +15,7 @@ __all__ = [
     "Flag",
     "ImportedVote",
     "Item",
+    "Matter",
     "Review",
     "Seat",
     "Verdict",

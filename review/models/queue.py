@@ -1,11 +1,17 @@
 """What waits for review, and who is looking at it."""
 
+from typing import Any, ClassVar
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
 from annotator.models import Action
 from projects.models import Project, User
+from review.topics import RISK
+
+# Kept from the type checker: only `Item.every` reaches an item that has no action.
+_ABSENT_FROM_MATTERS: dict[str, Any] = {"null": True}
 
 
 class Batch(models.Model):
@@ -22,8 +28,17 @@ class Batch(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
 
+class RiskItems(models.Manager["Item"]):
+    def get_queryset(self) -> models.QuerySet["Item"]:
+        return super().get_queryset().filter(topic=RISK)
+
+
 class Item(models.Model):
-    """One question about one action, put to several reviewers."""
+    """One question, put to several reviewers: an action's risk, or a `Matter` of another topic.
+
+    `Item.objects` and `project.items` hold the first kind alone, so that no count or dataset of
+    risk labels takes in other answers. `Item.every` holds both.
+    """
 
     class State(models.TextChoices):
         OPEN = "open", "In review"
@@ -34,7 +49,10 @@ class Item(models.Model):
         WITHDRAWN = "withdrawn", "Withdrawn"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="items")
-    action = models.OneToOneField(Action, models.CASCADE, related_name="item")
+    topic = models.CharField(max_length=20, default=RISK, db_default=RISK)
+    action = models.OneToOneField(
+        Action, models.CASCADE, related_name="item", **_ABSENT_FROM_MATTERS
+    )
     state = models.CharField(max_length=10, choices=State, default=State.OPEN)
     # The verdict in force. Those before it stay in `verdicts`.
     verdict = models.ForeignKey("Verdict", models.PROTECT, null=True, related_name="+")
@@ -48,9 +66,12 @@ class Item(models.Model):
     is_gold = models.BooleanField(default=False)
     in_gold_pool = models.BooleanField(default=False)
 
+    objects: ClassVar[RiskItems] = RiskItems()
+    every: ClassVar[models.Manager["Item"]] = models.Manager()
+
     class Meta:
         indexes = [
-            models.Index(fields=["project", "state"], name="items_by_state"),
+            models.Index(fields=["project", "topic", "state"], name="items_by_state"),
             models.Index(fields=["project"], condition=Q(in_gold_pool=True), name="gold_pool"),
         ]
 
@@ -66,6 +87,7 @@ class Seat(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, db_index=False, related_name="seats")
     item = models.ForeignKey(Item, models.CASCADE, db_index=False, related_name="seats")
+    topic = models.CharField(max_length=20, default=RISK, db_default=RISK)
     state = models.CharField(max_length=10, choices=State, default=State.FREE)
     position = models.BigIntegerField()
     reviewer = models.ForeignKey(User, models.PROTECT, null=True, db_index=False, related_name="+")
@@ -77,7 +99,9 @@ class Seat(models.Model):
         ]
         indexes = [
             models.Index(
-                fields=["project", "position"], condition=Q(state="free"), name="free_seats"
+                fields=["project", "topic", "position"],
+                condition=Q(state="free"),
+                name="free_seats",
             ),
             models.Index(
                 fields=["project", "expires_at"], condition=Q(state="held"), name="held_seats"
@@ -90,11 +114,12 @@ class Cursor(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="+")
     reviewer = models.ForeignKey(User, models.CASCADE, related_name="+")
+    topic = models.CharField(max_length=20, default=RISK, db_default=RISK)
     position = models.BigIntegerField(default=0)
     # Items to go until the next gold check; 0 when that has yet to be drawn.
     gold_in = models.PositiveIntegerField(default=0)
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["project", "reviewer"], name="one_cursor_each")
+            models.UniqueConstraint(fields=["project", "reviewer", "topic"], name="one_cursor_each")
         ]
