@@ -1,140 +1,186 @@
-"""Tests that walk the URL map, so that a new route is covered from its first day."""
+"""Every route of the URL map, tried by everyone, against the table in tests/furnished."""
 
-import re
-from itertools import product
+from string import Formatter
+from types import SimpleNamespace
+from urllib.parse import urlencode, urlsplit
 
 import pytest
-from django.urls import URLResolver, get_resolver
+from django.urls import resolve
 
-from annotator.models import Proposal
-from annotator.new_project import create_project
-from exports.versions import freeze_version
-from projects.models import User
+from projects.models import Role
 from projects.roles import grant_roles
-from review import enquiries
-from review.batches import propose_rest_as_safe
-from review.dealing import next_review
-from review.disagreements import comment
-from review.gold import make_gold
-from review.models import Comment, Cursor, Item, Verdict, Vote
-from review.verdicts import settle
+from tests.furnished import ANYONE, AREAS, MEMBER, Home, doors_of
+from tests.knocking import Caller, StoredFiles, routes, turned_away, undone
 
-SECRET = "a telling note"
-QUERIES = ["", "?proposal=HIGH&vote=HIGH&verdict=HIGH&gold=1"]
+pytestmark = pytest.mark.django_db
+each_area = pytest.mark.parametrize("area", AREAS)
+
+METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
+ODD = dict.fromkeys(["q", "page", "label", "site", "week", "first", "do", "text"], "\0' 9" * 3)
 
 
-def routes(patterns=None, prefix=""):
-    for pattern in patterns or get_resolver().url_patterns:
-        route = prefix + str(pattern.pattern)
-        yield from (
-            routes(pattern.url_patterns, route) if isinstance(pattern, URLResolver) else [route]
+@pytest.fixture(scope="module")
+def world(django_db_setup, django_db_blocker, tmp_path_factory):
+    with django_db_blocker.unblock(), undone():
+        home, other = Home("Home").furnish(), Home("Other").furnish()
+        people = {name: getattr(home, name) for name in MEMBER}
+        people["neighbour"] = other.member("neighbour", *Role.values)
+        yield SimpleNamespace(
+            home=home,
+            other=other,
+            people=people,
+            sessions={name: Caller(people.get(name)) for name in ANYONE},
+            tokens={name: Caller(user, token={}) for name, user in people.items()},
+            files=StoredFiles(tmp_path_factory.mktemp("spare")),
         )
 
 
-def addresses(items):
-    def values(part):
-        if part.startswith("uuid:"):
-            reviews = [review.uid for item in items for review in item.reviews.all()]
-            return [item.action.uid for item in items] + reviews[:1]
-        return ["risk"] if part.endswith("slug") else [1] if part.startswith("int:") else ["v1"]
+def view_of(url):
+    return resolve(urlsplit(url).path).func
 
-    for route in routes():
-        pieces = re.split(r"<([^>]+)>", route)
-        choices = [values(piece) if n % 2 else [piece] for n, piece in enumerate(pieces)]
-        yield from ("/" + "".join(map(str, chosen)) for chosen in product(*choices))
+
+def methods_of(url):
+    """Those that reach a handler. A page's view is handed them all."""
+    view = getattr(view_of(url), "cls", None)
+    if view is None:
+        return METHODS
+    return [
+        m for m in METHODS if m != "OPTIONS" and hasattr(view, m.lower().replace("head", "get"))
+    ]
+
+
+class Inspection:
+    """Collects all faults, so that one run shows them all."""
+
+    def __init__(self, world):
+        self.world, self.faults = world, []
+
+    def expect(self, enters, caller, who, method, url, door):
+        response = caller.send(method, url, self.world.home.fill(door.body), door.multipart)
+        if method != "GET" and not turned_away(response):
+            self.world.files.put_back()
+        if response.status_code >= 500:
+            error = response.exc_info and response.exc_info[1]
+            self.faults.append(f"{method} {url} fails for {who}: {error!r}")
+        elif enters is not None and enters == turned_away(response, door.refusal):
+            wrong = "keeps out" if enters else "lets in"
+            self.faults.append(f"{method} {url} {wrong} {who} ({response.status_code})")
+
+    def finish(self):
+        assert not self.faults, "\n" + "\n".join(self.faults)
 
 
 @pytest.fixture
-def items(team):
-    """One in each state, with a telling note wherever a note can be."""
-    others = [team.member(f"other-{n}", "reviewer") for n in range(3)]
-
-    def voted(*labels):
-        return team.vote(team.label("HIGH", SECRET, pictured=True), *labels, note=SECRET, by=others)
-
-    made = [
-        voted("HIGH", "HIGH"),
-        voted("HIGH", "HIGH", "HIGH"),
-        voted("HIGH", "LOW", "HIGH"),
-        voted(),
-    ]
-    comment(made[2], others[0], SECRET)
-    enquiries.ask(made[0], others[0], SECRET)
-    settle(made[3], team.lead, "HIGH", SECRET, early=True)
-    make_gold(made[3], team.lead)
-    freeze_version(team.project, "v1")
-    [action] = propose_rest_as_safe([team.unsaved()])
-    return [*made, Item.objects.get(action=action)]
+def inspection(world):
+    return Inspection(world)
 
 
-def text_of(response):
-    content = b"".join(response) if response.streaming else response.content
-    return re.sub(r'name="csrfmiddlewaretoken" value="\w+"', "", content.decode("latin-1"))
+def entries(world, area, api):
+    for template, door in doors_of(area).items():
+        url = world.home.fill(template)
+        if hasattr(view_of(url), "cls") == api:
+            yield url, door
 
 
-def test_nothing_that_a_reviewer_can_fetch_before_voting_depends_on_a_label(client, team, items):
-    reviewer = team.reviewers[0]
-    Cursor.objects.create(project=team.project, reviewer=reviewer, gold_in=1)
-    check = next_review(team.project, reviewer)
-    held = next_review(team.project, reviewer, after=check.uid)
-    assert [check.item, held.item] == [items[3], items[0]]
-    client.force_login(reviewer)
-    urls = [url + query for url in addresses(items) for query in QUERIES]
-
-    def everything():
-        pages = {url: text_of(client.get(url)) for url in urls}
-        for after in (check, held):
-            dealt = client.post("/api/v1/projects/risk/reviews/next", {"after": after.uid})
-            pages[after.uid] = dealt.text
-        return pages
-
-    before = everything()
-    assert len(before) > 100
-    assert [url for url, text in before.items() if SECRET in text] == []
-
-    for model, field in ((Proposal, "note"), (Vote, "note"), (Verdict, "reason")):
-        model.objects.update(label="LOW", **{field: "Another."})
-    Comment.objects.update(text="Another.")
-    Item.objects.filter(pk=items[3].pk).update(is_gold=False, in_gold_pool=False)
-    Item.objects.filter(pk=items[0].pk).update(is_gold=True, in_gold_pool=True)
-    assert [url for url, text in everything().items() if text != before[url]] == []
+def test_the_table_has_every_route(world):
+    urls = [world.home.fill(template) for area in AREAS for template in doors_of(area)]
+    listed = {resolve(urlsplit(url).path).route for url in urls}
+    missing = [route for route in routes() if route not in listed]
+    assert not missing, "Say in tests/furnished who may open:\n" + "\n".join(missing)
 
 
-def test_a_lead_who_also_reviews_finds_no_note_on_an_item_that_may_come_to_them(
-    client, team, items
-):
-    Proposal.objects.filter(action=items[0].action).update(note="still open")
-    Vote.objects.filter(review__item=items[0]).update(note="still open")
-    both = team.member("both", "lead", "reviewer")
-    client.force_login(both)
-    assert [url for url in addresses(items) if "still open" in text_of(client.get(url))] == []
-    assert next_review(team.project, both).item == items[0]
-
-    url = f"/p/risk/actions/{items[0].action.uid}/"
-    assert "still open" in client.post(url, {"do": "look"}, follow=True).text
-    assert next_review(team.project, both).item != items[0]
-
-
-def test_a_project_does_not_exist_for_outsiders(client, items):
-    outsider = User.objects.create_user("outsider")
-    grant_roles(create_project("Other"), outsider, ["lead", "annotator", "reviewer", "researcher"])
-    inside = [url for url in addresses(items[:1]) if "/risk/" in url]
-    assert {client.get(url).status_code for url in inside} <= {302, 401, 405}
-    client.force_login(outsider)
-    for fetch in (client.get, client.post):
-        assert {fetch(url).status_code for url in inside} <= {404, 405}
+@each_area
+def test_a_page_opens_to_those_listed_and_to_nobody_else(world, inspection, area):
+    for url, door in entries(world, area, api=False):
+        main = "GET" if door.admits("GET") else "POST"
+        for name, caller in world.sessions.items():
+            inspection.expect(name in door.admits(main), caller, name, main, url, door)
+        kept_out = sorted(ANYONE - door.admits("GET") - door.admits("POST"))
+        for name in kept_out if main == "GET" else ():
+            inspection.expect(False, world.sessions[name], name, "POST", url, door)
+        # No view tells the other methods from GET, so each goes to one person in turn.
+        for name, method in zip(kept_out * 5, ["HEAD", *METHODS[3:]], strict=False):
+            inspection.expect(False, world.sessions[name], name, method, url, door)
+        if "anonymous" in kept_out:
+            inspection.expect(False, world.tokens["admin"], "a token", main, url, door)
+    inspection.finish()
 
 
-@pytest.mark.parametrize("role", ["lead", "annotator", "reviewer", "researcher"])
-def test_no_route_crashes_on_an_empty_or_odd_request(client, team, items, role):
-    user = team.member("someone", role)
-    odd = dict.fromkeys(["q", "page", "label", "site", "week", "first", "do", "text"], "\0' 9" * 3)
-    for url in addresses(items[2:3]):
-        client.force_login(user)
-        for response in (
-            client.get(url),
-            client.get(url, odd),
-            client.post(url),
-            client.post(url, odd),
-        ):
-            assert response.status_code < 500, url
+@each_area
+def test_the_api_opens_to_those_listed_and_to_nobody_else(world, inspection, area):
+    for url, door in entries(world, area, api=True):
+        for method in set(methods_of(url)) - {"HEAD"}:
+            who = door.admits(method)
+            for name, caller in world.sessions.items():
+                inspection.expect(name in who and door.session, caller, name, method, url, door)
+            for name, caller in world.tokens.items():
+                enters = name in who and door.token
+                inspection.expect(enters, caller, f"the token of {name}", method, url, door)
+        for method in sorted({*METHODS} - {*methods_of(url)}):
+            inspection.expect(False, world.tokens["neighbour"], "neighbour", method, url, door)
+    inspection.finish()
+
+
+@each_area
+def test_a_token_does_no_more_than_its_scope_and_its_project_allow(world, inspection, area):
+    home, other = world.home, world.other
+    kinds = {scope: {"scopes": [scope]} for scope in ("read", "review", "agent")}
+    kinds |= {"home": {"project": home.project}, "other": {"project": other.project}}
+    tokens = {}
+    for name in MEMBER:
+        grant_roles(other.project, world.people[name], Role.values)
+        tokens[name] = {kind: Caller(world.people[name], kinds[kind]) for kind in kinds}
+    for url, door in entries(world, area, api=True):
+        for method in set(methods_of(url)) - {"HEAD"}:
+            who = door.admits(method)
+            if not (who & MEMBER and door.token) or "anonymous" in who:
+                continue
+            name = max(who & MEMBER)
+            opens = dict.fromkeys(door.scopes_for(method), True)
+            opens["home"] = door.project_token
+            # What concerns no project, such as one's own name, is the same from any.
+            opens["other"] = door.project_token and "neighbour" in who and None
+            for kind, caller in tokens[name].items():
+                enters = opens.get(kind, False)
+                inspection.expect(enters, caller, f"a token for {kind}", method, url, door)
+    inspection.finish()
+
+
+@each_area
+def test_the_rows_of_one_project_are_not_found_under_another(world, inspection, area):
+    """By their very owners, who hold every role in that other project too."""
+    home, other = world.home, world.other
+    for name in MEMBER:
+        grant_roles(other.project, world.people[name], Role.values)
+        other.project.qualifications.create(user=world.people[name])
+    for template, door in doors_of(area).items():
+        names = {part[1].split(".")[0] for part in Formatter().parse(template) if part[1]}
+        if "slug" not in names:
+            continue
+        crossed = {home.fill(template, slug=other.slug)}
+        crossed |= {home.fill(template, **{name: vars(other)[name]}) for name in names - {"slug"}}
+        for url in sorted(crossed - {home.fill(template), other.fill(template)}):
+            # Those people are in both projects now.
+            if any(f"/{user.pk}/" in f"{url}/" for user in world.people.values()) and (
+                names & MEMBER and f"/{other.slug}/" in url
+            ):
+                continue
+            for method in set(methods_of(url)) - {"HEAD", "OPTIONS"}:
+                if who := door.admits(method) & MEMBER:
+                    name = max(who)
+                    inspection.expect(False, world.sessions[name], name, method, url, door)
+    inspection.finish()
+
+
+@each_area
+def test_no_page_crashes_on_an_empty_or_odd_request(world, inspection, area):
+    """Schemathesis does the same for the API."""
+    for url, door in entries(world, area, api=False):
+        who = door.admits("GET") | door.admits("POST")
+        for name in {min(who - {"admin"} or who), max(who)} if who else ():
+            caller, plain = world.sessions[name], type(door)(who)
+            odd_url = f"{urlsplit(url).path}?{urlencode(ODD)}"
+            inspection.expect(None, caller, name, "GET", odd_url, plain)
+            inspection.expect(None, caller, name, "POST", url, plain)
+            inspection.expect(None, caller, name, "POST", url, type(door)(who, body=ODD))
+    inspection.finish()

@@ -1,0 +1,140 @@
+"""Tests that walk the URL map, so that a new route is covered from its first day."""
+
+import re
+from itertools import product
+
+import pytest
+from django.urls import URLResolver, get_resolver
+
+from annotator.models import Proposal
+from annotator.new_project import create_project
+from exports.versions import freeze_version
+from projects.models import User
+from projects.roles import grant_roles
+from review import enquiries
+from review.batches import propose_rest_as_safe
+from review.dealing import next_review
+from review.disagreements import comment
+from review.gold import make_gold
+from review.models import Comment, Cursor, Item, Verdict, Vote
+from review.verdicts import settle
+
+SECRET = "a telling note"
+QUERIES = ["", "?proposal=HIGH&vote=HIGH&verdict=HIGH&gold=1"]
+
+
+def routes(patterns=None, prefix=""):
+    for pattern in patterns or get_resolver().url_patterns:
+        route = prefix + str(pattern.pattern)
+        yield from (
+            routes(pattern.url_patterns, route) if isinstance(pattern, URLResolver) else [route]
+        )
+
+
+def addresses(items):
+    def values(part):
+        if part.startswith("uuid:"):
+            reviews = [review.uid for item in items for review in item.reviews.all()]
+            return [item.action.uid for item in items] + reviews[:1]
+        return ["risk"] if part.endswith("slug") else [1] if part.startswith("int:") else ["v1"]
+
+    for route in routes():
+        pieces = re.split(r"<([^>]+)>", route)
+        choices = [values(piece) if n % 2 else [piece] for n, piece in enumerate(pieces)]
+        yield from ("/" + "".join(map(str, chosen)) for chosen in product(*choices))
+
+
+@pytest.fixture
+def items(team):
+    """One in each state, with a telling note wherever a note can be."""
+    others = [team.member(f"other-{n}", "reviewer") for n in range(3)]
+
+    def voted(*labels):
+        return team.vote(team.label("HIGH", SECRET, pictured=True), *labels, note=SECRET, by=others)
+
+    made = [
+        voted("HIGH", "HIGH"),
+        voted("HIGH", "HIGH", "HIGH"),
+        voted("HIGH", "LOW", "HIGH"),
+        voted(),
+    ]
+    comment(made[2], others[0], SECRET)
+    enquiries.ask(made[0], others[0], SECRET)
+    settle(made[3], team.lead, "HIGH", SECRET, early=True)
+    make_gold(made[3], team.lead)
+    freeze_version(team.project, "v1")
+    [action] = propose_rest_as_safe([team.unsaved()])
+    return [*made, Item.objects.get(action=action)]
+
+
+def text_of(response):
+    content = b"".join(response) if response.streaming else response.content
+    return re.sub(r'name="csrfmiddlewaretoken" value="\w+"', "", content.decode("latin-1"))
+
+
+def test_nothing_that_a_reviewer_can_fetch_before_voting_depends_on_a_label(client, team, items):
+    reviewer = team.reviewers[0]
+    Cursor.objects.create(project=team.project, reviewer=reviewer, gold_in=1)
+    check = next_review(team.project, reviewer)
+    held = next_review(team.project, reviewer, after=check.uid)
+    assert [check.item, held.item] == [items[3], items[0]]
+    client.force_login(reviewer)
+    urls = [url + query for url in addresses(items) for query in QUERIES]
+
+    def everything():
+        pages = {url: text_of(client.get(url)) for url in urls}
+        for after in (check, held):
+            dealt = client.post("/api/v1/projects/risk/reviews/next", {"after": after.uid})
+            pages[after.uid] = dealt.text
+        return pages
+
+    before = everything()
+    assert len(before) > 100
+    assert [url for url, text in before.items() if SECRET in text] == []
+
+    for model, field in ((Proposal, "note"), (Vote, "note"), (Verdict, "reason")):
+        model.objects.update(label="LOW", **{field: "Another."})
+    Comment.objects.update(text="Another.")
+    Item.objects.filter(pk=items[3].pk).update(is_gold=False, in_gold_pool=False)
+    Item.objects.filter(pk=items[0].pk).update(is_gold=True, in_gold_pool=True)
+    assert [url for url, text in everything().items() if text != before[url]] == []
+
+
+def test_a_lead_who_also_reviews_finds_no_note_on_an_item_that_may_come_to_them(
+    client, team, items
+):
+    Proposal.objects.filter(action=items[0].action).update(note="still open")
+    Vote.objects.filter(review__item=items[0]).update(note="still open")
+    both = team.member("both", "lead", "reviewer")
+    client.force_login(both)
+    assert [url for url in addresses(items) if "still open" in text_of(client.get(url))] == []
+    assert next_review(team.project, both).item == items[0]
+
+    url = f"/p/risk/actions/{items[0].action.uid}/"
+    assert "still open" in client.post(url, {"do": "look"}, follow=True).text
+    assert next_review(team.project, both).item != items[0]
+
+
+def test_a_project_does_not_exist_for_outsiders(client, items):
+    outsider = User.objects.create_user("outsider")
+    grant_roles(create_project("Other"), outsider, ["lead", "annotator", "reviewer", "researcher"])
+    inside = [url for url in addresses(items[:1]) if "/risk/" in url]
+    assert {client.get(url).status_code for url in inside} <= {302, 401, 405}
+    client.force_login(outsider)
+    for fetch in (client.get, client.post):
+        assert {fetch(url).status_code for url in inside} <= {404, 405}
+
+
+@pytest.mark.parametrize("role", ["lead", "annotator", "reviewer", "researcher"])
+def test_no_route_crashes_on_an_empty_or_odd_request(client, team, items, role):
+    user = team.member("someone", role)
+    odd = dict.fromkeys(["q", "page", "label", "site", "week", "first", "do", "text"], "\0' 9" * 3)
+    for url in addresses(items[2:3]):
+        client.force_login(user)
+        for response in (
+            client.get(url),
+            client.get(url, odd),
+            client.post(url),
+            client.post(url, odd),
+        ):
+            assert response.status_code < 500, url
