@@ -159,6 +159,19 @@ def hand_in(attempt: Attempt) -> Attempt:
     return attempt
 
 
+def mistakes(attempt: Attempt) -> list[tuple[int, Question, str, str]]:
+    """Each wrong answer's number, question, right label and given label."""
+    # Only while they are qualified: the same questions can come up in their next attempt.
+    if not (attempt.passed and is_qualified(attempt.project, attempt.user)):
+        return []
+    pairs = enumerate(zip(attempt.paper, attempt.answers, strict=True))
+    return [
+        (index + 1, question_at(attempt, index), entry["label"], given)
+        for index, (entry, given) in pairs
+        if entry["label"] != given
+    ]
+
+
 def score(attempt: Attempt) -> Score:
     pairs = [(e["label"], given) for e, given in zip(attempt.paper, attempt.answers, strict=True)]
 

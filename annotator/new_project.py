@@ -6,14 +6,19 @@ from django.db import transaction
 
 from annotator.questions import add_starter_bank
 from projects import audit
-from projects.errors import BadInput
+from projects.errors import BadInput, NotAllowed
 from projects.guidelines import start_guideline
 from projects.lookup import project_named, slug_for
 from projects.models import Project, Role, User
-from projects.roles import grant_roles
+from projects.roles import grant_roles, may_create_projects
 from projects.text import storable
 
 MAX_NAME_LENGTH = 100
+
+
+def require_may_create(user: User) -> None:
+    if not may_create_projects(user):
+        raise NotAllowed("Only an admin, or the lead of a project, can create a project.")
 
 
 @transaction.atomic

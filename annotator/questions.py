@@ -1,9 +1,11 @@
 """Filling a project's question bank."""
 
 import json
+from collections.abc import Sequence
 from importlib import resources
 from typing import IO
 
+from django.db.models import QuerySet
 from PIL import Image
 
 from annotator.models import Question
@@ -32,18 +34,38 @@ def add_starter_bank(project: Project) -> None:
     )
 
 
+def practice_round(project: Project) -> list[Question]:
+    return list(project.questions.filter(use=Question.Use.PRACTICE))
+
+
+def bank_of(project: Project) -> QuerySet[Question]:
+    """Without those that were erased."""
+    return project.questions.exclude(screenshot="")
+
+
 def save_question(question: Question, upload: IO[bytes] | None = None) -> None:
     """Save a lead's question, with a new screenshot if there is an upload."""
     if upload is None:
-        with files.open_file(question.screenshot) as stream:
-            _check_screenshot(stream, question.box)
+        check_boxes(question.screenshot, question.box)
     else:
-        question.screenshot = files.store_stream(upload, _check_screenshot(upload, question.box))
+        question.screenshot = store_screenshot(upload, question.box)
+    # With another answer, the label is the lead's own.
+    same_label = Question.objects.filter(pk=question.pk, label=question.label)
+    question.model_labelled &= same_label.exists()
     question.save()
 
 
-def _check_screenshot(stream: IO[bytes], box: list[int]) -> str:
-    """Return the image's suffix, if it is a whole image that holds the box."""
+def store_screenshot(upload: IO[bytes], box: list[int] | None) -> str:
+    return files.store_stream(upload, _check_screenshot(upload, [box] if box else []))
+
+
+def check_boxes(screenshot: str, *boxes: list[int]) -> None:
+    with files.open_file(screenshot) as stream:
+        _check_screenshot(stream, boxes)
+
+
+def _check_screenshot(stream: IO[bytes], boxes: Sequence[list[int]]) -> str:
+    """Return the image's suffix, if it is a whole image that holds the boxes."""
     too_big = BadInput("The screenshot is too large. The limits are 20 MB and 40 million pixels.")
     if stream.seek(0, 2) > MAX_SCREENSHOT_BYTES:
         raise too_big
@@ -56,7 +78,8 @@ def _check_screenshot(stream: IO[bytes], box: list[int]) -> str:
         raise too_big from None
     except (OSError, SyntaxError):
         raise BadInput("The screenshot is not a whole PNG, JPEG or WebP image.") from None
-    x, y, width, height = box
-    if min(width, height) < 1 or x + width > image.width or y + height > image.height:
-        raise BadInput(f"The box must lie within the {image.width} × {image.height} screenshot.")
+    for x, y, width, height in boxes:
+        if min(width, height) < 1 or x + width > image.width or y + height > image.height:
+            size = f"{image.width} × {image.height}"
+            raise BadInput(f"The box must lie within the {size} screenshot.")
     return {"PNG": ".png", "WEBP": ".webp"}.get(image.format or "", ".jpg")

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from annotator.models import Action, Assignment, Site
 from annotator.site_names import MAX_DOMAIN_LENGTH, site_name
-from projects.errors import BadInput
+from projects.errors import BadInput, Conflict
 from projects.models import Project, Role, User
 from projects.roles import roles_of
 
@@ -52,6 +52,23 @@ def list_site(
         site.long_tail = long_tail
     site.save()
     return site
+
+
+def find_sites(project: Project, words: str) -> QuerySet[Site]:
+    return project.sites.filter(Q(name__icontains=words) | Q(domain__icontains=words))
+
+
+def save_site(site: Site) -> None:
+    if site.start_url and site_name(site.start_url) != site.name:
+        raise BadInput(f"The address to start at must be on {site}.")
+    site.domain = domain_named(site.project, site.domain)
+    site.save()
+
+
+def remove_site(site: Site) -> None:
+    if site.actions.exists():
+        raise Conflict(f"{site} has actions, so it stays.")
+    site.delete()
 
 
 @transaction.atomic

@@ -13,7 +13,7 @@ from frontend.datasets.forms import EraseForm
 from frontend.datasets.versions import dataset_page
 from frontend.refusals import shown_on
 from projects.jobs import start_job
-from projects.models import Project, Role
+from projects.models import Job, Project, Role, User
 
 
 @project_page(Role.LEAD)
@@ -38,15 +38,17 @@ def erasures(request: Request, project: Project) -> HttpResponse:
     return render(request, "datasets/erasures.html", {"project": project, "erasures": log})
 
 
-def _finish(request: Request) -> HttpResponse:
-    project = request.project
-    job = start_job(
+def start_purging(project: Project, user: User) -> Job:
+    return start_job(
         project,
-        request.user,
+        user,
         ERASE,
         "Erase personal data",
         # A job that is already running may have missed the latest erasure.
         erasures=project.erasures.count(),
         next={"url": reverse("erasures", args=[project.slug]), "title": "See the log"},
     )
-    return redirect("job", project.slug, job.pk)
+
+
+def _finish(request: Request) -> HttpResponse:
+    return redirect("job", request.project.slug, start_purging(request.project, request.user).pk)

@@ -21,7 +21,7 @@ from frontend.refusals import shown_on
 from projects import audit, files
 from projects.jobs import start_job
 from projects.labels import LABELS
-from projects.models import Job, Project, Role
+from projects.models import Job, Project, Role, User
 from review.blindness import reveal_verdicts
 
 dataset_page = project_page(Role.LEAD, Role.RESEARCHER)
@@ -74,13 +74,17 @@ def version(request: Request, project: Project, name: str) -> HttpResponse:
 def download(
     request: Request, project: Project, name: str, format: str, images: str
 ) -> FileResponse:
-    shown = find_version(project, name)
+    return send_download(find_version(project, name), request.user, format, images)
+
+
+def send_download(shown: Version, user: User, format: str, images: str) -> FileResponse:
+    project, name = shown.project, shown.name
     require_open(shown)
     made = get_object_or_404(shown.downloads, format=format, images=images)
-    reveal_verdicts(project, request.user)
+    reveal_verdicts(project, user)
     kind = format if images == Form.of(format).images else f"{format}-{images}"
     file_name = f"{project.slug}-{name}-{kind}.zip"
-    audit.record(audit.Kind.DOWNLOAD, request.user, project, f"downloaded {name} as {kind}")
+    audit.record(audit.Kind.DOWNLOAD, user, project, f"downloaded {name} as {kind}")
     return FileResponse(files.open_file(made.file), as_attachment=True, filename=file_name)
 
 
@@ -103,12 +107,11 @@ def split_table(splits: list[dict[str, Any]]) -> list[dict[str, Any]]:
     ]
 
 
-def _export(request: Request, name: str, asked: dict[str, Any], seed: int | None) -> HttpResponse:
-    project, form = request.project, Form.of(asked["format"], asked["images"])
+def start_export(project: Project, user: User, name: str, form: Form, seed: int | None) -> Job:
     url = reverse("version-download", args=[project.slug, name, *form])
-    job = start_job(
+    return start_job(
         project,
-        request.user,
+        user,
         EXPORT,
         f"Export {name}",
         name=name,
@@ -116,4 +119,9 @@ def _export(request: Request, name: str, asked: dict[str, Any], seed: int | None
         next={"url": url, "title": f"Download {name}"},
         **form._asdict(),
     )
-    return redirect("job", project.slug, job.pk)
+
+
+def _export(request: Request, name: str, asked: dict[str, Any], seed: int | None) -> HttpResponse:
+    form = Form.of(asked["format"], asked["images"])
+    job = start_export(request.project, request.user, name, form, seed)
+    return redirect("job", request.project.slug, job.pk)

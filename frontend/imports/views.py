@@ -6,13 +6,14 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from exports.importing import uploads
+from exports.importing import Options, uploads
+from exports.models import Upload
 from exports.reading import limits
 from frontend.access import Request, project_page
 from frontend.imports.forms import FIELD_TITLES, OptionsForm
 from frontend.refusals import shown_on
 from projects.errors import BadInput
-from projects.models import Project, Role
+from projects.models import Job, Project, Role
 
 HISTORY_SHOWN = 50
 # Django takes 1,000 fields in a form, and each column needs three.
@@ -55,9 +56,7 @@ def preview(request: Request, project: Project, number: int) -> HttpResponse:
     if form.is_valid():
         options = form.options(upload.options.get("mapping", {}))
         if "start" in request.POST:
-            back = {"url": request.path, "title": "Back to the columns"}
-            onward = {"url": reverse("import", args=[project.slug]), "title": "Back to Import"}
-            job = uploads.start_import(upload, options, back, onward)
+            job = start(upload, options)
             return redirect("job", project.slug, job.pk)
         uploads.choose(upload, options)
         return redirect("import-preview", project.slug, number)
@@ -75,6 +74,14 @@ def preview(request: Request, project: Project, number: int) -> HttpResponse:
         "ready": bool(tables) and not any(table.blocks for table in tables),
     }
     return render(request, "imports/preview.html", context)
+
+
+def start(upload: Upload, options: Options) -> Job:
+    slug = upload.project.slug
+    columns = reverse("import-preview", args=[slug, upload.pk])
+    back = {"url": columns, "title": "Back to the columns"}
+    onward = {"url": reverse("import", args=[slug]), "title": "Back to Import"}
+    return uploads.start_import(upload, options, back, onward)
 
 
 @require_POST

@@ -4,24 +4,21 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from frontend.access import Request, page_of, project_page, row_id
-from frontend.pages.action_changes import change
 from frontend.refusals import shown_next
-from projects.errors import BadInput, Refused
 from projects.labels import LABELS
 from projects.models import Project, Role
-from projects.roles import require_role, roles_of
+from projects.roles import roles_of
 from review.blindness import reveal, unblinded
+from review.bulk import MOST_AT_ONCE, change_all
 from review.finding import find_items
 from review.models import Batch, Item, Verdict
 from review.uncounted import KINDS
 
-MOST_AT_ONCE = 1000
 BULK = {
     "gold": "Make gold",
     "not-gold": "Take out of the gold pool",
@@ -116,23 +113,12 @@ def table(request: Request, project: Project) -> HttpResponse:
 
 
 def _change_all(request: Request, items: QuerySet[Item]) -> None:
-    require_role(request.project, request.user, Role.LEAD)
-    if request.POST.get("do") not in BULK:
-        raise BadInput("Choose what to do with the actions.")
     if "all" not in request.POST:
         ticked = [row_id(text) for text in request.POST.getlist("item")]
         items = items.filter(pk__in=ticked)
-    chosen = list(items.select_related("project")[: MOST_AT_ONCE + 1])
-    if not 0 < len(chosen) <= MOST_AT_ONCE:
-        raise BadInput(f"Choose from 1 to {MOST_AT_ONCE:,} actions.")
-    refusals = []
-    for item in chosen:
-        try:
-            with transaction.atomic():
-                change(request, item)
-        except Refused as error:
-            refusals.append(str(error))
-    if done := len(chosen) - len(refusals):
-        messages.success(request, f"{BULK[request.POST['do']]}: done for {done:,}.")
-    for refusal in dict.fromkeys(refusals):
-        messages.error(request, f"{refusals.count(refusal):,} unchanged. {refusal}")
+    doing, reason = request.POST.get("do", ""), request.POST.get("text", "")
+    outcome = change_all(request.project, request.user, items, doing, reason)
+    if outcome.changed:
+        messages.success(request, f"{BULK[doing]}: done for {outcome.changed:,}.")
+    for refusal, count in outcome.refused.items():
+        messages.error(request, f"{count:,} unchanged. {refusal}")

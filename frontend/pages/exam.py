@@ -68,15 +68,8 @@ def paper(request: Request, project: Project, attempt: int) -> HttpResponse:
     if not sitting.graded_at:
         return render(request, "exam/hand_in.html", context)
     now = exams.standing(project, request.user)
-    # Only while they are qualified: the same questions can come up in their next attempt.
-    explained = sitting.passed and now.qualified
-    mistakes = [
-        (number, _asked(sitting, number), entry["label"], given)
-        for number, (entry, given) in enumerate(zip(sitting.paper, sitting.answers, strict=True), 1)
-        if explained and entry["label"] != given
-    ]
     context |= {"sitting": sitting, "score": exams.score(sitting), "standing": now}
-    return render(request, "exam/result.html", context | {"mistakes": mistakes})
+    return render(request, "exam/result.html", context | {"mistakes": exams.mistakes(sitting)})
 
 
 @project_page(*CANDIDATES)

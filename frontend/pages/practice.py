@@ -5,6 +5,7 @@ from django.shortcuts import render
 from django.urls import reverse
 
 from annotator.models import Question
+from annotator.questions import practice_round
 from frontend.access import Request, project_page
 from frontend.screenshots import send_screenshot
 from projects.guidelines import current_guideline
@@ -36,7 +37,7 @@ def screenshot(request: Request, project: Project, number: int) -> HttpResponse:
 
 
 def _numbered(project: Project, number: int) -> tuple[Question, int]:
-    questions = list(project.questions.filter(use=Question.Use.PRACTICE))
+    questions = practice_round(project)
     if not 1 <= number <= len(questions):
         raise Http404
     return questions[number - 1], len(questions)

@@ -6,17 +6,12 @@ from django.contrib.auth.decorators import login_required
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from annotator.new_project import MAX_NAME_LENGTH, create_project
+from annotator.new_project import MAX_NAME_LENGTH, create_project, require_may_create
 from frontend.access import Request, project_page
 from frontend.refusals import shown_on
-from projects.configuring import change_settings
-from projects.errors import NotAllowed
-from projects.jobs import start_job
 from projects.lookup import project_named
 from projects.models import Project, Role
-from projects.roles import may_create_projects
-from review.opening import unmatched_items
-from review.tasks import MATCH_SEATS
+from review.leading import apply_settings
 
 # Section, then each field's label and hint.
 SECTIONS = {
@@ -70,8 +65,7 @@ class SettingsForm(forms.ModelForm):  # type: ignore[type-arg]
 
 @login_required
 def create(request: Request) -> HttpResponse:
-    if not may_create_projects(request.user):
-        raise NotAllowed("Only an admin, or the lead of a project, can create a project.")
+    require_may_create(request.user)
     form = NewProjectForm(request.POST or None)
     if form.is_valid():
         with shown_on(form, "name"):
@@ -83,11 +77,9 @@ def create(request: Request) -> HttpResponse:
 def edit(request: Request, project: Project) -> HttpResponse:
     form = SettingsForm(request.POST or None, instance=Project.objects.get(pk=project.pk))
     if form.is_valid():
-        change_settings(project, request.user, form.cleaned_data)
+        job = apply_settings(project, request.user, form.cleaned_data)
         messages.success(request, "The settings are saved.")
-        if "reviewers_per_action" in form.changed_data and unmatched_items(project).exists():
-            title, seats = "Apply the new number of reviewers", project.reviewers_per_action
-            job = start_job(project, request.user, MATCH_SEATS, title, seats=seats)
+        if job:
             return redirect("job", project.slug, job.pk)
         return redirect("settings", project.slug)
     sections = {title: [form[name] for name in fields] for title, fields in SECTIONS.items()}

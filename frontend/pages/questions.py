@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from annotator.models import Question
-from annotator.questions import save_question
+from annotator.questions import bank_of, save_question
 from frontend.access import Request, page_of, project_page
 from frontend.refusals import shown_on
 from frontend.screenshots import send_screenshot
@@ -49,7 +49,7 @@ def bank(request: Request, project: Project) -> HttpResponse:
         "project": project,
         "use": use,
         "uses": [(value, title, counts.get(value, 0)) for value, title in Question.Use.choices],
-        "page": page_of(request, project.questions.filter(use=use).exclude(screenshot="")),
+        "page": page_of(request, bank_of(project).filter(use=use)),
     }
     return render(request, "manage/questions.html", context)
 
@@ -65,7 +65,6 @@ def edit(request: Request, project: Project, number: int | None = None) -> HttpR
     if form.is_valid():
         with shown_on(form):
             question.box = [int(side) for side in form.cleaned_data["sides"].split(",")]
-            question.model_labelled &= "label" not in form.changed_data
             save_question(question, form.cleaned_data["upload"])
             messages.success(request, "The question is saved.")
             return redirect("questions", project.slug)
@@ -79,4 +78,4 @@ def screenshot(request: Request, project: Project, number: int) -> HttpResponse:
 
 
 def _question(project: Project, number: int) -> Question:
-    return get_object_or_404(project.questions.exclude(screenshot=""), pk=number)
+    return get_object_or_404(bank_of(project), pk=number)

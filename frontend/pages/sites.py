@@ -1,28 +1,21 @@
 """Listing sites, and assigning them."""
 
 from collections import defaultdict
-from io import BytesIO
 from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db import transaction
-from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from annotator.models import Site
-from annotator.site_names import site_name
-from annotator.sites import assign, domain_named, list_site, quotas
-from exports.reading.sites import read_sites
+from annotator.sites import assign, find_sites, quotas, remove_site, save_site
+from exports.site_lists import add_site_list
 from frontend.access import Request, page_of, project_page
 from frontend.refusals import shown_on
-from projects.errors import BadInput
 from projects.models import Project, Role
 from projects.roles import members
 from projects.text import MAX_NOTE_LENGTH
-
-MAX_SITES_AT_ONCE = 10_000
 
 
 class ListForm(forms.Form):
@@ -77,7 +70,7 @@ def site_list(request: Request, project: Project) -> HttpResponse:
     assigning = AssignForm(project, request.POST if doing == "assign" else None)
     if listing.is_valid():
         with shown_on(listing):
-            count = _list_sites(project, **listing.cleaned_data)
+            count = add_site_list(project, **listing.cleaned_data)
             messages.success(request, f"Sites added or updated: {count:,}.")
             return redirect("sites", project.slug)
     if assigning.is_valid():
@@ -88,9 +81,7 @@ def site_list(request: Request, project: Project) -> HttpResponse:
     for quota in quotas(project):
         by_site[quota.assignment.site_id].append(quota)
     sought = request.GET.get("q", "").replace("\0", "").strip()
-    page = page_of(
-        request, project.sites.filter(Q(name__icontains=sought) | Q(domain__icontains=sought))
-    )
+    page = page_of(request, find_sites(project, sought))
     context = {
         "project": project,
         "listing": listing,
@@ -108,23 +99,11 @@ def site_page(request: Request, project: Project, number: int) -> HttpResponse:
     site = get_object_or_404(project.sites, pk=number)
     unused = not site.actions.exists()
     if unused and request.POST.get("do") == "remove":
-        site.delete()
+        remove_site(site)
         return redirect("sites", project.slug)
     form = SiteForm(request.POST or None, instance=site)
     if form.is_valid():
         with shown_on(form):
-            if site.start_url and site_name(site.start_url) != site.name:
-                raise BadInput(f"The address to start at must be on {site}.")
-            site.domain = domain_named(project, site.domain)
-            site.save()
+            save_site(site)
             return redirect("sites", project.slug)
     return render(request, "manage/site.html", {"form": form, "site": site, "unused": unused})
-
-
-@transaction.atomic
-def _list_sites(project: Project, pasted: str, upload: Any) -> int:
-    sites = read_sites(BytesIO(pasted.encode()), "The list") if pasted.strip() else []
-    sites += read_sites(upload, upload.name) if upload else []
-    if not 0 < len(sites) <= MAX_SITES_AT_ONCE:
-        raise BadInput(f"Give from 1 to {MAX_SITES_AT_ONCE:,} sites at a time.")
-    return len({list_site(project, s.address, s.domain, s.long_tail).pk for s in sites})

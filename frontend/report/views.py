@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from django.contrib.staticfiles import finders
-from django.http import HttpResponse
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils import timezone
@@ -15,7 +15,7 @@ from frontend.report import charts, methods, tables
 from frontend.report.links import Links
 from frontend.report.wording import TITLES, Names
 from projects.errors import BadInput
-from projects.models import Project, Role
+from projects.models import Project, Role, User
 from projects.text import storable
 from review.agreement.audits import CONFIDENCE, TOLERANCE
 from review.report.reporting import Report
@@ -51,7 +51,11 @@ def report_page(request: Request, project: Project) -> HttpResponse:
 
 @project_page(Role.LEAD, Role.RESEARCHER)
 def download_page(request: Request, project: Project) -> HttpResponse:
-    report, names, links = _report(request, project), Names(anonymous=True), Links(None, ())
+    return page_file(_report(request, project))
+
+
+def page_file(report: Report) -> HttpResponse:
+    names, links = Names(anonymous=True), Links(None, ())
     context = {
         **_context(report, names, links),
         "styles": "\n".join(Path(str(finders.find(name))).read_text("utf-8") for name in _STYLES),
@@ -61,23 +65,30 @@ def download_page(request: Request, project: Project) -> HttpResponse:
         ],
     }
     page = render_to_string("report/download.html", context)
-    return _file(page, "text/html", f"{project.slug}-agreement.html")
+    return _file(page, "text/html", f"{report.project.slug}-agreement.html")
 
 
 @project_page(Role.LEAD, Role.RESEARCHER)
 def download_methods(request: Request, project: Project) -> HttpResponse:
-    text = methods.latex(_report(request, project))
-    return _file(text, "application/x-tex", f"{project.slug}-methods.tex")
+    return methods_file(_report(request, project))
+
+
+def methods_file(report: Report) -> HttpResponse:
+    return _file(methods.latex(report), "application/x-tex", f"{report.project.slug}-methods.tex")
 
 
 def _report(request: Request, project: Project) -> Report:
+    return report_for(project, request.user, request.GET)
+
+
+def report_for(project: Project, reader: User, asked: QueryDict) -> Report:
     within: list[tuple[str, str]] = []
     for dimension in DIMENSIONS:
-        values = list(dict.fromkeys(filter(None, map(storable, request.GET.getlist(dimension)))))
+        values = list(dict.fromkeys(filter(None, map(storable, asked.getlist(dimension)))))
         within += [(dimension, v) for v in (values if dimension == "reviewer" else values[-1:])]
     if len(within) > MOST_FILTERS:
         raise BadInput(f"A report can have {MOST_FILTERS} filters at most. Take some out.")
-    return Report(project, request.user, within)
+    return Report(project, reader, within)
 
 
 def _context(report: Report, names: Names, links: Links) -> dict[str, Any]:

@@ -1,0 +1,28 @@
+"""A lead's changes that reach actions already in review, and so may start a job."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+
+from projects.configuring import change_settings
+from projects.jobs import start_job
+from projects.models import Job, Project, Role, User
+from projects.roles import require_role
+from review.opening import unmatched_items
+from review.tasks import MATCH_SEATS, REPLACE_VOTES
+
+
+@transaction.atomic
+def apply_settings(project: Project, lead: User, values: Mapping[str, Any]) -> Job | None:
+    changed = change_settings(project, lead, values)
+    if "reviewers_per_action" not in changed or not unmatched_items(project).exists():
+        return None
+    title = "Apply the new number of reviewers"
+    return start_job(project, lead, MATCH_SEATS, title, seats=project.reviewers_per_action)
+
+
+def replace_work_of(project: Project, lead: User, person: User) -> Job:
+    require_role(project, lead, Role.LEAD)
+    title = f"Send the work of {person} for fresh votes"
+    return start_job(project, lead, REPLACE_VOTES, title, person=person.pk)
