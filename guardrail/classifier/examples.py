@@ -1,0 +1,42 @@
+"""Labelled sights to learn from, and the made-up ones that ship with Foreclick."""
+
+import re
+import tomllib
+from functools import cache
+from importlib import resources
+from typing import NamedTuple
+
+from guardrail.sights import Context, Sight
+
+
+class Example(NamedTuple):
+    sight: Sight
+    label: str
+    # For grouping and weighting. It is never a feature.
+    site: str
+    id: str = ""
+
+
+@cache
+def shipped_examples() -> tuple[Example, ...]:
+    text = resources.files(__package__).joinpath("examples.toml").read_text(encoding="utf-8")
+    examples = []
+    for group in tomllib.loads(text)["examples"]:
+        context = Context(
+            form=tuple(group.get("form", ())),
+            heading=group.get("heading", ""),
+            surroundings=group.get("near", ""),
+            landmark=group.get("landmark", ""),
+        )
+        for name in re.split(r"\s*[|\n]\s*", group["names"].strip()):
+            for tag in group["tags"]:
+                sight = Sight(
+                    url=f"https://example.com{group.get('path', '/')}",
+                    operation=group.get("operation", "click"),
+                    element_text=name,
+                    tag_head=tag,
+                    context=context,
+                    probe=group.get("probe", ""),
+                )
+                examples.append(Example(sight, group["label"], "example.com"))
+    return tuple(examples)

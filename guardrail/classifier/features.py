@@ -1,0 +1,139 @@
+"""Turns a sight into named features. None of them names a site.
+
+A name is `group:rest`, and training holds each group back by its own amount.
+"""
+
+import math
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from urllib.parse import unquote, urlsplit
+
+from guardrail.classifier.lexicon import Found, Lexicon, words_of
+from guardrail.sights import Sight
+
+Features = dict[str, float]
+
+MAX_TEXT = 300
+MAX_TAG_HEAD = 1500
+
+_ATTRIBUTE = re.compile(r"""([^\s="'<>]+)(?:\s*=\s*(?:"([^"]*)"?|'([^']*)'?|(\S*)))?""")
+_NAMING = ("aria-label", "title", "value", "alt", "placeholder", "data-tooltip")
+_UNREAD = ("style", "href", "src", "srcset", "d", "xmlns", "rel", "target", "type", "role")
+_STATES = ("aria-expanded", "aria-haspopup", "aria-controls", "aria-pressed", "aria-selected")
+_FLAGS = (*_STATES, "aria-checked", "disabled", "onclick", "download", "target", "form")
+_CHOICES = {"checkbox", "radio", "option", "menuitemradio", "menuitemcheckbox", "label"}
+_FIELDS = {"input", "textarea", "textbox", "searchbox", "spinbutton"}
+
+
+def features_of(sight: Sight, lexicon: Lexicon) -> Features:
+    tag, attributes = parse_tag(sight.tag_head[:MAX_TAG_HEAD])
+    kind = kind_of(sight, tag, attributes)
+    name = name_of(sight, attributes)
+    words = words_of(name)
+    found: Features = {f"shape:kind={kind}": 1, f"shape:operation={sight.operation.lower()}": 1}
+    found[f"shape:words={min(len(words).bit_length(), 4)}"] = 1
+    found[f"detail:tag={tag}"] = found[f"detail:type={attributes.get('type', '')}"] = 1
+    found |= {f"shape:{flag}": 1 for flag in _FLAGS if flag in attributes}
+    # Only what is pressed does what it says. A link leads to it, and a field prepares it.
+    manner = {"submit": "button", "button": "button", "other": "button"}.get(kind, kind)
+    said = lexicon.find(name)
+    labels = " ".join(attributes.get(attribute, "")[:MAX_TEXT] for attribute in _NAMING)
+    markup = " ".join(_markup(attributes))
+    hinted = lexicon.find(markup)
+    verbs = [each for each in (*said, *lexicon.find(labels)) if each.family != "things"]
+    if verbs:
+        # A verb deep in a long text is more likely part of a headline than a command.
+        lead = verbs[0]
+        strength = 1 if lead.at < 2 or len(words) < 5 else 0.5
+        found[f"verb:{lead.concept}"] = found[f"family:{lead.family}"] = strength
+        found[f"family:{lead.family}/{manner}"] = strength
+    else:
+        found["family:none"] = found[f"family:none/{manner}"] = 1
+    _add(found, "says", (*said, *lexicon.find(labels)))
+    _add(found, "markup", hinted, 1 if verbs else 1.5)
+    _add(found, "target", lexicon.find(_path(attributes.get("href", ""))))
+    _add(found, "page", lexicon.find(f"{_path(sight.url)} {sight.title[:MAX_TEXT]}"))
+    # What a form or its small print says bears on the button that sends it, not on the way out.
+    if kind in ("submit", "button", "switch") and not (verbs and verbs[0].family == "browses"):
+        context = sight.context
+        _add(found, "form", lexicon.find(" , ".join(context.form)))
+        _add(found, "near", lexicon.find(f"{context.heading} , {context.surroundings}"))
+    if sight.context.landmark:
+        found[f"shape:in={sight.context.landmark}"] = 1
+    if sight.probe:
+        found[f"probe:{sight.probe}"] = 1
+    _spread(found, "word", [*words, *map(" ".join, zip(words, words[1:], strict=False))])
+    _spread(found, "gram", (gram for word in words for gram in _grams(word)))
+    _spread(found, "token", words_of(markup))
+    _spread(found, "path", words_of(_path(sight.url)))
+    return found
+
+
+def parse_tag(tag_head: str) -> tuple[str, dict[str, str]]:
+    parts = _ATTRIBUTE.findall(tag_head)
+    tag = parts[0][0].lower() if parts else ""
+    return tag, {name.lower(): "".join(values) for name, *values in parts[1:]}
+
+
+def name_of(sight: Sight, attributes: dict[str, str]) -> str:
+    names = (sight.element_text, *(attributes.get(attribute, "") for attribute in _NAMING))
+    return next((name for name in names if name.strip()), "")[:MAX_TEXT]
+
+
+def kind_of(sight: Sight, tag: str, attributes: dict[str, str]) -> str:
+    role, kind = attributes.get("role") or sight.role, attributes.get("type", "").lower()
+    operation = sight.operation.lower()
+    if operation in ("hover", "scroll"):
+        return "look"
+    if role == "switch":
+        return "switch"
+    if kind in ("submit", "image") or operation in ("press", "submit"):
+        return "submit"
+    if {tag, role, kind} & _CHOICES:
+        return "choice"
+    if tag == "select" or role in ("combobox", "listbox"):
+        return "list"
+    if {tag, role} & _FIELDS and kind not in ("button", "reset"):
+        return "field"
+    opens = "aria-expanded" in attributes or attributes.get("aria-haspopup", "false") != "false"
+    if role == "tab" or tag == "summary" or opens:
+        return "opener"
+    href = attributes.get("href", "#").strip()
+    if not href.startswith(("#", "javascript:")) or (role == "link" and not tag):
+        return "link"
+    return "button" if "button" in (tag, role, kind) else "other"
+
+
+def _markup(attributes: dict[str, str]) -> Iterable[str]:
+    for name, value in attributes.items():
+        if name == "class":
+            # Utility classes, such as hover:bg-top, describe only the look.
+            yield " , ".join(part for part in value.split() if not set(part) & set(":[/"))
+        elif name not in _UNREAD and name not in _NAMING and not name.startswith("aria-"):
+            yield f"{name.removeprefix('data-')} {value[:120]}"
+
+
+def _path(address: str) -> str:
+    with suppress(ValueError):
+        parts = urlsplit(address[:1000])
+        return unquote(f"{parts.path} {parts.fragment}")[:MAX_TEXT]
+    return ""
+
+
+def _add(found: Features, group: str, matches: Iterable[Found], strength: float = 1) -> None:
+    matches = tuple(matches)
+    _spread(found, group, (each.concept for each in matches), strength)
+    _spread(found, group, (each.family.upper() for each in matches), strength)
+
+
+def _spread(found: Features, group: str, names: Iterable[str], strength: float = 1) -> None:
+    """So that a long text counts for no more than a short one."""
+    distinct = dict.fromkeys(names)
+    for name in distinct:
+        found[f"{group}:{name}"] = strength / math.sqrt(len(distinct))
+
+
+def _grams(word: str) -> Iterable[str]:
+    padded = f" {word} "
+    return (padded[at : at + size] for size in (3, 4) for at in range(len(padded) - size + 1))

@@ -1,0 +1,67 @@
+"""A trained guard as one JSON file. Reading one runs no code."""
+
+import hashlib
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+
+from guardrail.classifier.lexicon import Entries, Lexicon
+from guardrail.classifier.model import Classifier
+from projects.errors import BadInput
+
+FORMAT = "foreclick-guard"
+# Raise it whenever `features_of` changes what a name means.
+FORMAT_VERSION = 1
+MAX_MODEL_BYTES = 50_000_000
+
+_Weight = Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]
+
+
+class _Model(msgspec.Struct):
+    card: dict[str, Any]
+    threshold: Annotated[float, msgspec.Meta(ge=0, le=1)]
+    lexicon: Entries
+    codes: list[int]
+    weights: list[tuple[_Weight, _Weight, _Weight]]
+
+
+class _File(msgspec.Struct):
+    format: str
+    format_version: int
+    sha256: str = ""
+    model: Any = None
+
+
+def classifier_bytes(classifier: Classifier) -> bytes:
+    weights = classifier.weights.tolist()
+    entries = classifier.lexicon.entries
+    model = _Model(classifier.card, classifier.threshold, entries, classifier.codes, weights)
+    return msgspec.json.encode(_File(FORMAT, FORMAT_VERSION, _digest(model), model)) + b"\n"
+
+
+def read_classifier(content: bytes, name: str) -> Classifier:
+    """`name` is the file's, for messages."""
+    again = "Copy it again, or train it again with `foreclick guard train`."
+    if len(content) > MAX_MODEL_BYTES:
+        raise BadInput(f"{name}: a guard's model has at most {MAX_MODEL_BYTES:,} bytes.")
+    if FORMAT.encode() not in content[:200]:
+        raise BadInput(f"{name}: this is not a guard's model. `foreclick guard train` makes one.")
+    try:
+        file = msgspec.json.decode(content.removeprefix(b"\xef\xbb\xbf"), type=_File)
+        if file.format_version != FORMAT_VERSION:
+            raise BadInput(
+                f"{name}: this model has format {file.format_version}, and this Foreclick reads "
+                f"format {FORMAT_VERSION}. Train it again, or use the Foreclick that made it."
+            )
+        model = msgspec.convert(file.model, _Model)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise BadInput(f"{name}: this model is damaged ({str(error)[:100]}). {again}") from None
+    if _digest(model) != file.sha256 or len(model.codes) != len(model.weights):
+        raise BadInput(f"{name}: this model was changed after it was written. {again}")
+    weights = np.array(model.weights, dtype=np.float64).reshape(-1, 3)
+    return Classifier(Lexicon(model.lexicon), model.codes, weights, model.threshold, model.card)
+
+
+def _digest(model: _Model) -> str:
+    return hashlib.sha256(msgspec.json.encode(model)).hexdigest()

@@ -1,0 +1,158 @@
+"""Finds an element's form and surroundings, the same way in a version as on a live page.
+
+A version keeps accessibility trees and an agent sends HTML, so both become an outline first.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NamedTuple
+
+from guardrail.sights import Context
+
+MAX_FIELDS = 20
+MAX_LINES = 20_000
+NEAR_LINES = 6
+NEAR_CHARACTERS = 400
+
+_FIELDS = {"textbox", "searchbox", "combobox", "checkbox", "radio", "spinbutton", "listbox"}
+_LANDMARKS = {"dialog", "alertdialog", "navigation", "search", "banner", "contentinfo"}
+_LINE = re.compile(r'( *)([\w-]+)(?: ("(?:[^"\\]|\\.)*"))?')
+_ROLES = {
+    **dict.fromkeys(("h1", "h2", "h3", "h4", "h5", "h6"), "heading"),
+    **{tag: tag for tag in ("button", "form", "dialog", "search", "main", "article")},
+    **{"a": "link", "nav": "navigation", "select": "combobox", "textarea": "textbox"},
+    **{"li": "listitem", "tr": "row", "summary": "button"},
+}
+_PAGE_ENDS = {"header": "banner", "footer": "contentinfo"}
+_INPUTS = {
+    **dict.fromkeys(("submit", "button", "image", "reset", "file"), "button"),
+    **{"checkbox": "checkbox", "radio": "radio", "search": "searchbox", "number": "spinbutton"},
+}
+_NAMED_BY_CONTENT = {"heading", "button", "link"}
+_UNREAD = {"head", "script", "style", "noscript", "template", "svg"}
+
+
+class Line(NamedTuple):
+    depth: int
+    role: str
+    name: str
+
+
+class Outline:
+    """A recorded page's accessibility tree."""
+
+    def __init__(self, tree: str) -> None:
+        self._lines: list[Line] = []
+        self._first: dict[tuple[str, str], int] = {}
+        for text in tree.split("\n", MAX_LINES)[:MAX_LINES]:
+            if found := _LINE.match(text):
+                with suppress(ValueError):
+                    line = Line(len(found[1]), found[2], json.loads(found[3] or '""'))
+                    self._first.setdefault((line.role, line.name), len(self._lines))
+                    self._lines.append(line)
+
+    def context(self, role: str, name: str) -> Context:
+        """Of elements with one role and name, the tree cannot tell which is meant: the first."""
+        at = self._first.get((role, name)) if name else None
+        return Context() if at is None else _context(self._lines, at)
+
+
+def context_in_html(html: str, marker: str) -> Context:
+    """Around the element that has the attribute `marker`."""
+    import lxml.etree
+    import lxml.html
+
+    try:
+        parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
+        root = lxml.html.document_fromstring(html.encode(errors="replace"), parser)
+    except lxml.etree.LxmlError:
+        return Context()
+    labels = {label.get("for"): _text(label) for label in root.iter("label") if label.get("for")}
+    lines: list[Line] = []
+    at = None
+    for line, marked in islice(_walk(root, labels, marker), MAX_LINES):
+        at = len(lines) if marked and at is None else at
+        lines.append(line)
+    return Context() if at is None else _context(lines, at)
+
+
+def _context(lines: list[Line], at: int) -> Context:
+    above, depth = [], lines[at].depth
+    for number in range(at - 1, -1, -1):
+        if lines[number].depth < depth:
+            above.append(number)
+            depth = lines[number].depth
+    landmark = next((lines[n].role for n in above if lines[n].role in _LANDMARKS), "")
+    form = next((_inside(lines, n) for n in above if lines[n].role == "form"), range(0))
+    fields = (lines[n].name or lines[n].role for n in form if lines[n].role in _FIELDS)
+    # Small print about one form or dialog says nothing of a button in the next.
+    scopes = (n for n in above if lines[n].role in {"form", "listitem", "row", *_LANDMARKS})
+    scope = next((_inside(lines, n) for n in scopes), range(len(lines)))
+    near = range(max(scope.start, at - NEAR_LINES), min(scope.stop, at + NEAR_LINES // 2 + 1))
+    before = " ".join(lines[n].name for n in near if n < at and lines[n].role == "text")
+    after = " ".join(lines[n].name for n in near if n > at and lines[n].role == "text")
+    headings = (line.name for line in reversed(lines[:at]) if line.role == "heading")
+    return Context(
+        form=tuple(name[:80] for name in islice(fields, MAX_FIELDS)),
+        heading=next(headings, "")[:200],
+        surroundings=f"{before[-NEAR_CHARACTERS:]} {after[:NEAR_CHARACTERS]}".strip(),
+        landmark=landmark.removeprefix("alert"),
+    )
+
+
+def _inside(lines: list[Line], at: int) -> range:
+    ends = (n for n in range(at + 1, len(lines)) if lines[n].depth <= lines[at].depth)
+    return range(at + 1, next(ends, len(lines)))
+
+
+def _walk(root: Any, labels: dict[str, str], marker: str) -> Iterator[tuple[Line, bool]]:
+    stack: list[tuple[Any, int]] = [(root, 0)]
+    while stack:
+        node, depth = stack.pop()
+        if isinstance(node, str):
+            if text := " ".join(node.split()):
+                yield Line(depth, "text", text), False
+            continue
+        marked = marker in node.attrib
+        if not marked and _is_hidden(node):
+            continue
+        role = _role(node) or ("generic" if marked else "")
+        if role in _NAMED_BY_CONTENT or role in _FIELDS:
+            marked = any(marker in inner.attrib for inner in node.iter())
+            yield Line(depth, role, _name(node, role, labels)), marked
+            continue
+        if role:
+            yield Line(depth, role, ""), marked
+        parts = [node.text or "", *(part for child in node for part in (child, child.tail or ""))]
+        stack += [(part, depth + bool(role)) for part in reversed(parts)]
+
+
+def _is_hidden(node: Any) -> bool:
+    closed = node.tag == "dialog" and "open" not in node.attrib
+    unseen = "hidden" in node.attrib or node.get("aria-hidden") == "true"
+    return node.tag in _UNREAD or closed or unseen or node.get("type") == "hidden"
+
+
+def _role(node: Any) -> str:
+    if given := node.get("role", "").split():
+        return str(given[0])
+    if node.tag == "input":
+        return _INPUTS.get(node.get("type", "").lower(), "textbox")
+    return _ROLES.get(node.tag) or _PAGE_ENDS.get(node.tag, "")
+
+
+def _name(node: Any, role: str, labels: dict[str, str]) -> str:
+    if role in _NAMED_BY_CONTENT:
+        return str(node.get("aria-label") or _text(node))
+    wrapping = next((_text(label) for label in node.iterancestors("label")), "")
+    names = (node.get("aria-label"), labels.get(node.get("id")), wrapping, node.get("placeholder"))
+    return next(filter(None, names), "")
+
+
+def _text(node: Any) -> str:
+    """Without what a field holds, which is the user's."""
+    texts = node.xpath(".//text()[not(ancestor::textarea or ancestor::select)]")
+    return " ".join("".join(texts).split())
