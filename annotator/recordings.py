@@ -110,7 +110,7 @@ def new_action(snapshot: Snapshot, element: Element, operation: str, uid: UUID) 
 def already_labelled(project: Project, url: str, keys: Collection[str]) -> dict[str, list[str]]:
     """For each of these elements that anyone has labelled on this site, the actions' ids."""
     recorded = Action.objects.filter(
-        site__project=project, site__name=site_name(url), origin=Action.Origin.RECORDED
+        site__project=project, site__name=site_name(url), element_key__gt=""
     )
     found: dict[str, list[str]] = {}
     wanted = list(keys)

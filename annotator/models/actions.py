@@ -58,6 +58,10 @@ class Action(models.Model):
         RECORDED = "recorded"
         IMPORTED = "imported"
         MODEL_LABELLED = "model-labelled"
+        # Recorded by an annotator who was shown a guard's guess.
+        MACHINE_ASSISTED = "machine-assisted"
+        # An agent was about to do it. It has no author and no proposal.
+        AGENT = "agent"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="actions")
     # The id in pages, the API and exports.
@@ -87,8 +91,8 @@ class Action(models.Model):
         indexes = [
             models.Index(
                 fields=["site", "element_key"],
-                condition=models.Q(origin="recorded"),
-                name="recorded_elements",
+                condition=models.Q(element_key__gt=""),
+                name="keyed_elements",
             )
         ]
 
