@@ -23,7 +23,6 @@ def content_security_policy(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
         response.setdefault("Content-Security-Policy", POLICY)
-        response.setdefault("X-Frame-Options", "DENY")
         # The Back button must not show a stale queue, or a page of the person before.
         response.setdefault("Cache-Control", "no-store")
         return response

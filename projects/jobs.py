@@ -5,6 +5,7 @@ message is only a nudge: `projects.workers` sends it again, and a second copy do
 """
 
 import logging
+import threading
 import time
 import uuid
 from collections.abc import Callable
@@ -13,55 +14,134 @@ from typing import Any
 from celery import current_app
 from django.db import transaction
 from django.db.models import F
+from django.utils import timezone
 
-from projects.errors import Refused
-from projects.models import Job, Project, User
+from projects.errors import Conflict, NotAllowed, Refused
+from projects.models import Job, Project, Role, User
+from projects.outages import outage_behind
+from projects.roles import roles_of
 
 logger = logging.getLogger(__name__)
 
 # (stage, done, total); a total of 0 means that the amount is not known.
 Progress = Callable[[str, int, int], None]
 
-# Made at import, so that a worker and the processes that it forks share it.
+UNFINISHED = [Job.State.WAITING, Job.State.RUNNING]
+
 THIS_WORKER = uuid.uuid4().hex
+# The jobs that this process is really running. Nothing is added while the lock is held.
+in_hand: set[int] = set()
+in_hand_lock = threading.Lock()
 
 
 def start_job(project: Project, author: User, task: str, title: str, **arguments: Any) -> Job:
     """Queue a Celery task. The same request while it is unfinished gives the same job."""
     with transaction.atomic():
-        unfinished = project.jobs.filter(state__in=[Job.State.WAITING, Job.State.RUNNING])
-        for job in unfinished.filter(task=task):
-            if job.arguments == arguments:
-                return job
+        if same := _under_way(project, task, arguments):
+            return same
         job = project.jobs.create(author=author, task=task, title=title[:300], arguments=arguments)
-        transaction.on_commit(lambda: send(job), robust=True)
+        transaction.on_commit(lambda: send(job))
     return job
 
 
 def send(job: Job) -> None:
-    current_app.send_task(job.task, [job.pk], retry=False)
+    try:
+        current_app.send_task(job.task, [job.pk], retry=False)
+    except Exception as error:
+        logger.warning("The broker did not take job %s, which is sent again: %r", job.pk, error)
+
+
+def cancel(job: Job, user: User) -> None:
+    """A running job stops at its next sign of progress. What it has finished stays."""
+    _require_say(job, user)
+    rows = Job.objects.filter(pk=job.pk)
+    rows.filter(state__in=UNFINISHED).update(state=Job.State.CANCELLED, finished_at=timezone.now())
+    job.refresh_from_db()
+    if job.state != Job.State.CANCELLED:
+        raise Conflict("This job has already ended, so it cannot be cancelled.")
+
+
+@transaction.atomic
+def retry(job: Job, user: User) -> Job:
+    """Queue a failed or cancelled job again. If the same is under way, that job is returned."""
+    _require_say(job, user)
+    job = Job.objects.select_for_update().get(pk=job.pk)
+    if job.state == Job.State.DONE:
+        raise Conflict("This job is done, so there is nothing to try again.")
+    if is_stopping(job):
+        raise Conflict("This job is still stopping. Try again in a moment.")
+    if same := _under_way(job.project, job.task, job.arguments):
+        return same
+    job.state, job.sent_at, job.finished_at = Job.State.WAITING, timezone.now(), None
+    job.tries = job.done = job.total = 0
+    job.stage = job.error = job.worker = ""
+    job.save()
+    transaction.on_commit(lambda: send(job))
+    return job
+
+
+def is_stopping(job: Job) -> bool:
+    return job.state == Job.State.CANCELLED and bool(job.worker)
+
+
+def may_steer(job: Job, user: User, roles: set[str]) -> bool:
+    return Role.LEAD in roles or (job.author_id == user.pk and Role.RESEARCHER in roles)
+
+
+def _require_say(job: Job, user: User) -> None:
+    if not may_steer(job, user, roles_of(job.project, user)):
+        raise NotAllowed("Only a lead, or the researcher who started a job, can stop or retry it.")
+
+
+def _under_way(project: Project, task: str, arguments: dict[str, Any]) -> Job | None:
+    unfinished = project.jobs.filter(state__in=UNFINISHED, task=task)
+    return next((job for job in unfinished if job.arguments == arguments), None)
+
+
+class _Stopped(BaseException):
+    """Not an Exception, so that work which catches its own errors cannot swallow it."""
 
 
 def run_job(job_id: int, work: Callable[[Job, Progress], dict[str, Any]]) -> None:
-    waiting = Job.objects.filter(pk=job_id, state=Job.State.WAITING)
-    if not waiting.update(state=Job.State.RUNNING, worker=THIS_WORKER, tries=F("tries") + 1):
-        return
-    mine = Job.objects.filter(pk=job_id, worker=THIS_WORKER)
-    last_stage, last_time = "", 0.0
+    with in_hand_lock:
+        in_hand.add(job_id)
+    try:
+        waiting = Job.objects.filter(pk=job_id, state=Job.State.WAITING)
+        if waiting.update(state=Job.State.RUNNING, worker=THIS_WORKER, tries=F("tries") + 1):
+            _run(Job.objects.get(pk=job_id), work)
+    finally:
+        in_hand.discard(job_id)
+
+
+def _run(job: Job, work: Callable[[Job, Progress], dict[str, Any]]) -> None:
+    mine = Job.objects.filter(pk=job.pk, worker=THIS_WORKER)
+    started, last_stage, last_time = time.monotonic(), "", 0.0
 
     def progress(stage: str, done: int, total: int) -> None:
         nonlocal last_stage, last_time
         if stage != last_stage or time.monotonic() - last_time > 0.3:
-            mine.update(stage=stage, done=done, total=total)
+            # No row: it was cancelled, or this worker was taken for dead and another has it.
+            if not mine.filter(state=Job.State.RUNNING).update(stage=stage, done=done, total=total):
+                raise _Stopped
             last_stage, last_time = stage, time.monotonic()
 
+    end: dict[str, Any]
     try:
-        result = work(Job.objects.get(pk=job_id), progress)
+        end = {"state": Job.State.DONE, "result": work(job, progress)}
+    except _Stopped:
+        end = {"state": Job.State.CANCELLED}
     except Refused as error:
-        mine.update(state=Job.State.FAILED, error=str(error))
+        end = {"state": Job.State.FAILED, "error": str(error)}
     except Exception as error:
-        logger.exception("Job %s failed", job_id)
-        cause = error.strerror if isinstance(error, OSError) else type(error).__name__
-        mine.update(state=Job.State.FAILED, error=f"It failed ({cause}). The log has the details.")
-    else:
-        mine.update(state=Job.State.DONE, result=result)
+        logger.exception("Job %s failed", job.pk)
+        end = {"state": Job.State.FAILED, "error": _cause(error)}
+    mine.update(worker="", finished_at=timezone.now(), **end)
+    facts = {"job": job.pk, "task": job.task, "seconds": round(time.monotonic() - started, 3)}
+    logger.info("Job ended", extra=facts | {"state": end["state"]})
+
+
+def _cause(error: Exception) -> str:
+    if outage := outage_behind(error):
+        return outage.message
+    cause = error.strerror if isinstance(error, OSError) else type(error).__name__
+    return f"It failed ({cause}). The log has the details."

@@ -25,6 +25,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "frontend.operating.watching.watch_requests",
     "django.middleware.security.SecurityMiddleware",
     "frontend.middleware.content_security_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -32,6 +33,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     *ACCOUNT_MIDDLEWARE,
     "frontend.middleware.ShowRefusals",
 ]

@@ -1,7 +1,12 @@
 """Pages for requests that went wrong before a view could answer."""
 
-from django.http import HttpRequest, HttpResponse
+import sys
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
+from django.views import defaults
+
+from projects.outages import outage_behind
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
@@ -12,3 +17,22 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
         if value and not any(secret in name for secret in ("password", "csrf"))
     ]
     return render(request, "stale_form.html", {"typed": typed}, status=403)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    return _outage(request) or defaults.server_error(request)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    # Django takes a session that could not be saved for one that was deleted.
+    return _outage(request) or defaults.bad_request(request, exception)
+
+
+def _outage(request: HttpRequest) -> HttpResponse | None:
+    outage = outage_behind(sys.exception())
+    if outage is None:
+        return None
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": outage.message}, status=outage.status)
+    # Without the request, as its context would ask the database who is signed in.
+    return render(None, "outage.html", {"message": outage.message}, status=outage.status)

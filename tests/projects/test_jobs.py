@@ -1,10 +1,11 @@
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
 from projects import jobs, workers
-from projects.errors import BadInput
+from projects.errors import BadInput, Conflict, NotAllowed
 from projects.models import Job, Worker
 from review.tasks import REPLACE_VOTES
 from tests.outside_apps import wait_for
@@ -27,7 +28,7 @@ def test_asking_twice_gives_one_job_which_runs_once(team, job):
     ("error", "said"),
     [
         (BadInput("Line 3 is bad."), "Line 3 is bad."),
-        (OSError(28, "No space left"), "No space left"),
+        (OSError(28, "No space left"), "disk is full"),
     ],
 )
 def test_a_failed_job_names_the_cause(job, error, said):
@@ -65,3 +66,58 @@ def test_a_worker_finishes_the_job_of_one_that_died(transactional_db, team, work
     ]
     wait_for(Job.objects.filter(pk=orphans[1].pk, state=Job.State.DONE).exists)
     assert "died 3 times" in Job.objects.get(pk=orphans[0].pk).error
+
+
+def test_a_cancelled_job_never_starts_and_can_be_tried_again(client, team, job):
+    client.force_login(team.lead)
+    url, runs = f"/p/risk/jobs/{job.pk}/", []
+    assert 'name="cancel"' in client.get("/p/risk/jobs/").text
+    assert "It was cancelled" in client.post(url, {"cancel": ""}, follow=True).text
+    jobs.run_job(job.pk, lambda *_: runs.append(1) or {})
+    assert runs == []
+    assert 'name="retry"' in client.get("/p/risk/jobs/?state=cancelled").text
+    client.post(url, {"retry": ""})
+    jobs.run_job(job.pk, lambda *_: runs.append(1) or {})
+    assert runs == [1]
+    assert "already ended" in client.post(url, {"cancel": ""}, follow=True).text
+    assert "nothing to try again" in client.post(url, {"retry": ""}, follow=True).text
+
+
+def test_a_running_job_stops_at_its_next_progress_and_is_not_run_twice_meanwhile(team, job):
+    reached = []
+
+    def work(running, progress):
+        progress("First", 0, 2)
+        jobs.cancel(running, team.lead)
+        with pytest.raises(Conflict, match="still stopping"):
+            jobs.retry(running, team.lead)
+        reached.append("cancel")
+        with suppress(Exception):
+            progress("Second", 1, 2)
+        reached.append("end")
+
+    jobs.run_job(job.pk, work)
+    assert reached == ["cancel"]
+    assert Job.objects.get().state == Job.State.CANCELLED
+    assert jobs.retry(job, team.lead).state == Job.State.WAITING
+
+
+def test_a_researcher_steers_only_their_own_jobs(team, job):
+    researcher = team.member("researcher", "researcher")
+    with pytest.raises(NotAllowed):
+        jobs.cancel(job, researcher)
+    own = jobs.start_job(team.project, researcher, job.task, "Mine", person=0)
+    jobs.cancel(own, researcher)
+    assert own.state == Job.State.CANCELLED
+
+
+def test_a_live_worker_takes_back_a_job_whose_end_it_could_not_write(job):
+    def work(*_):
+        workers.beat()
+        return {"state": Job.objects.get().state}
+
+    jobs.run_job(job.pk, work)
+    assert Job.objects.get().result == {"state": Job.State.RUNNING}
+    Job.objects.update(state=Job.State.RUNNING, worker=jobs.THIS_WORKER)
+    workers.beat()
+    assert Job.objects.get().state == Job.State.WAITING
