@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from dataclasses import replace
 from html import unescape
-from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
@@ -123,16 +122,12 @@ def _rewrite_drafts(project: Project, user: User, current: Draft, request: _Requ
             page = request.of(page).apply(page)
         if (clean := replace(draft, snapshot=page, steps=steps)) != draft:
             drafts.keep(project, user, clean)
-    drafts.write(_steps_path(project, user, current), masked)
+    drafts.write(project, user, f"{current.recording}.steps", masked)
 
 
 def _masked_steps(project: Project, user: User, draft: Draft) -> dict[int, BrowsingStep]:
     """By number. Each later draft brings all of the recording's steps again, as they were."""
-    return drafts.read(_steps_path(project, user, draft), dict[int, BrowsingStep]) or {}
-
-
-def _steps_path(project: Project, user: User, draft: Draft) -> Path:
-    return drafts.folder(project, user) / f"{draft.recording}.steps"
+    return drafts.read(project, user, f"{draft.recording}.steps", dict[int, BrowsingStep]) or {}
 
 
 def _rewrite(snapshot: Snapshot, request: _Request) -> set[str]:

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from django.db import transaction
@@ -52,7 +51,7 @@ def keep(project: Project, user: User, finding: Finding) -> None:
     lock_recordings(user)
     if is_blacked_out(project, user, finding.scene):
         finding.picture = None
-    drafts.write(_path(project, user, finding.name), finding)
+    drafts.write(project, user, f"{finding.name}.evidence", finding)
     labelled = project.actions.filter(
         author=user,
         snapshot__scene=finding.scene,
@@ -66,19 +65,21 @@ def keep(project: Project, user: User, finding: Finding) -> None:
 
 def attach_waiting(project: Project, user: User, scene: str, actions: Iterable[Action]) -> None:
     """Call under `lock_recordings`, with actions that were just saved."""
+    probed = set(drafts.names(project, user, scene))  # On S3, each look is a request.
     for action in actions:
-        if finding := load(project, user, _name(scene, action.element_key, action.operation)):
+        name = _name(scene, action.element_key, action.operation)
+        if f"{name}.evidence" in probed and (finding := load(project, user, name)):
             _attach(action, finding)
 
 
 def load(project: Project, user: User, name: str) -> Finding | None:
-    return drafts.read(_path(project, user, name), Finding)
+    return drafts.read(project, user, f"{name}.evidence", Finding)
 
 
 def findings_in(project: Project, user: User, scene: str = "") -> Iterator[Finding]:
     """Without `scene`, all that are kept."""
-    for path in drafts.folder(project, user).glob(f"{scene}*.evidence"):
-        if finding := drafts.read(path, Finding):
+    for name in drafts.names(project, user, scene, ".evidence"):
+        if finding := drafts.read(project, user, name, Finding):
             yield finding
 
 
@@ -88,7 +89,7 @@ def black_out(project: Project, user: User, blackout: Blackout, scene: str = "")
         facts = scrubbed(finding.facts, blackout)
         if finding.picture or facts != finding.facts:
             finding.facts, finding.picture = facts, None
-            drafts.write(_path(project, user, finding.name), finding)
+            drafts.write(project, user, f"{finding.name}.evidence", finding)
 
 
 def scrubbed(facts: Any, blackout: Blackout) -> Any:
@@ -111,7 +112,3 @@ def _attach(action: Action, finding: Finding) -> None:
 
 def _name(scene: str, key: str, operation: str) -> str:
     return scene + hashlib.sha256(f"{key}|{operation}".encode()).hexdigest()[:32]
-
-
-def _path(project: Project, user: User, name: str) -> Path:
-    return drafts.folder(project, user) / f"{name}.evidence"

@@ -3,7 +3,6 @@
 import hashlib
 from dataclasses import dataclass
 from io import BytesIO
-from pathlib import Path
 
 from django.utils.crypto import salted_hmac
 from PIL import Image
@@ -46,17 +45,17 @@ class Region:
 
 
 def regions_of(project: Project, user: User, scene: str) -> list[Region]:
-    return drafts.read(_path(project, user, scene), list[Region]) or []
+    return drafts.read(project, user, f"{scene}.regions", list[Region]) or []
 
 
 def remember(project: Project, user: User, scene: str, region: Region | None) -> None:
     """Note a black-out in this scene. That of a text has no region."""
     known = regions_of(project, user, scene)
-    drafts.write(_path(project, user, scene), [*known, region] if region else known)
+    drafts.write(project, user, f"{scene}.regions", [*known, region] if region else known)
 
 
 def is_blacked_out(project: Project, user: User, scene: str) -> bool:
-    return _path(project, user, scene).exists()
+    return drafts.has(project, user, f"{scene}.regions")
 
 
 def _mark(text: str) -> str:
@@ -71,7 +70,3 @@ def _digest(page: PageSnapshot, box: list[float]) -> str:
         return ""
     pixels = Image.open(BytesIO(page.screenshot)).crop(edges).convert("RGB").tobytes()
     return hashlib.sha256(pixels).hexdigest()[:8]
-
-
-def _path(project: Project, user: User, scene: str) -> Path:
-    return drafts.folder(project, user) / f"{scene}.regions"

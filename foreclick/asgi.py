@@ -4,12 +4,13 @@ import os
 from typing import Any
 
 from a2wsgi import WSGIMiddleware
-from channels.auth import AuthMiddlewareStack
 from channels.routing import ProtocolTypeRouter, URLRouter
+from channels.sessions import CookieMiddleware
 from django.conf import settings
 from django.contrib.staticfiles.finders import AppDirectoriesFinder
 from django.core.wsgi import get_wsgi_application
 from servestatic import ServeStaticASGI
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "foreclick.settings")
 
@@ -27,9 +28,19 @@ _http = ServeStaticASGI(_pages, max_age=0, autorefresh=settings.DEBUG)
 for _storage in AppDirectoriesFinder(["frontend", "django_htmx"]).storages.values():
     _http.add_files(_storage.location, prefix=settings.STATIC_URL)
 
-application = ProtocolTypeRouter(
+
+async def _any_host_may_ask_for_health(scope: dict[str, Any], receive: Any, send: Any) -> None:
+    """Load balancers ask by the machine's own address, which is not among the allowed hosts."""
+    if scope["path"] == "/healthz":
+        scope = scope | {"headers": [(b"host", b"localhost")]}
+    await _http(scope, receive, send)
+
+
+application: Any = ProtocolTypeRouter(
     {
-        "http": _http,
-        "websocket": same_origin_only(AuthMiddlewareStack(URLRouter(websocket_urlpatterns))),
+        "http": _any_host_may_ask_for_health,
+        "websocket": same_origin_only(CookieMiddleware(URLRouter(websocket_urlpatterns))),
     }
 )
+if settings.PROXIES:
+    application = ProxyHeadersMiddleware(application, settings.PROXIES)

@@ -1,4 +1,4 @@
-"""The worker that `foreclick serve` keeps beside the web process."""
+"""A worker, and the one that `foreclick serve` keeps beside its web process."""
 
 import os
 import subprocess
@@ -11,9 +11,23 @@ from contextlib import contextmanager
 RESTART_SECONDS = 2
 
 
+def run_worker() -> None:
+    """One job at a time, in this very process: killing it leaves no child."""
+    from foreclick.celery import app
+
+    # Django's checks would load every page's code, which a worker never runs.
+    os.environ["CELERY_SKIP_CHECKS"] = "1"
+    # Messages are JSON, so Celery's fear of running pickles as root is moot.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser")
+    alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
+    worker = app.Worker(pool_cls="solo", concurrency=1, quiet=True, loglevel="WARNING", **alone)
+    worker.start()
+    sys.exit(worker.exitcode)
+
+
 @contextmanager
 def running_worker() -> Iterator[None]:
-    """Run a worker process for the length of the block, and start it again if it dies."""
+    """Run a worker with a scheduler for the length of the block, and again if it dies."""
     stop = threading.Event()
 
     def supervise() -> None:
@@ -41,9 +55,12 @@ def _exit_with_parent() -> None:
 
 
 if __name__ == "__main__":
-    from foreclick.celery import app
+    import django
+
+    import foreclick.celery  # noqa: F401
+    from foreclick.scheduler import run_scheduler
 
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    # Messages are JSON, so Celery's fear of running pickles as root is moot.
-    warnings.filterwarnings("ignore", "You're running the worker with superuser")
-    app.Worker(pool_cls="solo", concurrency=1, quiet=True, loglevel="WARNING").start()
+    django.setup()
+    threading.Thread(target=run_scheduler, args=[threading.Event()], daemon=True).start()
+    run_worker()

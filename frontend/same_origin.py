@@ -23,6 +23,8 @@ def same_origin_only(application: Any) -> Any:
 def _is_ours(origin: str | None, host: str) -> bool:
     if origin == settings.PUBLIC_URL != "":
         return True
+    if origin and settings.PUBLIC_URL.startswith("https://"):
+        return False  # A page of our own host that came by plain HTTP may be anybody's.
     known = validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
     # Browsers always send an origin; a program that sends none has no visitor's cookies.
     return known and origin in (None, f"http://{host}", f"https://{host}")

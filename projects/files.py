@@ -5,15 +5,12 @@ changes. Store a file before the row that names it: a crash then leaves at worst
 """
 
 import hashlib
-import os
-import shutil
 from collections.abc import Iterator
 from io import BytesIO
-from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import IO
 
-from django.conf import settings
+from projects.storage import shelf
+from projects.storage.disk import UNFINISHED
 
 
 def store(content: bytes, suffix: str) -> str:
@@ -27,39 +24,30 @@ def store_stream(stream: IO[bytes], suffix: str) -> str:
     while chunk := stream.read(1 << 20):
         digest.update(chunk)
     name = digest.hexdigest() + suffix
-    path = _path(name)
-    if path.exists():
-        return name
-    path.parent.mkdir(parents=True, exist_ok=True)
-    stream.seek(0)
-    with NamedTemporaryFile(dir=path.parent, suffix=".part", delete=False) as part:
-        try:
-            shutil.copyfileobj(stream, part)
-            part.flush()
-            os.fsync(part.fileno())
-            part.close()
-            Path(part.name).replace(path)
-        finally:
-            Path(part.name).unlink(missing_ok=True)
+    if not shelf("files").has(_key(name)):
+        shelf("files").put(_key(name), stream)
     return name
 
 
 def open_file(name: str) -> IO[bytes]:
-    return _path(name).open("rb")
+    """For reading and seeking. It may be on S3, so it has no path and no descriptor."""
+    return shelf("files").open(_key(name))
 
 
 def read(name: str) -> bytes:
-    return _path(name).read_bytes()
+    with open_file(name) as stream:
+        return stream.read()
 
 
 def all_names() -> Iterator[str]:
-    return (path.name for path in Path(settings.MEDIA_ROOT).glob("*/*") if path.suffix != ".part")
+    keys = (key for key, _ in shelf("files").listing())
+    return (key.rpartition("/")[2] for key in keys if not key.endswith(UNFINISHED))
 
 
 def erase(name: str) -> None:
     """Equal files share a name, so first make sure that nothing else needs this one."""
-    _path(name).unlink(missing_ok=True)
+    shelf("files").delete(_key(name))
 
 
-def _path(name: str) -> Path:
-    return Path(settings.MEDIA_ROOT) / name[:2] / name
+def _key(name: str) -> str:
+    return f"{name[:2]}/{name}"

@@ -10,6 +10,10 @@ from projects.errors import Refused
 COMMANDS = {
     "serve": "serving:serve",
     "demo": "serving:demo",
+    "web": "serving:web",
+    "worker": "processes:worker",
+    "scheduler": "processes:scheduler",
+    "browsers": "processes:browsers",
     "user": "users:user",
     "import": "importing:import_files",
     "agreement": "agreement:agreement",
@@ -46,6 +50,12 @@ class Commands(click.Group):
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(f"{place}{error.strerror or error}") from None
+        except Exception as error:
+            from projects.outages import outage_behind  # Here, as it loads Django.
+
+            if outage := outage_behind(error):
+                raise click.ClickException(outage.message) from None
+            raise
 
 
 @click.group(cls=Commands)

@@ -7,28 +7,57 @@ import django
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
-from django.db import OperationalError, connection
+from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
-from filelock import FileLock
 
 from projects.errors import Refused
+from projects.locks import exclusively
+
+
+def read_settings() -> None:
+    # Not `setdefault`: the shell may name the settings of some other Django project.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "foreclick.settings"
+    try:
+        settings.DATA_DIR  # noqa: B018
+    except ImproperlyConfigured as error:
+        raise Refused(str(error)) from None
 
 
 def open_database() -> None:
     """Set Django up, and migrate the database if it is behind."""
-    # Not `setdefault`: the shell may name the settings of some other Django project.
-    os.environ["DJANGO_SETTINGS_MODULE"] = "foreclick.settings"
+    read_settings()
+    django.setup()
     try:
-        django.setup()
-        with FileLock(settings.DATA_DIR / "migrate.lock"):
+        with exclusively("migrate"):
             executor = MigrationExecutor(connection)
-            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            if missing_migrations(executor):
                 if executor.loader.applied_migrations and connection.vendor == "sqlite":
                     _keep_a_copy()
                 call_command("migrate", verbosity=0, interactive=False)
-    except (OperationalError, ImproperlyConfigured) as error:
-        raise Refused(f"The database cannot be opened: {error}") from None
+    except DatabaseError as error:
+        raise Refused(unopened(error)) from None
+
+
+def missing_migrations(executor: MigrationExecutor) -> int:
+    loader = executor.loader
+    unknown = set(loader.applied_migrations) - set(loader.disk_migrations)
+    replaced = {old for known in loader.disk_migrations.values() for old in known.replaces}
+    if newer := sorted(key for key in unknown - replaced if key[0] in loader.migrated_apps):
+        raise Refused(
+            f"The database is from a newer release: it has {'.'.join(newer[0])}. "
+            "Upgrade Foreclick, or restore a backup of this release."
+        )
+    return len(executor.migration_plan(loader.graph.leaf_nodes()))
+
+
+def unopened(error: Exception) -> str:
+    cause = str(error).strip().partition("\n")[0].rstrip(".")
+    if connection.vendor == "sqlite":
+        remedy = f"Check {connection.settings_dict['NAME']} and its disk, or restore a backup."
+    else:
+        remedy = "Check DATABASE_URL, and that PostgreSQL runs and has that database and user."
+    return f"The database cannot be opened: {cause}. {remedy}"
 
 
 def _keep_a_copy() -> None:

@@ -1,7 +1,6 @@
-"""`foreclick serve` and `foreclick demo`."""
+"""`foreclick serve`, `foreclick demo` and `foreclick web`."""
 
 import os
-import signal
 import socket
 import sys
 import threading
@@ -10,34 +9,29 @@ from collections.abc import Callable
 from ipaddress import ip_address
 
 import click
+from django.conf import settings
+from django.db import connection
 
 from foreclick.cli.database import open_database
+from foreclick.cli.processes import allow, allow_host_option, end_on_signals, one_of_several
 from foreclick.worker import running_worker
 from projects.errors import Refused
+from projects.presence import present
+
+_port = click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
+_host = click.option("--host", default="127.0.0.1", show_default=True, help="Where to listen.")
+_no_browser = click.option("--no-browser", is_flag=True, help="Do not open the app in a browser.")
 
 
 def _options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        click.option("--no-browser", is_flag=True, help="Do not open the app in a browser."),
-        click.option(
-            "--allow-host",
-            "allow_hosts",
-            multiple=True,
-            metavar="HOST[:PORT]",
-            help="A private host that the recording browser may reach.",
-        ),
-        click.option("--host", default="127.0.0.1", show_default=True, help="Where to listen."),
-        click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535)),
-    ):
-        command = option(command)
-    return command
+    return _port(_host(allow_host_option(_no_browser(command))))
 
 
 @click.command()
 @_options
 def serve(port: int, host: str, allow_hosts: tuple[str, ...], no_browser: bool) -> None:
     """Start all that one machine needs: pages, API, recording browsers and a worker."""
-    _run(port, host, allow_hosts, no_browser)
+    _run_all(port, host, allow_hosts, no_browser)
 
 
 @click.command()
@@ -45,23 +39,42 @@ def serve(port: int, host: str, allow_hosts: tuple[str, ...], no_browser: bool) 
 def demo(port: int, host: str, allow_hosts: tuple[str, ...], no_browser: bool) -> None:
     """The same as serve, with three practice sites and a sample project."""
     os.environ["FORECLICK_DEMO"] = "1"
-    _run(port, host, allow_hosts, no_browser)
+    _run_all(port, host, allow_hosts, no_browser)
 
 
-def _run(port: int, host: str, allow_hosts: tuple[str, ...], no_browser: bool) -> None:
-    import uvicorn
-    from django.conf import settings
-    from django.db import connection
+@click.command()
+@_port
+@_host
+def web(port: int, host: str) -> None:
+    """Serve the pages and the API alone. Start as many as you like."""
+    listener = _listen(host, port)
+    with one_of_several("web"):
+        settings.BROWSERS_APART = True
+        allow(())
+        _greet(listener)
+        _answer(listener)
 
+
+def _run_all(port: int, host: str, allow_hosts: tuple[str, ...], no_browser: bool) -> None:
     listener = _listen(host, port)
     open_database()
+    allow(allow_hosts)
+    # uvicorn raises the signal again once it has shut down; end in good order when it does.
+    end_on_signals()
+    with present("serve"):
+        start = _greet(listener)
+        if not no_browser and _has_screen():
+            threading.Thread(target=webbrowser.open, args=[start], daemon=True).start()
+        with running_worker():
+            _answer(listener)
 
-    from annotator.browser.fence import parse_allowed_host
-    from foreclick.asgi import application
+
+def _greet(listener: socket.socket) -> str:
+    """Say where Foreclick is, and return the page to start on."""
+    import foreclick.asgi  # noqa: F401
     from frontend.demo import add_sample_project
     from projects.accounts import setup_key
 
-    settings.ALLOW_HOSTS = [parse_allowed_host(h) for h in (*settings.ALLOW_HOSTS, *allow_hosts)]
     bound, port = listener.getsockname()[:2]
     if bound not in ("127.0.0.1", "::1") and not settings.PUBLIC_URL:
         settings.ALLOWED_HOSTS = ["*"]
@@ -78,17 +91,27 @@ def _run(port: int, host: str, allow_hosts: tuple[str, ...], no_browser: bool) -
         click.echo(f"Create the admin with this one-time link: {url}/setup/{key}/")
         start = start if settings.DEMO else f"{url}/setup/{key}/"
     connection.close()
-    if not no_browser and _has_screen():
-        threading.Thread(target=webbrowser.open, args=[start], daemon=True).start()
+    return start
+
+
+def _answer(listener: socket.socket) -> None:
+    import uvicorn
+
+    from foreclick.asgi import application
 
     config = uvicorn.Config(
-        application, lifespan="off", log_config=None, access_log=False, timeout_graceful_shutdown=5
+        application,
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,  # The application believes them from FORECLICK_PROXIES alone.
+        server_header=False,
+        # Longer than a proxy's own, or it would send a request down a connection that is closing.
+        timeout_keep_alive=130,
+        timeout_graceful_shutdown=5,
+        ws_per_message_deflate=False,  # Pictures are compressed already.
     )
-    # uvicorn raises the signal again once it has shut down; end in good order when it does.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: sys.exit(0))
-    with running_worker():
-        uvicorn.Server(config).run([listener])
+    uvicorn.Server(config).run([listener])
 
 
 def _listen(host: str, port: int) -> socket.socket:

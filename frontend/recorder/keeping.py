@@ -16,6 +16,7 @@ from annotator.browser.profile import SignIns
 from frontend.recorder.describing import describe_draft, describe_finding
 from projects.errors import Refused
 from projects.models import Project, User
+from projects.outages import outage_behind
 
 logger = logging.getLogger(__name__)
 
@@ -44,9 +45,14 @@ class Keeper:
             return
         except (Refused, msgspec.ValidationError) as error:
             reason = str(error)
-        except Exception:
-            logger.exception("What the recording browser reported could not be stored")
-            reason = "The server could not store it, and its log says why."
+        except Exception as error:
+            outage = outage_behind(error)
+            logger.error(
+                "What a recording browser reported was not stored: %s", error, exc_info=not outage
+            )
+            reason = (
+                outage.message if outage else "The server could not store it; its log says why."
+            )
         kind = "not captured" if message["type"] == "captured" else "notice"
         self._tell({"type": kind, "number": message.get("number"), "message": reason})
 

@@ -3,23 +3,25 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 
 import msgspec
 from channels.db import database_sync_to_async as in_database
 from django.db import DatabaseError
 
-from annotator import drafts, sign_ins
+from annotator import sign_ins
 from annotator.browser.driver import Driver, Message
 from annotator.browser.fence import web_address
 from annotator.browser.profile import Profile
 from annotator.browser.sender import Sender
+from annotator.qualification import qualified_members
 from frontend.recorder import places
 from frontend.recorder.fencing import current_fence, practice_sites
 from frontend.recorder.keeping import Keeper
 from frontend.recorder.window import Window
 from projects.errors import Refused
-from projects.models import Project, User
+from projects.models import Project, Role, User
 
 logger = logging.getLogger(__name__)
 
@@ -32,28 +34,61 @@ TICK_SECONDS = 5
 _sittings: dict[tuple[int, int], "Sitting"] = {}
 
 
+def name_of(project: Project, user: User) -> str:
+    return f"{project.pk}-{user.pk}"
+
+
 def sitting_of(project: Project, user: User) -> "Sitting":
     if (key := (project.pk, user.pk)) not in _sittings:
         _sittings[key] = Sitting(project, user)
     return _sittings[key]
 
 
+def all_sittings() -> list["Sitting"]:
+    return list(_sittings.values())
+
+
+def forget(sitting: "Sitting") -> None:
+    sitting.end()
+    del _sittings[sitting.project.pk, sitting.user.pk]
+
+
 async def close_all() -> None:
     await asyncio.gather(*(_sittings.pop(key).close() for key in list(_sittings)))
+
+
+class Move(msgspec.Struct):
+    """What a sitting that waits takes along to a process that has a place for it."""
+
+    host: str
+    url: str
+    profile: Profile
+    asked_at: float
 
 
 class Sitting:
     def __init__(self, project: Project, user: User) -> None:
         self.page: Sender | None = None
         self.window: Window | None = None
-        self.project, self._user = project, user
+        self.project, self.user, self.name = project, user, name_of(project, user)
+        self.moved: Callable[[Move], None] = lambda _: None
         self._keeper = Keeper(project, user, self._tell_page)
         self._profile, self._url = Profile(), ""
         self._browser: Driver | Window | None = None
         self._running: asyncio.Task[None] | None = None
         self._ending: set[asyncio.Task[None]] = set()
         self._used_at = time.monotonic()
-        self._become("closed")
+        # "new" tells a page that had a browser that it went with its process.
+        self._become("closed", new=True)
+
+    @property
+    def is_forgotten(self) -> bool:
+        is_used = self.page or self.window or self._running or self._ending
+        return not is_used and time.monotonic() - self._used_at > IDLE_SECONDS + CROWDED_SECONDS
+
+    def resume(self, move: Move) -> None:
+        self._url, self._profile = move.url, move.profile
+        self._start(move.asked_at)
 
     def join(self, page: Sender) -> None:
         self._tell_page({"type": "replaced"})
@@ -92,7 +127,7 @@ class Sitting:
                     await self.close()
                 case {"type": "wipe", "site": str(site)}:
                     await self.close()  # Or it would keep its cookies, and save them again.
-                    await in_database(sign_ins.wipe)(self.project, self._user, site)
+                    await in_database(sign_ins.wipe)(self.project, self.user, site)
                     self._tell_page({"type": "sign-ins changed"})
                 case _:
                     self._command(command)
@@ -136,9 +171,9 @@ class Sitting:
             await self._renew_fence()
             self._command({"type": "open", "url": url})
 
-    def _start(self) -> None:
+    def _start(self, asked_at: float = 0) -> None:
         self._stop(then="starting")
-        self._running = asyncio.create_task(self._run())
+        self._running = asyncio.create_task(self._run(asked_at or time.time()))
 
     def _stop(self, reason: str = "", then: str = "closed") -> None:
         """A browser is cancelled only once, or its closing would be cut short."""
@@ -155,24 +190,26 @@ class Sitting:
             await asyncio.wait(self._ending)
         await self._keeper.finish()
 
-    async def _run(self) -> None:
+    async def _run(self, asked_at: float) -> None:
         reason = ""
         try:
             async with AsyncExitStack() as stack:
                 await self._ended()
                 browser: Driver | Window | None = self.window
                 if not browser:
-                    prober = await stack.enter_async_context(places.place(self._queued))
+                    place = places.place(self.name, asked_at, self._queued)
+                    prober = await stack.enter_async_context(place)
                     if not self.page:
                         return
                     stack.callback(asyncio.create_task(self._mind()).cancel)
                     browser = Driver(await in_database(current_fence)(), prober, self)
                 self._browser = browser
                 self._become("starting")
-                await asyncio.to_thread(drafts.delete_expired)
-                kept = await in_database(sign_ins.load)(self.project, self._user)
+                kept = await in_database(sign_ins.load)(self.project, self.user)
                 await browser.run(self._profile, kept)
                 reason = "The browser has ended."
+        except places.FreeElsewhere as free:
+            self.moved(Move(free.host, self._url, self._profile, asked_at))
         except Refused as error:
             reason = str(error)
         except Exception:
@@ -183,7 +220,7 @@ class Sitting:
                 self._stop(reason)
 
     async def _mind(self) -> None:
-        """Close an idle browser, and follow the admin's list of allowed hosts."""
+        """Close a browser that is idle or no longer allowed, and follow the allowed hosts."""
         running, self._used_at = self._running, time.monotonic()
         while self._running is running:
             await asyncio.sleep(TICK_SECONDS)
@@ -193,6 +230,11 @@ class Sitting:
                 self._stop("The browser was closed because it was idle.")
             with suppress(DatabaseError):  # This loop must outlast it, or the browser never closes.
                 await self._renew_fence()
+                if not await in_database(self._may_record)() and self._running is running:
+                    self.end()
+
+    def _may_record(self) -> bool:
+        return qualified_members(self.project, Role.ANNOTATOR).filter(pk=self.user.pk).exists()
 
     async def _renew_fence(self) -> None:
         if isinstance(browser := self._browser, Driver):

@@ -1,30 +1,28 @@
 """The recorder's two sockets: the page's, and that of `foreclick record` on a person's machine."""
 
 import asyncio
-import json
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
 
-import msgspec
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
 from django.contrib.auth import get_user
+from django.db import Error
 
-from annotator.browser.draft import plain
-from annotator.browser.driver import Message
-from annotator.browser.sender import Sender
 from annotator.qualification import require_qualified
-from frontend.recorder.sittings import Sitting, sitting_of
-from frontend.recorder.window import Window
+from frontend.recorder.guests import GUESTS, Frame, Guest
+from frontend.recorder.relay.links import Link
+from frontend.recorder.sittings import sitting_of
 from projects.errors import BadInput, NotAllowed, Refused
 from projects.models import Project, Role, User
 from projects.roles import projects_of
 from projects.tokens import token_owner
 
-RECHECK_SECONDS = 15
+RECHECK_SECONDS = 3
 
 
 class SignedOut(NotAllowed):
@@ -34,65 +32,75 @@ class SignedOut(NotAllowed):
 class _GatedSocket(AsyncWebsocketConsumer):
     """Open for as long as its person is signed in, an annotator and qualified."""
 
-    sitting: Sitting | None = None
+    kind: str
+    _line: Guest | Link | None = None
+    _tasks: tuple[asyncio.Task[None], ...] = ()
 
     def identify(self) -> User:
         raise NotImplementedError
 
-    def join(self, sitting: Sitting) -> None:
-        raise NotImplementedError
-
-    async def deliver(self, message: Message | bytes) -> None:
-        raise NotImplementedError
-
     async def connect(self) -> None:
-        self.sender = Sender(self.deliver)
-        self._tasks: list[asyncio.Task[None]] = []
         await self.accept()
-        if admitted := await self._admitted():
-            self.sitting = sitting_of(*admitted)
-            self._tasks = [asyncio.create_task(job) for job in (self.sender.run(), self._recheck())]
-            self.join(self.sitting)
+        if not (admitted := await self._admitted()):
+            return
+        if settings.BROWSERS_APART:
+            self._line = Link(self.kind, *admitted, self._send_frame)
+        else:
+            self._line = GUESTS[self.kind](sitting_of(*admitted), self._send_frame)
+        jobs = self._carry(self._line), self._recheck()
+        self._tasks = tuple(map(asyncio.create_task, jobs))
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        if self._line:
+            await self._line.hear(text_data or bytes_data or "")
 
     async def disconnect(self, code: int) -> None:
-        self._leave()
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._leave(for_good=False)
 
     async def dispatch(self, message: Mapping[str, Any]) -> None:
         # Channels would wait for the database's thread before every move of the mouse.
         await getattr(self, message["type"].replace(".", "_"))(message)
 
-    def _leave(self) -> None:
-        if sitting := self.sitting:
-            self.sitting = None
-            sitting.leave(self.sender)
+    async def _send_frame(self, frame: Frame) -> None:
+        await (self.send(frame) if isinstance(frame, str) else self.send(bytes_data=frame))
+
+    async def _carry(self, line: Guest | Link) -> None:
+        await line.run()
+        await self.close()  # The other end connects again, and is told how things stand.
+
+    async def _leave(self, for_good: bool) -> None:
+        line, self._line = self._line, None
+        others = [task for task in self._tasks if task is not asyncio.current_task()]
+        for task in others:
+            task.cancel()
+        await asyncio.gather(*others, return_exceptions=True)
+        if line:
+            await line.leave(for_good)
 
     async def _recheck(self) -> None:
-        while True:
+        while self._line:
             await asyncio.sleep(RECHECK_SECONDS)
-            if not await self._admitted():
-                return
+            await self._admitted()
 
     async def _admitted(self) -> tuple[Project, User] | None:
         try:
             admitted: tuple[Project, User] = await database_sync_to_async(self._admit)()
+            return admitted
         except Refused as error:
             kind = "signed out" if isinstance(error, SignedOut) else "refused"
-            if kind == "refused" and self.sitting and self.sitting.page is self.sender:
-                self.sitting.end()  # Or it would keep its place, and go on probing.
-            self._leave()
-            await self.deliver({"type": kind, "message": str(error)})
+            await self._leave(for_good=kind == "refused")
+            await self._send_frame(GUESTS[self.kind].encode({"type": kind, "message": str(error)}))
+        except Error:  # Nobody stays unchecked while the database is away.
+            await self._leave(for_good=False)
+        with suppress(RuntimeError):  # It has been closed meanwhile.
             await self.close()
-            return None
-        return admitted
+        return None
 
     def _admit(self) -> tuple[Project, User]:
         user, slug = self.identify(), self.scope["url_route"]["kwargs"].get("slug")
         if not slug:
-            own = user.memberships.filter(role=Role.ANNOTATOR)
-            if len(slugs := sorted(own.values_list("project__slug", flat=True))) != 1:
+            own = projects_of(user).filter(memberships__user=user, memberships__role=Role.ANNOTATOR)
+            if len(slugs := sorted(set(own.values_list("slug", flat=True)))) != 1:
                 raise BadInput(
                     f"Name a project with --project. Yours: {', '.join(slugs) or 'none'}."
                 )
@@ -104,7 +112,7 @@ class _GatedSocket(AsyncWebsocketConsumer):
 
 
 class PageSocket(_GatedSocket):
-    """JSON both ways, and pictures as binary messages."""
+    kind = "page"
 
     def identify(self) -> User:
         key = self.scope["cookies"].get(settings.SESSION_COOKIE_NAME)
@@ -115,49 +123,12 @@ class PageSocket(_GatedSocket):
             raise SignedOut("Your sign-in has expired.")
         return user
 
-    def join(self, sitting: Sitting) -> None:
-        sitting.join(self.sender)
-
-    async def deliver(self, message: Message | bytes) -> None:
-        if isinstance(message, bytes):
-            await self.send(bytes_data=message)
-        else:
-            await self.send(json.dumps(message))
-
-    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
-        try:
-            command = msgspec.json.decode(text_data or "", type=dict[str, Any])
-        except (msgspec.DecodeError, RecursionError):
-            self.sender.tell({"type": "notice", "message": "That message was not a JSON object."})
-            return
-        if command.get("type") == "seen":
-            self.sender.seen()
-        elif self.sitting and self.sitting.page is self.sender:
-            await self.sitting.obey(command)
-
 
 class WindowSocket(_GatedSocket):
-    """MessagePack both ways."""
+    kind = "window"
 
     def identify(self) -> User:
         header = dict(self.scope["headers"]).get(b"authorization", b"").decode("latin-1")
         if not (user := token_owner(header.removeprefix("Token "))):
             raise NotAllowed("This token is not valid. Make one under Password and tokens.")
         return user
-
-    def join(self, sitting: Sitting) -> None:
-        self._window = Window(self.sender, sitting)
-        self.sender.tell({"type": "welcome", "project": sitting.project.slug})
-        sitting.use_window(self._window)
-
-    async def deliver(self, message: Message | bytes) -> None:
-        await self.send(bytes_data=msgspec.msgpack.encode(plain(message)))
-
-    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
-        try:
-            message = msgspec.msgpack.decode(bytes_data or b"", type=dict[str, Any] | bytes)
-        except (msgspec.DecodeError, RecursionError):
-            await self.close()
-            return
-        if self.sitting and self.sitting.window is self._window:
-            self._window.hear(plain(message))

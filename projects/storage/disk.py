@@ -1,0 +1,46 @@
+"""A shelf in a folder."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from glob import escape
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO
+
+# The end of a file that is being written, or whose writer was killed.
+UNFINISHED = ".part"
+
+
+class Disk:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def put(self, key: str, stream: IO[bytes]) -> None:
+        path = self._root / key
+        path.parent.mkdir(parents=True, exist_ok=True)
+        stream.seek(0)
+        with NamedTemporaryFile(dir=path.parent, suffix=UNFINISHED, delete=False) as part:
+            try:
+                shutil.copyfileobj(stream, part)
+                part.flush()
+                os.fsync(part.fileno())
+                part.close()
+                Path(part.name).replace(path)
+            finally:
+                Path(part.name).unlink(missing_ok=True)
+
+    def open(self, key: str) -> IO[bytes]:
+        return (self._root / key).open("rb")
+
+    def has(self, key: str) -> bool:
+        return (self._root / key).exists()
+
+    def delete(self, key: str) -> None:
+        (self._root / key).unlink(missing_ok=True)
+
+    def listing(self, start: str = "") -> Iterator[tuple[str, float]]:
+        for path in self._root.glob(f"{escape(start)}*" if "/" in start else f"{escape(start)}*/*"):
+            with suppress(FileNotFoundError):
+                yield f"{path.parent.name}/{path.name}", path.stat().st_mtime
