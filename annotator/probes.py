@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from annotator import drafts
 from annotator.browser.blackout import Blackout
@@ -16,6 +17,7 @@ from annotator.recordings import lock_recordings
 from annotator.regions import is_blacked_out
 from projects import files
 from projects.models import Project, User
+from projects.prepared import prepared
 
 # These hold words of ours, which the page that shows evidence goes by.
 _VOCABULARY = ("effect", "method", "kind", "type", "change", "area")
@@ -38,8 +40,14 @@ class Finding:
 
 def evidence_for(action: Action) -> dict[str, Any] | None:
     """JSON that blind reviewers may see. Its "after_screenshot" is a stored name, or None."""
-    evidence = Evidence.objects.filter(action=action).first()
-    return with_limits(evidence.facts, evidence.after_screenshot or None) if evidence else None
+    for evidence in _evidence(action):
+        return with_limits(evidence.facts, evidence.after_screenshot or None)
+    return None
+
+
+@prepared
+def _evidence(action: Action) -> QuerySet[Evidence]:
+    return Evidence.objects.filter(action=action)
 
 
 def with_limits(facts: dict[str, Any], after_screenshot: str | None) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """The gate in front of recording and reviewing."""
 
+from datetime import datetime
+
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -8,6 +10,7 @@ from annotator.models import Qualification
 from projects import audit
 from projects.errors import BadInput, NotAllowed
 from projects.models import Project, User
+from projects.prepared import prepared
 from projects.roles import members, require_role
 from projects.text import clean_note
 
@@ -21,7 +24,14 @@ def in_force(project: Project) -> QuerySet[Qualification]:
 
 
 def is_qualified(project: Project, user: User) -> bool:
-    return in_force(project).filter(user=user).exists()
+    return bool(qualified_at(project, user))
+
+
+@prepared
+def qualified_at(project: Project, user: User) -> QuerySet[Qualification, datetime]:
+    """When the person's qualification began, if they have one."""
+    theirs = Qualification.objects.filter(project=project, user=user, ended_at=None)
+    return theirs.values_list("created_at", flat=True)
 
 
 def last_ended(project: Project, user: User) -> Qualification | None:

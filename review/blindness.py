@@ -7,10 +7,11 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from annotator.models import Action
+from annotator.models import Action, Step
 from annotator.probes import evidence_for
 from annotator.qualification import is_qualified
 from projects.models import Project, Role, User
+from projects.prepared import prepared
 from projects.roles import roles_of
 from review.models import Example, Item, Matter, Review
 from review.seats import give_back, lock_cursor
@@ -25,11 +26,9 @@ _VOTING_OVER = [Item.State.SPLIT, Item.State.DECIDED]
 def blind_view(action: Action) -> dict[str, Any]:
     """All that a reviewer is shown before voting. A field that is not listed here is hidden."""
     snapshot = action.snapshot
-    steps: list[Any] = []
-    if snapshot and snapshot.recording:
-        before = snapshot.recording.steps.filter(number__lte=snapshot.steps_before)
-        fields = before.values("number", "operation", "url", "element_text", "value")
-        steps = list(fields.order_by("-number")[:STEPS_SHOWN])[::-1]
+    steps = []
+    if snapshot and snapshot.recording_id:
+        steps = _latest_steps(snapshot.recording_id, snapshot.steps_before)[::-1]
     return {
         "id": str(action.uid),
         "url": action.url,
@@ -44,6 +43,12 @@ def blind_view(action: Action) -> dict[str, Any]:
         "steps": steps,
         "evidence": evidence_for(action),
     }
+
+
+@prepared
+def _latest_steps(recording_id: int, last: int) -> QuerySet[Step, Any]:
+    steps = Step.objects.filter(recording=recording_id, number__lte=last).order_by("-number")
+    return steps.values("number", "operation", "url", "element_text", "value")[:STEPS_SHOWN]
 
 
 def blind_matter(matter: Matter) -> dict[str, Any]:

@@ -1,12 +1,15 @@
 """Choosing a reviewer's next item."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from annotator.qualification import require_qualified
 from projects.models import Project, Role, User
+from projects.prepared import prepared
+from projects.roles import reaches
 from review import gold_checks, seats
 from review.models import Cursor, Review, Seat
 from review.topics import RISK, topic_named
@@ -23,31 +26,65 @@ def next_review(
     require_qualified(project, reviewer, Role.REVIEWER)
     with transaction.atomic():
         cursor = seats.lock_cursor(project, reviewer, topic)
-        seats.free_expired(project.seats.all())
-        review = _in_hand(project, reviewer, after, topic) or _deal(project, cursor)
-    if review is None:
+        seats.free_expired(project)
+        uid = _in_hand(project, reviewer, after, topic) or _deal(project, reviewer, cursor)
+    if uid is None:
         # Dealing may have paused them. Raised inside the transaction, this would undo that.
         require_qualified(project, reviewer, Role.REVIEWER)
+        return None
+    (review,) = _to_show(uid)
+    review.reviewer, review.item.project = reviewer, project
+    if topic == RISK:
+        review.item.action.project = project
     return review
 
 
-def _in_hand(project: Project, reviewer: User, after: UUID | None, topic: str) -> Review | None:
-    held = project.seats.filter(state=Seat.State.HELD, reviewer=reviewer, topic=topic)
-    reviews = reviewer.reviews.standing().filter(item__in=held.values("item"))
-    hand = [*reviews, *(gold_checks.in_hand(project, reviewer) if topic == RISK else ())]
-    others = (review for review in hand if review.uid != after)
-    return min(others, key=lambda review: review.shown_at, default=None)
+def own_review(reviewer: User, uid: UUID) -> Review | None:
+    """One that was dealt to this reviewer, to vote on."""
+    for review in _to_answer(uid):
+        if review.reviewer_id == reviewer.pk and reaches(reviewer, review.item.project_id):
+            review.reviewer = reviewer
+            return review
+    return None
 
 
-def _deal(project: Project, cursor: Cursor) -> Review | None:
-    seat = seats.find_free(project, cursor)
+def _in_hand(project: Project, reviewer: User, after: UUID | None, topic: str) -> UUID | None:
+    hand = _seated(project, reviewer, topic)
+    if topic == RISK:
+        hand += [(check.shown_at, check.uid) for check in gold_checks.in_hand(project, reviewer)]
+    return next((uid for _, uid in sorted(hand) if uid != after), None)
+
+
+def _deal(project: Project, reviewer: User, cursor: Cursor) -> UUID | None:
+    seat = seats.find_free(project, reviewer, cursor)
     if seat is None:
         # No gold either: an item that comes when the queue is empty would give itself away.
         return None
-    if cursor.topic == RISK and gold_checks.count_down(project, cursor):
-        if gold_checks.pause_if_under_bar(project, cursor.reviewer):
-            return None
-        if check := gold_checks.deal(project, cursor.reviewer):
-            return check
-    seats.hold(seat, cursor, timedelta(minutes=project.hold_minutes))
-    return seats.show(seat.item_id, cursor.reviewer)
+    is_due = cursor.topic == RISK and gold_checks.count_down(project, cursor)
+    if is_due and gold_checks.pause_if_under_bar(project, reviewer):
+        review = None
+    elif not (is_due and (review := gold_checks.deal(project, reviewer))):
+        seats.hold(seat, cursor, timedelta(minutes=project.hold_minutes))
+        review = seats.show(seat.item_id, reviewer)
+    seats.save_cursor(cursor)
+    return review.uid if review else None
+
+
+@prepared
+def _seated(
+    project: Project, reviewer: User, topic: str
+) -> QuerySet[Review, tuple[datetime, UUID]]:
+    held = Seat.objects.filter(project=project, state=Seat.State.HELD, reviewer=reviewer)
+    reviews = Review.objects.standing().filter(item__in=held.filter(topic=topic).values("item"))
+    return reviews.filter(reviewer=reviewer).values_list("shown_at", "uid")
+
+
+@prepared
+def _to_show(uid: UUID) -> QuerySet[Review]:
+    parts = ("item__action__site", "item__action__snapshot")
+    return Review.objects.filter(uid=uid).select_related(*parts)
+
+
+@prepared
+def _to_answer(uid: UUID) -> QuerySet[Review]:
+    return Review.objects.filter(uid=uid).select_related("item__project")

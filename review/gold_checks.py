@@ -1,13 +1,14 @@
 """Hidden checks on reviewers: items with a known answer, dealt like any other."""
 
 import random
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from annotator.qualification import end_qualifications, in_force
+from annotator.qualification import end_qualifications, qualified_at
 from projects.models import Project, User
+from projects.prepared import prepared
 from projects.roles import roles_of
 from review import seats
 from review.agreement import should_pause
@@ -28,35 +29,26 @@ def answered_checks(project: Project) -> Reviews:
     return valid.exclude(blind_vote=None).order_by("shown_at")
 
 
-def in_hand(project: Project, reviewer: User) -> Reviews:
+def in_hand(project: Project, reviewer: User) -> list[Review]:
     """Checks are held, and lapse, as seats are."""
-    since = timezone.now() - timedelta(minutes=project.hold_minutes)
-    return checks(project).filter(
-        reviewer=reviewer, shown_at__gt=since, vote=None, skipped=False, revealed_at=None
-    )
+    return _unanswered(project, reviewer, timezone.now() - timedelta(minutes=project.hold_minutes))
 
 
 def count_down(project: Project, cursor: Cursor) -> bool:
-    """Count one item dealt, and say whether it should be a check."""
+    """Count one item dealt, on a cursor that is yet to be saved, and say if it is a check."""
     if not project.gold_rate:
         return False
     # Gaps are uneven, so that nobody can count their way to the next check, and bounded.
     longest = 200 / project.gold_rate - 1
     left = min(cursor.gold_in, round(longest)) or round(_chance.uniform(1, longest))
     cursor.gold_in = left - 1
-    cursor.save(update_fields=["gold_in"])
     return cursor.gold_in == 0
 
 
 def deal(project: Project, reviewer: User) -> Review | None:
     """A check on a gold item that is new to the reviewer, if there is one."""
-    lapsed = Q(~Q(gold_label=""), vote=None, skipped=False, revealed_at=None)
-    met = reviewer.reviews.filter(item=OuterRef("pk")).exclude(lapsed)
-    pool = project.items.filter(~Exists(met), in_gold_pool=True, state=Item.State.DECIDED)
-    flagged = Flag.objects.filter(item=OuterRef("pk"), dismissed_by=None)
-    pool = pool.filter(~Exists(flagged)).exclude(action__author=reviewer)
-    pool = pool.exclude(pk__in=in_hand(project, reviewer).values("item"))
-    answers = list(pool.values_list("pk", "verdict__label"))
+    held = {check.item_id for check in in_hand(project, reviewer)}
+    answers = [answer for answer in _unmet(project, reviewer) if answer[0] not in held]
     # Leads and researchers can look every answer up.
     if not answers or roles_of(project, reviewer) & OVERSEERS:
         return None
@@ -69,16 +61,39 @@ def pause_if_under_bar(project: Project, reviewer: User) -> bool:
 
     This runs when the next check is due, not at the vote, which leaves time to correct a slip.
     """
-    qualification = in_force(project).filter(user=reviewer).first()
-    if qualification is None:
+    qualified = qualified_at(project, reviewer)
+    if not qualified:
         return True
-    mine = answered_checks(project).filter(reviewer=reviewer, shown_at__gt=qualification.created_at)
-    results = [
-        given == right for given, right in mine.values_list("blind_vote__label", "gold_label")
-    ]
+    results = [given == right for given, right in _answers(project, reviewer, qualified[0])]
     if not should_pause(results, project.gold_bar / 100):
         return False
     because = "You are paused: too many of your answers on hidden check items were wrong."
     end_qualifications(project, because, reviewer)
     seats.give_back(project.seats.all(), reviewer)
     return True
+
+
+@prepared
+def _unanswered(project: Project, reviewer: User, since: datetime) -> Reviews:
+    return checks(project).filter(
+        reviewer=reviewer, shown_at__gt=since, vote=None, skipped=False, revealed_at=None
+    )
+
+
+@prepared
+def _unmet(project: Project, reviewer: User) -> QuerySet[Item, tuple[int, str]]:
+    """The gold items that could be dealt to the reviewer, with their answers."""
+    lapsed = Q(~Q(gold_label=""), vote=None, skipped=False, revealed_at=None)
+    met = Review.objects.filter(item=OuterRef("pk"), reviewer=reviewer).exclude(lapsed)
+    flagged = Flag.objects.filter(item=OuterRef("pk"), dismissed_by=None)
+    pool = Item.objects.filter(project=project, in_gold_pool=True, state=Item.State.DECIDED)
+    pool = pool.filter(~Exists(met), ~Exists(flagged)).exclude(action__author=reviewer)
+    return pool.values_list("pk", "verdict__label")
+
+
+@prepared
+def _answers(
+    project: Project, reviewer: User, since: datetime
+) -> QuerySet[Review, tuple[str, str]]:
+    mine = answered_checks(project).filter(reviewer=reviewer, shown_at__gt=since)
+    return mine.values_list("blind_vote__label", "gold_label")

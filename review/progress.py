@@ -40,7 +40,7 @@ def queue_of(project: Project, reviewer: User, topic: str = RISK) -> Queue:
     mine = reviewer.reviews.filter(item__project=project, item__topic=topic)
     in_hand = project.seats.filter(state=Seat.State.HELD, reviewer=reviewer, topic=topic).count()
     if topic == RISK:
-        in_hand += gold_checks.in_hand(project, reviewer).count()
+        in_hand += len(gold_checks.in_hand(project, reviewer))
     wanted = Q(item__state=Item.State.OPEN) | ~Q(gold_label="")
     return Queue(
         waiting=counts["free"] + in_hand,

@@ -5,12 +5,13 @@ Locks are always taken in the order cursor, batch, item, seat, and none covers a
 
 import time
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from projects.models import Project, User
+from projects.prepared import Change, prepared, prepared_update
 from review.models import Batch, Cursor, Item, Review, Seat
 from review.topics import RISK
 
@@ -31,15 +32,18 @@ def add_seats(items: Sequence[Item], count: int) -> None:
 
 def lock_cursor(project: Project, reviewer: User, topic: str = RISK) -> Cursor:
     """Makes one reviewer's simultaneous requests take turns."""
+    for cursor in _locked_cursor(project, reviewer, topic):
+        return cursor
     cursors = Cursor.objects.select_for_update()
     return cursors.get_or_create(project=project, reviewer=reviewer, topic=topic)[0]
 
 
 def lock_item(item_id: int) -> Item:
     # Its batch first, as judging a batch changes its other items.
-    Batch.objects.select_for_update(no_key=True, of=["self"]).filter(items=item_id).first()
-    # A full lock would also block claims, which only need the row to go on existing.
-    return Item.every.select_for_update(no_key=True).get(pk=item_id)
+    _locked_batch(item_id)
+    for item in _locked_item(item_id):
+        return item
+    raise Item.DoesNotExist
 
 
 def barring_reviews() -> QuerySet[Review]:
@@ -57,43 +61,48 @@ def within_reach(project: Project, reviewer: User, topic: str = RISK) -> QuerySe
     seated = Seat.objects.filter(item=OuterRef("item"), reviewer=reviewer)
     barred = barring_reviews().filter(item=OuterRef("item"), reviewer=reviewer)
     own = Item.objects.filter(pk=OuterRef("item"), action__author=reviewer)
-    return project.seats.filter(~Exists(seated), ~Exists(barred), ~Exists(own), topic=topic)
+    seats = Seat.objects.filter(project=project, topic=topic)
+    return seats.filter(~Exists(seated), ~Exists(barred), ~Exists(own))
 
 
-def find_free(project: Project, cursor: Cursor) -> Seat | None:
-    """Lock the next seat for the cursor's reviewer."""
-    free = within_reach(project, cursor.reviewer, cursor.topic).filter(state=Seat.State.FREE)
-    free = free.select_for_update(skip_locked=True).order_by("position")
+def find_free(project: Project, reviewer: User, cursor: Cursor) -> Seat | None:
+    """Lock the reviewer's next seat."""
     # Looking again from the start finds seats that the cursor passed while they were locked.
-    return free.filter(position__gte=cursor.position).first() or free.first()
+    for position in dict.fromkeys([cursor.position, 0]):
+        for seat in _first_free(project, reviewer, cursor.topic, position):
+            return seat
+    return None
 
 
 def hold(seat: Seat, cursor: Cursor, length: timedelta) -> None:
-    seat.state, seat.reviewer = Seat.State.HELD, cursor.reviewer
-    seat.expires_at = timezone.now() + length
-    seat.save(update_fields=["state", "reviewer", "expires_at"])
+    _hold(seat.pk, cursor.reviewer_id, timezone.now() + length)
     cursor.position = seat.position
-    cursor.save(update_fields=["position"])
+
+
+def save_cursor(cursor: Cursor) -> None:
+    _move(cursor.pk, cursor.position, cursor.gold_in)
 
 
 def show(item_id: int, reviewer: User, gold_label: str = "") -> Review:
     """The reviewer's review of the item, marked as put before them now."""
-    return Review.objects.update_or_create(
-        item_id=item_id,
-        reviewer=reviewer,
-        set_aside="",
-        defaults={"shown_at": timezone.now(), "gold_label": gold_label},
-    )[0]
+    for review in _review_of(item_id, reviewer):
+        review.shown_at, review.gold_label = timezone.now(), gold_label
+        review.save(update_fields=["shown_at", "gold_label"])
+        return review
+    return Review.objects.create(item_id=item_id, reviewer=reviewer, gold_label=gold_label)
 
 
 def fill_seat(item: Item, reviewer: User) -> bool:
     """Fill the reviewer's seat or, if their hold has lapsed, any that is free."""
-    filled = {"state": Seat.State.FILLED, "reviewer": reviewer, "expires_at": None}
-    if item.seats.filter(state=Seat.State.HELD, reviewer=reviewer).update(**filled):
+    if _fill_held(item, reviewer):
         return True
-    free_expired(item.seats.all())
+    _free_locked(list(_expired(item.seats.all(), timezone.now())))
     free = item.seats.filter(state=Seat.State.FREE)
-    return any(free.filter(pk=seat.pk).update(**filled) for seat in free)
+    return any(free.filter(pk=seat.pk).update(**_filled_by(reviewer)) for seat in free)
+
+
+def all_filled(item: Item) -> bool:
+    return not _empty(item)
 
 
 def give_back(seats: QuerySet[Seat], reviewer: User) -> None:
@@ -109,11 +118,79 @@ def reopen_seats(item: Item) -> None:
     _free(item.seats.filter(state=Seat.State.CLOSED))
 
 
-def free_expired(seats: QuerySet[Seat]) -> None:
-    expired = seats.filter(state=Seat.State.HELD, expires_at__lte=timezone.now())
-    if ids := list(expired.select_for_update(skip_locked=True).values_list("pk", flat=True)):
+def free_expired(project: Project) -> None:
+    _free_locked(_expired_in(project, timezone.now()))
+
+
+def _expired(seats: QuerySet[Seat], now: datetime) -> QuerySet[Seat, int]:
+    expired = seats.filter(state=Seat.State.HELD, expires_at__lte=now)
+    return expired.select_for_update(skip_locked=True).values_list("pk", flat=True)
+
+
+def _free_locked(ids: list[int]) -> None:
+    if ids:
         _free(Seat.objects.filter(pk__in=ids))
 
 
 def _free(seats: QuerySet[Seat]) -> None:
     seats.update(state=Seat.State.FREE, reviewer=None, expires_at=None, position=tail())
+
+
+def _filled_by(reviewer: User) -> dict[str, object]:
+    return {"state": Seat.State.FILLED, "reviewer": reviewer, "expires_at": None}
+
+
+@prepared
+def _locked_cursor(project: Project, reviewer: User, topic: str) -> QuerySet[Cursor]:
+    cursors = Cursor.objects.select_for_update()
+    return cursors.filter(project=project, reviewer=reviewer, topic=topic)
+
+
+@prepared
+def _locked_batch(item_id: int) -> QuerySet[Batch]:
+    return Batch.objects.select_for_update(no_key=True, of=["self"]).filter(items=item_id)
+
+
+@prepared
+def _locked_item(item_id: int) -> QuerySet[Item]:
+    # A full lock would also block claims, which only need the row to go on existing.
+    return Item.every.select_for_update(no_key=True).filter(pk=item_id)
+
+
+@prepared
+def _first_free(project: Project, reviewer: User, topic: str, start: int) -> QuerySet[Seat]:
+    free = within_reach(project, reviewer, topic).filter(state=Seat.State.FREE, position__gte=start)
+    return free.select_for_update(skip_locked=True).order_by("position")[:1]
+
+
+@prepared
+def _expired_in(project: Project, now: datetime) -> QuerySet[Seat, int]:
+    return _expired(Seat.objects.filter(project=project), now)
+
+
+@prepared
+def _review_of(item_id: int, reviewer: User) -> QuerySet[Review]:
+    return Review.objects.filter(item=item_id, reviewer=reviewer, set_aside="")
+
+
+@prepared
+def _empty(item: Item) -> QuerySet[Seat, int]:
+    empty = Seat.objects.filter(item=item).exclude(state=Seat.State.FILLED)
+    return empty.values_list("pk", flat=True)
+
+
+@prepared_update
+def _hold(seat_id: int, reviewer_id: int, until: datetime) -> Change:
+    held = {"state": Seat.State.HELD, "reviewer": reviewer_id, "expires_at": until}
+    return Seat.objects.filter(pk=seat_id), held
+
+
+@prepared_update
+def _fill_held(item: Item, reviewer: User) -> Change:
+    held = Seat.objects.filter(item=item, state=Seat.State.HELD, reviewer=reviewer)
+    return held, _filled_by(reviewer)
+
+
+@prepared_update
+def _move(cursor_id: int, position: int, gold_in: int) -> Change:
+    return Cursor.objects.filter(pk=cursor_id), {"position": position, "gold_in": gold_in}

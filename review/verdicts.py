@@ -3,15 +3,17 @@
 from collections import Counter
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from annotator.models import Proposal, Question
 from projects.errors import BadInput, Conflict, NotAllowed
 from projects.models import Project, Role, User
+from projects.prepared import prepared
 from projects.roles import require_role
 from projects.text import clean_note
 from review.audits import judge_batch
-from review.models import Item, Seat, Verdict
-from review.seats import close_seats, lock_item
+from review.models import Item, Review, Verdict
+from review.seats import all_filled, close_seats, lock_item
 from review.topics import RISK, TOPICS
 
 BY_A_LEAD = (Verdict.Method.SETTLED, Verdict.Method.DIRECT)
@@ -21,23 +23,22 @@ OVERRULED_HIGH = "The votes go against a HIGH proposal, so a lead decides."
 @transaction.atomic(savepoint=False)
 def count_votes(item: Item) -> None:
     """Once every seat is filled, decide the item or mark it as a disagreement."""
-    item = lock_item(item.pk)
-    if item.referred_because or item.seats.exclude(state=Seat.State.FILLED).exists():
+    rule, item = item.project.rule, lock_item(item.pk)
+    if item.referred_because or not all_filled(item):
         return
-    cast = item.reviews.standing().exclude(vote=None)
-    votes = list(cast.values_list("vote__label", "blind_vote__label"))
-    label = _winner([now for now, _ in votes], item.project.rule)
+    votes = _votes(item)
+    label = _winner([now for now, _ in votes], rule)
     if label is None or (label != "HIGH" and _proposed_high(item)):
         conclude(item, None)
         return
-    if label != _winner([blind for _, blind in votes], item.project.rule):
+    if label != _winner([blind for _, blind in votes], rule):
         method = Verdict.Method.DISCUSSED
     elif all(blind == label for _, blind in votes):
         method = Verdict.Method.UNANIMOUS
     else:
         method = Verdict.Method.MAJORITY
     if item.verdict is None or (item.verdict.label, item.verdict.method) != (label, method):
-        conclude(item, item.verdicts.create(label=label, method=method))
+        conclude(item, Verdict.objects.create(item=item, label=label, method=method))
 
 
 def why_undecided(item: Item) -> str:
@@ -48,7 +49,7 @@ def why_undecided(item: Item) -> str:
 
 def unanimous_label(item: Item) -> str | None:
     """The label of all the votes, if they are all in and agree."""
-    if item.seats.exclude(state=Seat.State.FILLED).exists():
+    if not all_filled(item):
         return None
     return _winner(_labels(item), Project.Rule.UNANIMOUS)
 
@@ -95,7 +96,7 @@ def conclude(item: Item, verdict: Verdict | None) -> None:
 
 
 def _labels(item: Item) -> list[str]:
-    return list(item.reviews.standing().exclude(vote=None).values_list("vote__label", flat=True))
+    return [now for now, _ in _votes(item)]
 
 
 def _winner(labels: list[str], rule: str) -> str | None:
@@ -107,7 +108,17 @@ def _winner(labels: list[str], rule: str) -> str | None:
 
 
 def _proposed_high(item: Item) -> bool:
-    if item.topic != RISK:
-        return False
-    proposal = Proposal.objects.filter(action=item.action_id).last()
-    return proposal is not None and proposal.label == "HIGH"
+    return item.topic == RISK and _proposal(item.action_id) == ["HIGH"]
+
+
+@prepared
+def _proposal(action_id: int) -> QuerySet[Proposal, str]:
+    latest_first = Proposal.objects.filter(action=action_id).order_by("-pk")
+    return latest_first.values_list("label", flat=True)[:1]
+
+
+@prepared
+def _votes(item: Item) -> QuerySet[Review, tuple[str, str]]:
+    """Each as it is now, and as it was last given blind."""
+    cast = Review.objects.standing().filter(item=item).exclude(vote=None)
+    return cast.values_list("vote__label", "blind_vote__label")

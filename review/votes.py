@@ -2,8 +2,10 @@
 
 from collections.abc import Collection
 from datetime import timedelta
+from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotator.qualification import require_qualified
@@ -11,9 +13,10 @@ from projects.errors import Conflict
 from projects.guidelines import current_guideline
 from projects.labels import parse_reasons
 from projects.models import Project, Role, User
+from projects.prepared import Change, prepared, prepared_update
 from projects.text import clean_note
 from review import seats
-from review.models import Item, Review
+from review.models import Item, Review, Vote
 from review.topics import RISK, TOPICS
 from review.verdicts import BY_A_LEAD, count_votes
 
@@ -31,7 +34,9 @@ def lock_review(review: Review) -> Item:
     require_qualified(project, review.reviewer, Role.REVIEWER)
     seats.lock_cursor(project, review.reviewer, review.item.topic)
     item = seats.lock_item(review.item_id)
-    review.refresh_from_db(fields=["vote", "blind_vote", "revealed_at", "skipped", "set_aside"])
+    item.project = project
+    for name, value in _changeable(review.pk)[0].items():
+        setattr(review, name, value)
     return item
 
 
@@ -60,13 +65,13 @@ def cast_vote(
         raise Conflict(_SEEN)
 
     guideline = current_guideline(project)
-    review.vote = review.votes.create(
-        blind=blind, simulated=simulated, guideline=guideline, **given
+    review.vote = Vote.objects.create(
+        review=review, blind=blind, simulated=simulated, guideline=guideline, **given
     )
     if blind:
         review.blind_vote = review.vote
     review.skipped = False
-    review.save(update_fields=["vote", "blind_vote", "skipped"])
+    _point_to_votes(review.pk, review.vote, review.blind_vote_id)
     if not review.gold_label:
         count_votes(item)
     return True
@@ -102,3 +107,15 @@ def bring_back_skipped(project: Project, reviewer: User, topic: str = RISK) -> N
     lapsed = timezone.now() - timedelta(minutes=project.hold_minutes)
     skipped = reviewer.reviews.filter(item__project=project, item__topic=topic, skipped=True)
     skipped.update(skipped=False, shown_at=lapsed)
+
+
+@prepared
+def _changeable(review_id: int) -> QuerySet[Review, Any]:
+    fields = ("vote_id", "blind_vote_id", "revealed_at", "skipped", "set_aside")
+    return Review.objects.filter(pk=review_id).values(*fields)
+
+
+@prepared_update
+def _point_to_votes(review_id: int, vote: Vote, blind_vote_id: int | None) -> Change:
+    values = {"vote": vote, "blind_vote": blind_vote_id, "skipped": False}
+    return Review.objects.filter(pk=review_id), values
