@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from celery import Celery, signals
@@ -17,9 +18,13 @@ app.set_default()
 
 
 def _start_heartbeat(**_: Any) -> None:
-    from projects import workers  # Models cannot be imported before Celery has set Django up.
+    from exports import workshops  # Models cannot be imported before Celery has set Django up.
+    from projects import workers
 
-    chores = {workers.beat: workers.BEAT_SECONDS}
+    chores: dict[Callable[[], None], float] = {
+        workers.beat: workers.BEAT_SECONDS,
+        workshops.clear_abandoned: 600,
+    }
     threading.Thread(target=repeat, args=[chores, threading.Event()], daemon=True).start()
 
 
