@@ -1,4 +1,4 @@
-"""The folder in which a version's export is put together, on the machine that does so."""
+"""The folder in which an export is put together, on the machine that does so."""
 
 import shutil
 from collections.abc import Iterator
@@ -6,18 +6,19 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from django.conf import settings
+from django.db.models import Model
 from filelock import FileLock, Timeout
 
-from exports.models import Version
 from projects.locks import exclusively
 
 
 @contextmanager
-def workshop(version: Version) -> Iterator[Path]:
+def workshop(frozen: Model) -> Iterator[Path]:
     """An empty folder for one writer at a time, on whichever machine."""
-    folder = Path(settings.DATA_DIR, "exporting", str(version.pk))
+    name = f"{frozen._meta.model_name}-{frozen.pk}"
+    folder = Path(settings.DATA_DIR, "exporting", name)
     folder.parent.mkdir(exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")), exclusively(f"version-{version.pk}"):
+    with FileLock(folder.with_suffix(".lock")), exclusively(name):
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         try:
