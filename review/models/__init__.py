@@ -4,11 +4,13 @@ from review.models.answers import ImportedVote, Review, Verdict, Vote
 from review.models.matters import Matter
 from review.models.queue import Batch, Cursor, Item, Seat
 from review.models.remarks import Comment, Enquiry, Event, Example, Flag
+from review.models.reports import DatedReport
 
 __all__ = [
     "Batch",
     "Comment",
     "Cursor",
+    "DatedReport",
     "Enquiry",
     "Event",
     "Example",

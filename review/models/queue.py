@@ -72,7 +72,12 @@ class Item(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["project", "topic", "state"], name="items_by_state"),
-            models.Index(fields=["project"], condition=Q(in_gold_pool=True), name="gold_pool"),
+            # With the same columns, or SQLite would prefer the index above and read every item.
+            models.Index(
+                fields=["project", "topic", "state"],
+                condition=Q(in_gold_pool=True),
+                name="gold_pool",
+            ),
         ]
 
 
