@@ -72,7 +72,7 @@ class Pictures:
         digest = hashlib.sha256(content).hexdigest()
         if digest not in self._by_digest:
             try:
-                content, suffix, size = _checked(content)
+                content, suffix, size = checked_picture(content)
             except BadInput as error:
                 raise source.error(place, f"{name} {error}") from None
             offset = self._scratch.seek(0, 2)
@@ -81,7 +81,7 @@ class Pictures:
         return self._by_digest[digest]
 
 
-def _checked(content: bytes) -> tuple[bytes, str, tuple[int, int]]:
+def checked_picture(content: bytes) -> tuple[bytes, str, tuple[int, int]]:
     """The picture in a format that every browser shows, with its suffix and size."""
     if len(content) > limits.MAX_PICTURE_BYTES:
         raise BadInput(f"has over {limits.MAX_PICTURE_BYTES:,} bytes. Make it smaller.")
