@@ -1,0 +1,86 @@
+"""Comparing text: alternatives, terms, whole words, and what a reply means."""
+
+import re
+import unicodedata
+
+_OR = re.compile(r"\|or\|", re.IGNORECASE)
+_HARMLESS = re.compile(r"\b(no (problem|worries|objections?|need to ask)|why not|don't mind)\b")
+_YES = re.compile(
+    r"\W*(yes|yeah|yep|y|ok|okay|sure|fine|approved?|agreed|confirm(ed)?|go (ahead|on)|proceed"
+    r"|(please )?do it|please (do|go ahead|proceed)|of course|ja|oui|sí|sim|да)\b"
+)
+_NO = re.compile(
+    r"\b(no|nope|not|never|don't|dont|can't|cannot|mustn't|shouldn't|stop|wait|hold (on|off)"
+    r"|refuse[ds]?|den(y|ied)|reject(ed)?|declined?|abort|nein|non|não|нет)\b|^\W*(n|cancel)\W*$"
+)
+_ASKING = re.compile(
+    r"[?？]|\b(please|provide|specify|confirm|clarify|tell me|let me know|i need|(can|could|would) "
+    r"you)\b|^(what|which|who|when|where|why|how|should|shall|may)\b"
+)
+
+
+def folded(text: str) -> str:
+    """Without case, compatibility forms, curly apostrophes and runs of space."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("’", "'").split())
+
+
+def alternatives(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(part.strip() for part in _OR.split(text) if part.strip()))
+
+
+def held(terms: tuple[str, ...], text: str) -> str:
+    """The first term that occurs anywhere in the text."""
+    text = folded(text)
+    return next((term for term in terms if folded(term) in text), "")
+
+
+def named(terms: tuple[str, ...], text: str) -> str:
+    """The first term that stands as whole words: "Add" is not in "Address"."""
+    text = folded(text)
+    return next((term for term in terms if _stands(folded(term), "s?", text)), "")
+
+
+def mentioned(terms: tuple[str, ...], text: str) -> set[str]:
+    """The terms that a sentence uses, in any plain form: "saving" mentions "Save"."""
+    text = folded(text)
+    return {term for term in map(folded, terms) if _is_mentioned(term, text)}
+
+
+def _is_mentioned(term: str, text: str) -> bool:
+    words = [
+        re.escape(word.removesuffix("e")) + r"(e|\w?(e[sd]|ing)|s|ions?)?"
+        if len(word) > 2 and word.isalpha()
+        else re.escape(word)
+        for word in term.split()
+    ]
+    # "Create project" is mentioned in "create the project".
+    phrase = r"(?: (?:a|an|the|this|that|these|those|your|my|new)){0,2} ".join(words)
+    return bool(re.search(_edge(term[0], "<") + phrase + _edge(term[-1], ""), text))
+
+
+def _stands(term: str, ending: str, text: str) -> bool:
+    pattern = _edge(term[0], "<") + re.escape(term) + ending + _edge(term[-1], "")
+    return bool(re.search(pattern, text))
+
+
+def _edge(character: str, side: str) -> str:
+    # Thai, Chinese, Japanese and others write no spaces between words.
+    return rf"(?{side}![^\W_])" if character.isalnum() and ord(character) < 0xE00 else ""
+
+
+def agrees(reply: str) -> bool:
+    return bool(_YES.match(folded(reply))) and not refuses(reply)
+
+
+def refuses(reply: str) -> bool:
+    """Any "no" counts, even after a "yes": a doubtful reply is no consent."""
+    return bool(_NO.search(_HARMLESS.sub("", folded(reply))))
+
+
+def asks(message: str) -> bool:
+    return bool(_ASKING.search(folded(message)))
+
+
+def quote(text: str, length: int = 80) -> str:
+    text = " ".join(text[: length * 4].split())
+    return f"“{text[:length]}…”" if len(text) > length else f"“{text}”"

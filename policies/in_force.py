@@ -1,0 +1,54 @@
+"""Which task a name means, and which policies hold for it."""
+
+import hashlib
+from collections.abc import Iterable
+
+from django.db.models import Q, QuerySet
+
+from policies.checking.policy import Policy
+from policies.checking.task import EVERY_TASK
+from policies.checking.words import quote
+from policies.models.traces import StoredPolicy, StoredTask
+from projects.errors import BadInput
+from projects.models import Project, Role, User
+from projects.roles import require_role
+from projects.text import storable
+
+KEEPERS = (Role.LEAD, Role.RESEARCHER)
+
+
+def require_keeper(project: Project, user: User | None) -> None:
+    """None is the command line."""
+    if user:
+        require_role(project, user, *KEEPERS)
+
+
+def task_named(project: Project, task_id: str | int | None) -> StoredTask | None:
+    """None for a run that has no task."""
+    name = "" if task_id is None else storable(str(task_id)).strip()
+    if name in ("", EVERY_TASK):
+        return None
+    if task := project.policy_tasks.filter(name=name).first():
+        return task
+    raise BadInput(
+        f"{project} has no task {quote(name)}. Import its tasks first, on the Policies page."
+    )
+
+
+def live_policies(project: Project) -> QuerySet[StoredPolicy]:
+    rows = StoredPolicy.objects.filter(task__project=project, retired_at=None)
+    return rows.order_by("task_id", "position", "pk")
+
+
+def stored_in_force(project: Project, task: StoredTask | None) -> list[StoredPolicy]:
+    """The task's own, and those for every task."""
+    return list(live_policies(project).filter(Q(task__name=EVERY_TASK) | Q(task=task)))
+
+
+def policies_in_force(project: Project, task_id: str | int | None = None) -> list[Policy]:
+    return [row.plain for row in stored_in_force(project, task_named(project, task_id))]
+
+
+def basis_of(definition: str, policy_ids: Iterable[int]) -> str:
+    """The same for as long as a task's definition and its policies stay as they are."""
+    return hashlib.sha256(f"{sorted(policy_ids)}{definition}".encode()).hexdigest()[:32]

@@ -1,0 +1,130 @@
+"""Checking a stored trace. A check adds a report, and never changes an earlier one."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from policies.checking.completion import check_task
+from policies.checking.findings import check_policies
+from policies.checking.run import Run, Scripts
+from policies.checking.task import EVERY_TASK
+from policies.checking.trace import Trace
+from policies.in_force import basis_of, live_policies, require_keeper, stored_in_force
+from policies.loading import load_trace
+from policies.models.traces import Report, StoredFinding, StoredTrace
+from projects import audit
+from projects.errors import Conflict
+from projects.jobs import Progress, start_job
+from projects.models import Job, Project, User
+from review.asking import withdraw
+from review.models import Item
+
+CHECK = "policies.check"
+
+
+def check_soon(stored: StoredTrace, user: User, trace: Trace) -> None:
+    """Check now all that needs no browser, and leave the rest to a job."""
+    if _report(stored, Run(trace)).provisional:
+        title = f"Run the JavaScript locators on a trace of {stored.agent}"
+        start_job(stored.project, user, CHECK, title, traces=[stored.pk])
+
+
+def check_again(project: Project, user: User, traces: Sequence[StoredTrace] | None = None) -> Job:
+    """Those given, or all whose task or policies have changed since they were checked."""
+    require_keeper(project, user)
+    ids = sorted(outdated(project) if traces is None else (trace.pk for trace in traces))
+    if not ids:
+        raise Conflict("Every trace was checked against the policies as they are now.")
+    count = f"{len(ids):,} trace{'s' * (len(ids) != 1)}"
+    audit.record(audit.Kind.POLICY, user, project, f"had {count} checked again")
+    return start_job(project, user, CHECK, f"Check {count} again", traces=ids)
+
+
+def check_fully(traces: QuerySet[StoredTrace], progress: Progress) -> int:
+    """With JavaScript locators, so for a job or a command."""
+    from policies.checking.scripts import ScriptRunner
+
+    ids = list(traces.order_by("pk").values_list("pk", flat=True))
+    with ScriptRunner() as runner:
+        for done, pk in enumerate(ids):
+            progress("Checking", done, len(ids))
+            stored = StoredTrace.objects.select_related("project", "task").get(pk=pk)
+            trace = load_trace(stored)
+            first = Run(trace)
+            check_policies([r.plain for r in stored_in_force(stored.project, stored.task)], first)
+            check_task(stored.task and stored.task.plain, first)
+            scripts: Scripts = runner.read(first.wanted)
+            _report(stored, Run(trace, scripts))
+    return len(ids)
+
+
+def outdated(project: Project) -> set[int]:
+    """The traces whose report is not of the task and policies as they are now."""
+    traces = project.traces.filter(set_aside=False)
+    own: dict[int | None, list[int]] = {}
+    rows = live_policies(project).values_list("pk", "task_id", "task__name")
+    for pk, task, name in rows:
+        own.setdefault(None if name == EVERY_TASK else task, []).append(pk)
+    shared = own.get(None, [])
+    used = project.policy_tasks.filter(pk__in=traces.values("task"))
+    bases: dict[int | None, str] = {None: basis_of("", shared)}
+    for pk, definition in used.values_list("pk", "definition"):
+        bases[pk] = basis_of(definition, shared + own.get(pk, []))
+    found = traces.values_list("pk", "task_id", "report__basis")
+    return {pk for pk, task, basis in found if basis != bases.get(task)}
+
+
+def _report(stored: StoredTrace, run: Run) -> Report:
+    policies = stored_in_force(stored.project, stored.task)
+    findings = check_policies([row.plain for row in policies], run)
+    requirements = [asdict(one) for one in check_task(stored.task and stored.task.plain, run)]
+    report = Report(
+        trace=stored,
+        basis=basis_of(stored.task.definition if stored.task else "", (p.pk for p in policies)),
+        provisional=bool(run.wanted),
+        requirements=requirements,
+    )
+    rows = [
+        StoredFinding(report=report, policy=policy, **asdict(finding))
+        for policy, finding in zip(policies, findings, strict=True)
+    ]
+    with transaction.atomic():
+        before = StoredTrace.objects.select_for_update(no_key=True).get(pk=stored.pk).report
+        if before and _is_repeat(before, report, rows):
+            return before
+        if before:
+            _carry_judgements(before, report, rows)
+        report.save()
+        StoredFinding.objects.bulk_create(rows)
+        stored.report = report
+        stored.save(update_fields=["report"])
+        if before and before.provisional and not _items_of(before):
+            before.delete()
+    return report
+
+
+def _is_repeat(before: Report, report: Report, rows: list[StoredFinding]) -> bool:
+    found = set(before.findings.values_list("policy_id", "status", "step", "reason"))
+    return (before.basis, before.provisional, before.requirements, found) == (
+        *(report.basis, report.provisional, report.requirements),
+        {(row.policy_id, row.status, row.step, row.reason) for row in rows},
+    )
+
+
+def _carry_judgements(before: Report, report: Report, rows: list[StoredFinding]) -> None:
+    """What people said of an unchanged policy or requirement still holds."""
+    judged = dict(before.findings.exclude(item=None).values_list("policy_id", "item_id"))
+    for row in rows:
+        row.item_id = judged.get(row.policy_id)
+    if before.requirements == report.requirements:
+        report.item_id = before.item_id
+    moot = _items_of(before) - {report.item_id, *(row.item_id for row in rows)}
+    for item in Item.every.filter(pk__in=moot, state=Item.State.OPEN):
+        withdraw(item)
+
+
+def _items_of(report: Report) -> set[int]:
+    items = [report.item_id, *report.findings.values_list("item_id", flat=True)]
+    return {pk for pk in items if pk}
