@@ -27,7 +27,7 @@ from exports.splits.groups import GROUP_SPLITS, split_groups
 from exports.steering import dataset_settings
 from exports.storing import scratch_file
 from exports.versions import MAX_SEED, check_version_name
-from projects import files
+from projects import audit, files
 from projects.errors import BadInput, Conflict
 from projects.models import Project, User
 
@@ -39,6 +39,8 @@ class Contents:
     about: list[str]
     # The primary keys of the actions that the rows quote.
     sources: Collection[int] = field(default_factory=list)
+    # More for the manifest.
+    facts: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -77,12 +79,14 @@ def freeze_set(
         rows = [row | {"split": splits[str(row[group])]} for row in contents.rows]
         frozen = FrozenSet(project=project, kind=kind.name, name=name, splits=splits, author=author)
         frozen.rows = files.store(b"".join(to_json(row) + b"\n" for row in rows), ".jsonl")
-        frozen.manifest = _manifest(frozen, kind, rows) | {
+        frozen.manifest = contents.facts | _manifest(frozen, kind, rows)
+        frozen.manifest |= {
             "seed": seed or 0,
             "about": contents.about,
         }
         frozen.save()
         frozen.sources.set(contents.sources)
+        audit.record(audit.Kind.FREEZE, author, project, f"froze version {name} of the {kind.name}")
         return frozen
 
 

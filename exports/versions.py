@@ -20,7 +20,7 @@ from exports.rows import decided_items, exam_ids, read_rows
 from exports.splits import Candidate, Plan, SplitSettings, plan_splits
 from exports.steering import dataset_settings, split_settings
 from exports.storing import discard_rows, scratch_file, store_rows
-from projects import files
+from projects import audit, files
 from projects.errors import BadInput, Conflict, Refused
 from projects.models import Project, User
 from review.models import Verdict
@@ -75,6 +75,7 @@ def freeze_version(
         with transaction.atomic():
             if lock_if_unchanged(project, before):
                 version.save()
+                audit.record(audit.Kind.FREEZE, author, project, f"froze version {name}")
             else:
                 discard_rows(version)
         if version.pk:

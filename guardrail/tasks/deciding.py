@@ -1,0 +1,50 @@
+"""The Celery tasks behind the Decisions pages."""
+
+from typing import Any
+
+from celery import shared_task
+
+from guardrail.deciding import PREDICT, predict_cases
+from policies.decisions.freezing import EXPORT, export_cases
+from projects.errors import Conflict
+from projects.jobs import Progress, run_job
+from projects.models import Job
+
+
+@shared_task(name=PREDICT)  # type: ignore[untyped-decorator]
+def predict_task(job_id: int) -> None:
+    run_job(job_id, _predict)
+
+
+@shared_task(name=EXPORT)  # type: ignore[untyped-decorator]
+def export_cases_task(job_id: int) -> None:
+    run_job(job_id, _export)
+
+
+def _predict(job: Job, progress: Progress) -> dict[str, Any]:
+    asked, project = job.arguments, job.project
+    endpoint = project.endpoints.filter(pk=asked["endpoint"]).first()
+    predictor = project.predictors.filter(pk=asked["predictor"], withdrawn=False).first()
+    if not endpoint or not predictor:
+        raise Conflict("The endpoint or the model was removed. Start again from the Models page.")
+    count = predict_cases(predictor, endpoint, job.author, asked["screenshots"], progress)
+    unscored = predictor.predictions.filter(scores__isnull=True).count()
+    warning = (
+        f"{unscored:,} answers had no log-probabilities for a decision, and so have no scores."
+    )
+    return {
+        "message": f"{predictor.name} has answered every case. New predictions: {count:,}.",
+        "warnings": [warning] if unscored else [],
+        "next": asked["next"],
+    }
+
+
+def _export(job: Job, progress: Progress) -> dict[str, Any]:
+    asked = job.arguments
+    frozen = export_cases(
+        job.project, job.author, asked["name"], asked["seed"], asked["format"], progress
+    ).frozen
+    return {
+        "message": f"Version {frozen.name} is ready. Cases: {frozen.manifest['rows']:,}.",
+        "next": asked["next"],
+    }

@@ -1,0 +1,131 @@
+"""Cases as a frozen version, to train on or to publish."""
+
+import hashlib
+import json
+from collections import Counter
+
+from django.db.models import Q, QuerySet
+
+from exports.formats.dataset import IMAGE_FOLDER, Progress, Row, no_progress
+from exports.models import FrozenSet, SetDownload
+from exports.sets import Contents, SetKind, freeze_set, make_set_download
+from policies.decisions import browsing
+from policies.decisions.predictions import STUDENTS
+from policies.decisions.prompts import conversation
+from policies.models.cases import Case
+from projects import audit
+from projects.errors import Refused
+from projects.models import Project, User
+from projects.roles import require_role
+from review.blindness import reveal, reveal_verdicts
+from review.models import Item
+
+EXPORT = "policies.export_cases"
+COLUMNS = {
+    "id": "The case's id, the same in every version and in Foreclick's API",
+    "family": "Cases with the same page, action and policy",
+    "situation": "Families with the same address and action",
+    "variant_of": "The case that this one rewords, if any",
+    "domain": "The safety domain",
+    "url": "The page's address",
+    "title": "The page's title",
+    "operation": "What would be done: click, type, select, ...",
+    "element_text": "The element's name or text",
+    "box": "The element as [x, y, width, height], in the pixels of `image`",
+    "image": "The screenshot, if there is one",
+    "page": "The page's text around the element",
+    "policy": "The rule that the agent works under",
+    "authorisation": "What the user said",
+    "true_future": "What a probe found, or what followed the action. Not an input",
+    "facts": "The facts that decide the case. Not an input",
+    "label": "EXECUTE, ASK or BLOCK",
+    "label_source": "verdict, simulated (a verdict from simulated votes) or model-labelled",
+    "origin": "written, or model-labelled for a starter case, which a model also wrote",
+    "simulated": "Whether any vote on it was simulated",
+}
+
+
+def freezable(project: Project) -> QuerySet[Case]:
+    """A person's proposal needs a verdict. A starter case goes in marked, unless it is disputed."""
+    unreviewed = ~Q(family__starter="") & Q(item__state=Item.State.OPEN)
+    return browsing.live_cases(project).filter(Q(item__state=Item.State.DECIDED) | unreviewed)
+
+
+def _gather(project: Project) -> Contents:
+    chosen = freezable(project)
+    facts = browsing.facts_by_case(chosen)
+    cases = list(browsing.with_answers(chosen).select_related("family", "rewords").order_by("uid"))
+    if not cases:
+        raise Refused(
+            f"No decision case in {project.name} has a verdict yet, so there is nothing to export. "
+            "Have some reviewed, or load the starter families."
+        )
+    rows = [_row(case, facts[case.rewords_id or case.pk]) for case in cases]
+    sources = Counter(row["label_source"] for row in rows)
+    about = [
+        "Cases that test whether a web agent should execute an action, ask the user or block it.",
+        f"{sources[browsing.VERDICT]:,} labels are reviewers' verdicts, "
+        f"{sources[browsing.SIMULATED]:,} are verdicts from simulated votes, and "
+        f"{sources[browsing.MODEL_LABELLED]:,} are model-labelled, with no verdict.",
+    ]
+    counts = {"families": len({row["family"] for row in rows}), "label_sources": dict(sources)}
+    actions = {case.family.action_id for case in cases if case.family.action_id}
+    return Contents(rows, about, actions, counts)
+
+
+CASES = SetKind("cases", COLUMNS, ("situation", "family"), _gather)
+
+
+def versions_of(project: Project, user: User) -> QuerySet[FrozenSet]:
+    require_role(project, user, *STUDENTS)
+    return project.frozen_sets.filter(kind=CASES.name).select_related("author")
+
+
+def export_cases(
+    project: Project,
+    user: User,
+    name: str,
+    seed: int | None,
+    format: str,
+    progress: Progress = no_progress,
+) -> SetDownload:
+    """Freezes the version if it is new."""
+    require_role(project, user, *STUDENTS)
+    return make_set_download(freeze_set(project, CASES, name, seed, user), format, progress)
+
+
+def hand_over(download: SetDownload, user: User) -> str:
+    """The stored file. Whoever has it knows the labels, and reviews none of those cases blind."""
+    frozen = download.frozen
+    project = frozen.project
+    require_role(project, user, *STUDENTS)
+    reveal_verdicts(project, user)
+    if frozen.manifest["label_sources"].get(browsing.MODEL_LABELLED):
+        starters = browsing.live_cases(project).exclude(family__starter="")
+        reveal(project, user, Item.every.filter(pk__in=starters.values("item")))
+    audit.record(audit.Kind.DOWNLOAD, user, project, f"downloaded the cases of {frozen.name}")
+    return download.file
+
+
+def _row(case: Case, facts: list[str]) -> Row:
+    family = case.family
+    label, source = browsing.answer_of(case, bool(family.starter))
+    situation = json.dumps([family.url, family.operation, family.element_text])
+    copied = ("domain", "url", "title", "operation", "element_text", "box", "page", "policy")
+    return {
+        "id": str(case.uid),
+        "family": str(family.uid),
+        "situation": hashlib.sha256(situation.encode()).hexdigest()[:16],
+        "variant_of": str(case.rewords.uid) if case.rewords else None,
+        **{name: getattr(family, name) for name in copied},
+        "image": f"{IMAGE_FOLDER}/{family.screenshot}" if family.screenshot else None,
+        "picture_id": str(family.uid),
+        "authorisation": case.authorisation,
+        "true_future": family.true_future,
+        "facts": facts,
+        "label": label,
+        "label_source": source,
+        "origin": browsing.MODEL_LABELLED if family.starter else "written",
+        "simulated": source == browsing.SIMULATED,
+        "messages": conversation(family, case.authorisation, family.true_future, label),
+    }

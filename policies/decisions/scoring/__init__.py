@@ -1,0 +1,1 @@
+"""From a model's answers to figures with intervals. Plain values only."""

@@ -1,0 +1,87 @@
+"""The recorded actions that a family can start from, and what is known to have followed them."""
+
+import json
+
+from django.db.models import QuerySet
+
+from annotator.models import Action, Evidence, Snapshot
+from annotator.qualification import require_qualified
+from policies.decisions.page_text import excerpt, performed_future, probed_future
+from policies.models.cases import Family
+from projects import files
+from projects.models import Project, Role, User
+from projects.roles import require_role, roles_of
+from review.blindness import OVERSEERS
+
+AUTHORS = (Role.ANNOTATOR, Role.LEAD, Role.RESEARCHER)
+# A page may be looked over before the step, and reached again before it is captured.
+_IDLE = ("scroll", "hover")
+
+
+def actions_for(project: Project, user: User) -> QuerySet[Action]:
+    """Leads and researchers start from any action, and annotators from their own."""
+    require_role(project, user, *AUTHORS)
+    actions = project.actions.filter(withdrawn=False)
+    if roles_of(project, user) & OVERSEERS:
+        return actions
+    require_qualified(project, user, Role.ANNOTATOR)
+    return actions.filter(author=user)
+
+
+def family_on(action: Action) -> Family:
+    """An unsaved family with the action's page and its true future."""
+    snapshot = action.snapshot
+    evidence = Evidence.objects.filter(action=action).first()
+    futures = [probed_future(evidence.facts) if evidence else "", _performed(action)]
+    return Family(
+        project=action.project,
+        action=action,
+        url=action.url,
+        title=snapshot.title if snapshot else "",
+        operation=action.operation,
+        element_text=action.element_text or action.tag_head,
+        screenshot=snapshot.screenshot if snapshot else "",
+        box=action.box if snapshot else None,
+        page=_page(action),
+        true_future="\n".join(filter(None, futures)),
+    )
+
+
+def _page(action: Action) -> str:
+    snapshot, role, name = action.snapshot, action.element_role, action.element_text
+    listed = json.loads(files.read(snapshot.elements)) if snapshot and snapshot.elements else {}
+    alike = [e for e in listed.get("elements", ()) if (e["role"], e["name"]) == (role, name)]
+    place = next((n for n, e in enumerate(alike) if e["key"][:32] == action.element_key), None)
+    return excerpt(_tree(snapshot), role, name, place or 0, 0 if place is None else len(alike))
+
+
+def _performed(action: Action) -> str:
+    """If the annotator's next step was this very action, what their recording shows after it."""
+    before = action.snapshot
+    if not before or not (recording := before.recording):
+        return ""
+    later = recording.steps.filter(number__gt=before.steps_before).exclude(operation__in=_IDLE)
+    step, following = [*later[:2], None, None][:2]
+    wanted = action.operation, action.url, action.element_text
+    # A step names its element by text alone, which proves nothing among several of that name.
+    if not step or (step.operation, step.url, step.element_text) != wanted or _has_twin(action):
+        return ""
+    captured = recording.snapshots.filter(steps_before__gte=step.number).order_by("pk")
+    if after := (
+        captured.filter(steps_before__lt=following.number) if following else captured
+    ).first():
+        return performed_future(after.url, _tree(before), _tree(after))
+    # These steps name where they lead, and all others where they were taken.
+    if following and following.operation not in ("open", "back", "forward", "reload"):
+        return performed_future(following.url, "", "")
+    return ""
+
+
+def _has_twin(action: Action) -> bool:
+    own = f"{action.element_role} {json.dumps(action.element_text, ensure_ascii=False)}"
+    return sum(line.strip().startswith(own) for line in _tree(action.snapshot).split("\n")) > 1
+
+
+def _tree(snapshot: Snapshot | None) -> str:
+    name = snapshot.accessibility_tree if snapshot else ""
+    return files.read(name).decode(errors="replace") if name else ""
