@@ -9,9 +9,9 @@ from review.blindness import OVERSEERS, reveal_all_so_far
 
 
 @transaction.atomic
-def change_roles(project: Project, user: User, roles: list[str]) -> None:
+def change_roles(project: Project, user: User, roles: list[str], by: User | None = None) -> None:
     oversaw = roles_of(project, user) & OVERSEERS
-    set_roles(project, user, roles)
+    set_roles(project, user, roles, by)
     if oversaw and not roles_of(project, user) & OVERSEERS:
         reveal_all_so_far(project, user)
     if Role.ANNOTATOR not in roles:
