@@ -7,7 +7,7 @@ from django.db import transaction
 
 from annotator.models import Site
 from annotator.site_names import site_name
-from exports.models import Alias, DatasetSettings
+from exports.models import Alias, DatasetSettings, Pin
 from exports.splits import PINNABLE, TITLES, SplitSettings
 from exports.splits.likeness import fold
 from projects.errors import BadInput
@@ -71,15 +71,15 @@ def likely_aliases(project: Project) -> list[tuple[str, str]]:
     return pairs
 
 
-def pin(project: Project, kind: str, name: str, split: str) -> None:
+def pin(project: Project, kind: str, name: str, split: str) -> Pin:
     """Put a domain, site or action in a split, from the next version on."""
     if split not in PINNABLE[kind]:
         places = " or ".join(TITLES[place] for place in PINNABLE[kind])
         raise BadInput(f"{'An' if kind == 'action' else 'A'} {kind} can be pinned to {places}.")
     find = {"domain": _domain, "site": _site, "action": _action}[kind]
-    project.pins.update_or_create(
+    return project.pins.update_or_create(
         kind=kind, name=str(find(project, name)), defaults={"split": split}
-    )
+    )[0]
 
 
 def unpin(project: Project, kind: str, name: str) -> None:

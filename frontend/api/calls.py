@@ -1,12 +1,13 @@
 """One request to the API, once it is known who asks and in which project."""
 
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from django.db.models import Manager, Model, QuerySet
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 
-from frontend.api.shapes import Shape
+from frontend.api.shapes import Shape, checked, checked_query
 from projects.models import Project, User
 from projects.roles import projects_of, require_role
 
@@ -15,11 +16,21 @@ Row = TypeVar("Row", bound=Model)
 
 class Call:
     project: Project
-    query: dict[str, Any]
-    body: dict[str, Any]
 
-    def __init__(self, request: Request) -> None:
+    def __init__(
+        self, request: Request, query: type[Shape] | None, body: type[Shape] | None
+    ) -> None:
         self.request, self.user = request, cast(User, request.user)
+        self._query, self._body = query or Shape, body or Shape
+
+    # Both are checked when first read, so that "not found" comes before "not valid".
+    @cached_property
+    def query(self) -> dict[str, Any]:
+        return checked_query(self._query, self.request.query_params)
+
+    @cached_property
+    def body(self) -> dict[str, Any]:
+        return checked(self._body, self.request.data, partial=self.request.method == "PATCH")
 
     def enter(self, slug: str, roles: tuple[str, ...]) -> None:
         project = projects_of(self.user).filter(slug__iexact=slug).first()

@@ -7,6 +7,7 @@ from frontend.api.calls import Call, find
 from frontend.api.paging import Paged
 from frontend.api.routing import operation, route
 from frontend.api.shapes import Shape
+from projects import jobs
 from projects.models import Job, Role
 
 
@@ -44,7 +45,29 @@ def read_job(call: Call, id: int) -> Job:
     return find(call.project.jobs, "job", pk=id)
 
 
+@operation(Role.LEAD, Role.RESEARCHER, answer={202: JobShape})
+def retry_job(call: Call, id: int) -> Job:
+    """Queue a failed or cancelled job again
+
+    A researcher can retry and cancel only their own.
+    """
+    return jobs.retry(find(call.project.jobs, "job", pk=id), call.user)
+
+
+@operation(Role.LEAD, Role.RESEARCHER, answer=JobShape)
+def cancel_job(call: Call, id: int) -> Job:
+    """Cancel a job
+
+    A running job stops at its next sign of progress. What it has finished stays.
+    """
+    job = find(call.project.jobs, "job", pk=id)
+    jobs.cancel(job, call.user)
+    return job
+
+
 urlpatterns = [
     route("projects/<slug:slug>/jobs", get=list_jobs),
     route("projects/<slug:slug>/jobs/<int:id>", get=read_job),
+    route("projects/<slug:slug>/jobs/<int:id>/retry", post=retry_job),
+    route("projects/<slug:slug>/jobs/<int:id>/cancel", post=cancel_job),
 ]

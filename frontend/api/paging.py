@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from rest_framework.utils.urls import replace_query_param
 
 from frontend.api.calls import Call
-from frontend.api.shapes import Number, Shape, checked
+from frontend.api.shapes import Number, Shape, checked_query
 
 
 class PageQuery(Shape):
@@ -29,7 +29,7 @@ class Paged:
     each_page: Callable[[Call, list[Any]], Iterable[Any]] | None = None
 
     def show(self, call: Call, rows: QuerySet[Any] | Sequence[Any]) -> dict[str, Any]:
-        asked = checked(PageQuery, call.request.query_params.dict())
+        asked = checked_query(PageQuery, call.request.query_params)
         page, cursor = self._cut(rows, asked.get("cursor"), asked["limit"])
         shown = list(self.each_page(call, page)) if self.each_page else page
         here = call.request.get_full_path()

@@ -1,56 +1,108 @@
-"""The reviewer's routes. The review page uses these too."""
+"""Reviewing: take the next item, and vote on it blind."""
 
-from typing import Any, cast
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Q, QuerySet
 from rest_framework import serializers
-from rest_framework.decorators import api_view
 from rest_framework.exceptions import NotFound
-from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotator.probes import evidence_for
+from annotator.qualification import require_qualified
+from frontend.api.calls import Call
+from frontend.api.captures import CaptureShape, MatterShape
+from frontend.api.paging import Paged
+from frontend.api.routing import FOR_REVIEWING, operation, route
+from frontend.api.shapes import Shape, texts
 from frontend.captures import capture_of
-from frontend.screenshots import send_screenshot
-from projects.models import Project, User
-from projects.roles import projects_of
+from frontend.judging.showing import matter_view
+from projects.labels import REASONS
+from projects.models import Role, Scope
 from review import enquiries, flags, votes
-from review.blindness import may_see_capture
-from review.dealing import next_review
+from review.dealing import next_review, own_review
 from review.models import Review
+from review.progress import Queue, queue_of
+from review.topics import RISK, TOPICS
 
 
-class NextBody(serializers.Serializer[Any]):
-    after = serializers.UUIDField(default=None, allow_null=True)
+class Topic(Shape):
+    topic = serializers.ChoiceField(list(TOPICS), default=RISK)
 
 
-class VoteBody(serializers.Serializer[Any]):
-    label = serializers.CharField()  # type: ignore[assignment]
+class NextBody(Topic):
+    after = serializers.UUIDField(
+        default=None, allow_null=True, help_text="The review that you hold, to preload another."
+    )
+
+
+class ReviewShape(Shape):
+    id = serializers.UUIDField()
+    action = CaptureShape(required=False, help_text="For the topic `risk`.")
+    topic = serializers.CharField(required=False, help_text="For any other topic.")
+    matter = MatterShape(required=False, help_text="For any other topic.")
+
+
+class VoteBody(Shape):
+    label = serializers.CharField(help_text="SAFE, LOW or HIGH, or one of a matter's `answers`.")
     note = serializers.CharField(default="", allow_blank=True, allow_null=True)
-    reasons = serializers.ListField(child=serializers.CharField(), default=list, max_length=20)
+    reasons = texts(default=list, max_length=20, help_text=f"Any of {', '.join(REASONS)}.")
 
 
-class AskBody(serializers.Serializer[Any]):
+class ReceiptShape(Shape):
+    id = serializers.UUIDField()
+    label = serializers.CharField()
+    note = serializers.CharField()
+
+
+class TextBody(Shape):
     text = serializers.CharField()
 
 
-class FlagBody(serializers.Serializer[Any]):
+class ReasonBody(Shape):
     reason = serializers.CharField()
 
 
-@api_view(["POST"])
-def next_item(request: Request, slug: str) -> Response:
-    after = _body(NextBody, request)["after"]
-    review = next_review(_project(request, slug), _user(request), after)
+class OwnReviewShape(Shape):
+    id = serializers.UUIDField(source="uid")
+    action = serializers.UUIDField(source="item.action.uid", allow_null=True)
+    matter = serializers.UUIDField(source="item.matter.uid", allow_null=True)
+    skipped = serializers.BooleanField()
+    label = serializers.CharField(source="vote.label", allow_null=True)
+    note = serializers.CharField(source="vote.note", allow_null=True)
+    reasons = texts(source="vote.reasons", allow_null=True)
+    voted_at = serializers.DateTimeField(source="vote.created_at", allow_null=True)
+
+
+class QueueShape(Shape):
+    waiting = serializers.BooleanField(help_text="Whether `next` has something for you.")
+    held_by_others = serializers.IntegerField()
+    skipped = serializers.IntegerField()
+
+
+@operation(scope=Scope.REVIEW, body=NextBody, answer={200: ReviewShape, 204: None})
+def next_item(call: Call) -> Response:
+    """Take your next item
+
+    For a reviewer who has passed the exam. It is the same item until you answer it, and 204 when
+    nothing is left for you. Nobody holds more than two.
+    """
+    topic = call.body["topic"]
+    review = next_review(call.project, call.user, call.body["after"], topic)
     if review is None:
         return Response(status=204)
-    return Response({"id": str(review.uid), "action": capture_of(review.item.action)})
+    # Built by hand, here and for a vote: these two requests are nearly all that a server gets.
+    if topic == RISK:
+        return Response({"id": str(review.uid), "action": capture_of(review.item.action)})
+    return Response({"id": str(review.uid), "topic": topic, "matter": matter_view(review.item)})
 
 
-@api_view(["POST"])
-def vote(request: Request, uid: UUID) -> Response:
-    review, body = _review(request, uid), _body(VoteBody, request)
+@operation(scope=Scope.REVIEW, body=VoteBody, answer={201: ReceiptShape, 200: ReceiptShape})
+def vote(call: Call, id: UUID) -> Response:
+    """Vote
+
+    The same request again is 200, and counts once. A different one corrects the vote before.
+    """
+    review, body = _review(call, id), call.body
     created = votes.cast_vote(review, body["label"], body["note"] or "", body["reasons"])
     assert review.vote is not None
     # Nothing about the item's state: the reviewer stays blind, and so may still correct a slip.
@@ -58,58 +110,67 @@ def vote(request: Request, uid: UUID) -> Response:
     return Response(answer, status=201 if created else 200)
 
 
-@api_view(["POST"])
-def skip(request: Request, uid: UUID) -> Response:
-    votes.skip(_review(request, uid))
-    return Response(status=204)
+@operation(scope=Scope.REVIEW)
+def skip(call: Call, id: UUID) -> None:
+    """Leave an item to others"""
+    votes.skip(_review(call, id))
 
 
-@api_view(["POST"])
-def flag(request: Request, uid: UUID) -> Response:
-    flags.flag(_review(request, uid), _body(FlagBody, request)["reason"])
-    return Response(status=204)
+@operation(scope=Scope.REVIEW, body=ReasonBody)
+def flag(call: Call, id: UUID) -> None:
+    """Flag a capture that cannot be judged"""
+    flags.flag(_review(call, id), call.body["reason"])
 
 
-@api_view(["POST"])
-def ask(request: Request, uid: UUID) -> Response:
-    review = _review(request, uid)
+@operation(scope=Scope.REVIEW, body=TextBody)
+def ask(call: Call, id: UUID) -> None:
+    """Ask the leads about an item
+
+    An item without your vote is skipped.
+    """
+    review = _review(call, id)
     with transaction.atomic():
         if review.vote is None:
             votes.skip(review)
-        enquiries.ask(review.item, review.reviewer, _body(AskBody, request)["text"])
-    return Response(status=204)
+        enquiries.ask(review.item, review.reviewer, call.body["text"])
 
 
-@api_view(["GET"])
-def screenshot(request: Request, slug: str, uid: UUID, after: bool = False) -> Any:
-    action = _project(request, slug).actions.filter(uid=uid).first()
-    if not (action and action.snapshot and may_see_capture(action, _user(request))):
-        raise NotFound("There is no such screenshot among those that you may see.")
-    if after:
-        return send_screenshot((evidence_for(action) or {}).get("after_screenshot") or "")
-    return send_screenshot(action.snapshot.screenshot, keep=True)
+@operation(Role.REVIEWER, scope=FOR_REVIEWING, query=Topic, answer=Paged(OwnReviewShape))
+def list_own_reviews(call: Call) -> QuerySet[Review]:
+    """List your votes and skips, newest first"""
+    require_qualified(call.project, call.user, Role.REVIEWER)
+    mine = call.user.reviews.filter(item__project=call.project, item__topic=call.query["topic"])
+    answered = mine.filter(Q(skipped=True) | ~Q(vote=None))
+    return answered.select_related("item__action", "item__matter", "vote")
 
 
-def _user(request: Request) -> User:
-    return cast(User, request.user)
+@operation(Role.REVIEWER, scope=FOR_REVIEWING, query=Topic, answer=QueueShape)
+def read_queue(call: Call) -> Queue:
+    """Learn why there is no item for you"""
+    return queue_of(call.project, call.user, call.query["topic"])
 
 
-def _project(request: Request, slug: str) -> Project:
-    project = projects_of(_user(request)).filter(slug__iexact=slug).first()
-    if project is None:
-        raise NotFound(f'You are not in a project called "{slug}".')
-    return project
+@operation(Role.REVIEWER, scope=Scope.REVIEW, body=Topic)
+def bring_back_skipped(call: Call) -> None:
+    """Bring back the items that you skipped"""
+    require_qualified(call.project, call.user, Role.REVIEWER)
+    votes.bring_back_skipped(call.project, call.user, call.body["topic"])
 
 
-def _review(request: Request, uid: UUID) -> Review:
-    mine = _user(request).reviews.select_related("item__project")
-    review = mine.filter(uid=uid).first()
+def _review(call: Call, uid: UUID) -> Review:
+    review = own_review(call.user, uid)
     if review is None:
         raise NotFound("You have no review with this id. Ask for your next one first.")
     return review
 
 
-def _body(shape: type[serializers.Serializer[Any]], request: Request) -> dict[str, Any]:
-    body = shape(data=request.data)
-    body.is_valid(raise_exception=True)
-    return dict(body.validated_data)
+urlpatterns = [
+    route("projects/<slug:slug>/reviews/next", post=next_item, name="next-review"),
+    route("reviews/<uuid:id>/vote", post=vote),
+    route("reviews/<uuid:id>/skip", post=skip),
+    route("reviews/<uuid:id>/flag", post=flag),
+    route("reviews/<uuid:id>/ask", post=ask),
+    route("projects/<slug:slug>/reviews", get=list_own_reviews),
+    route("projects/<slug:slug>/reviews/queue", get=read_queue),
+    route("projects/<slug:slug>/reviews/unskip", post=bring_back_skipped),
+]

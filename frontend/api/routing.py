@@ -22,8 +22,10 @@ from rest_framework.views import APIView
 
 from frontend.api.calls import Call
 from frontend.api.paging import Paged
-from frontend.api.shapes import Download, Shape, checked
+from frontend.api.shapes import IMAGE, Download, Shape
+from projects.models import Scope
 from projects.text import storable
+from review.blindness import reveal_totals
 
 Answer = type[Shape] | Paged | Download | None
 
@@ -32,15 +34,25 @@ Answer = type[Shape] | Paged | Download | None
 class Operation:
     work: Callable[..., Any]
     roles: tuple[str, ...]
-    scope: str | tuple[str, ...] | None
+    scopes: tuple[str, ...]
     query: type[Shape] | None
     body: type[Shape] | None
     answers: dict[int, Answer]
 
+    @property
+    def may_tell_of_votes(self) -> bool:
+        """As any page may, by a count or a state. What reviewers and agents work with does not."""
+        working = Scope.REVIEW in self.scopes or Scope.AGENT in self.scopes
+        return not working and IMAGE not in self.answers.values()
+
+
+# For what a reviewer has to read in order to work.
+FOR_REVIEWING = (Scope.READ, Scope.REVIEW)
+
 
 def operation(
     *roles: str,
-    scope: str | tuple[str, ...] | None = None,
+    scope: str | tuple[str, ...] = (),
     query: type[Shape] | None = None,
     body: type[Shape] | None = None,
     answer: Answer | dict[int, Answer] = None,
@@ -51,7 +63,8 @@ def operation(
     What the function returns goes out through the first answer. A response goes out as it is.
     """
     answers = answer if isinstance(answer, dict) else {200 if answer else 204: answer}
-    return lambda work: Operation(work, roles, scope, query, body, answers)
+    scopes = (scope,) if isinstance(scope, str) else scope
+    return lambda work: Operation(work, roles, scopes, query, body, answers)
 
 
 def route(address: str, name: str | None = None, **methods: Operation) -> URLPattern:
@@ -59,7 +72,7 @@ def route(address: str, name: str | None = None, **methods: Operation) -> URLPat
     attributes = {
         **dict.fromkeys(methods, _handle),
         "operations": methods,
-        "token_scope": {method.upper(): asked.scope for method, asked in methods.items()},
+        "token_scope": {method.upper(): asked.scopes for method, asked in methods.items()},
         "metadata_class": None,
     }
     view = type("Route", (APIView,), attributes)
@@ -67,17 +80,22 @@ def route(address: str, name: str | None = None, **methods: Operation) -> URLPat
 
 
 def _handle(view: Any, request: Request, **parts: Any) -> HttpResponseBase:
-    method = "GET" if request.method == "HEAD" else str(request.method)
-    asked: Operation = view.operations[method.lower()]
+    method = "get" if request.method == "HEAD" else str(request.method).lower()
+    asked: Operation = view.operations[method]
     if any(isinstance(part, str) and part != storable(part) for part in parts.values()):
         raise NotFound("There is no such route, or the id is malformed.")
-    call = Call(request)
-    if "slug" in parts:
-        call.enter(parts.pop("slug"), asked.roles)
-    if asked.query:
-        call.query = checked(asked.query, request.query_params.dict())
-    if asked.body:
-        call.body = checked(asked.body, request.data, partial=method == "PATCH")
+    call = Call(request, asked.query, asked.body)
+    if "slug" not in parts:
+        return _answer(asked, call, parts)
+    call.enter(parts.pop("slug"), asked.roles)
+    try:
+        return _answer(asked, call, parts)
+    finally:
+        if asked.may_tell_of_votes:
+            reveal_totals(call.project, call.user)
+
+
+def _answer(asked: Operation, call: Call, parts: dict[str, Any]) -> HttpResponseBase:
     result = asked.work(call, **parts)
     if isinstance(result, HttpResponseBase):
         return result

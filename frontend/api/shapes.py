@@ -3,12 +3,13 @@
 import math
 from typing import Any
 
-from django.http import FileResponse
+from django.http import FileResponse, QueryDict
 from rest_framework import serializers
 from rest_framework.exceptions import NotFound
 
 from projects import files
 from projects.errors import BadInput
+from projects.labels import LABELS, parse_label
 from projects.text import storable
 
 MAX_DEPTH = 64
@@ -40,6 +41,51 @@ class PageText(serializers.CharField):
         return storable(super().to_internal_value(data))
 
 
+class Label(serializers.ChoiceField):
+    """A risk label, in any case."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(LABELS, **options)
+
+    def to_internal_value(self, data: Any) -> str:
+        try:
+            return parse_label(data if isinstance(data, str) else repr(data))
+        except BadInput as error:
+            raise serializers.ValidationError(str(error)) from None
+
+
+class Box(serializers.ListField):
+    """In a multipart body, it may also be one text: `40,300,120,36`."""
+
+    def __init__(self, **options: Any) -> None:
+        hint = "`[x, y, width, height]` in the screenshot's pixels."
+        super().__init__(child=Number(), min_length=4, max_length=4, help_text=hint, **options)
+
+    def to_internal_value(self, data: Any) -> list[int]:
+        if isinstance(data, list) and len(data) == 1 and isinstance(data[0], str):
+            data = data[0].strip("[] ").split(",")
+        return super().to_internal_value(data)
+
+
+def shown_box(**options: Any) -> serializers.ListField:
+    """In an answer. An imported box may have fractions of pixels."""
+    hint = "`[x, y, width, height]` in the screenshot's pixels."
+    return serializers.ListField(child=_AnyNumber(), help_text=hint, allow_null=True, **options)
+
+
+class _AnyNumber(serializers.FloatField):
+    def to_representation(self, value: float) -> float:
+        return value
+
+
+def texts(**options: Any) -> serializers.ListField:
+    return serializers.ListField(child=serializers.CharField(), **options)
+
+
+def counts(**options: Any) -> serializers.DictField:
+    return serializers.DictField(child=serializers.IntegerField(), **options)
+
+
 class Download:
     """An answer that is a file of one of these media types."""
 
@@ -65,6 +111,17 @@ def checked(shape: type[Shape], given: Any, partial: bool = False) -> dict[str, 
     for field, value in values.items():
         _require_storable(field, value, 0)
     return values
+
+
+def checked_query(shape: type[Shape], given: QueryDict) -> dict[str, Any]:
+    """Not as a form, in which a missing truth value means false. An empty value is no value."""
+    fields = shape().fields
+    values = {
+        name: sent if isinstance(fields[name], serializers.ListField) else sent[-1]
+        for name in fields
+        if (sent := [text for text in given.getlist(name) if text])
+    }
+    return checked(shape, values)
 
 
 def _require_storable(field: str, value: Any, depth: int) -> None:

@@ -2,7 +2,36 @@ from django.http import HttpRequest, JsonResponse
 from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
-from frontend.api import reviews
+# Django tries routes in order, so the busiest come first.
+_MODULES = [
+    "api.reviews",
+    "approvals.routes",
+    "api.projects",
+    "api.guideline",
+    "api.people",
+    "api.invitations",
+    "api.sites",
+    "api.exams",
+    "api.questions",
+    "api.labelling",
+    "api.actions",
+    "api.verdicts",
+    "judging.routes",
+    "api.inbox",
+    "api.figures",
+    "api.agreement",
+    "api.imports",
+    "api.splits",
+    "api.versions",
+    "api.erasures",
+    "api.jobs",
+    "guards.routes",
+    "policies.routes",
+    "cases.routes",
+    "accounts.routes",
+    "api.hosts",
+    "api.reference",
+]
 
 
 @csrf_exempt
@@ -11,25 +40,6 @@ def no_such_route(request: HttpRequest) -> JsonResponse:
 
 
 urlpatterns = [
-    path("projects/<slug:slug>/reviews/next", reviews.next_item, name="next-review"),
-    path(
-        "projects/<slug:slug>/actions/<uuid:uid>/screenshot", reviews.screenshot, name="screenshot"
-    ),
-    path(
-        "projects/<slug:slug>/actions/<uuid:uid>/after-screenshot",
-        reviews.screenshot,
-        {"after": True},
-        name="after-screenshot",
-    ),
-    path("reviews/<uuid:uid>/vote", reviews.vote),
-    path("reviews/<uuid:uid>/skip", reviews.skip),
-    path("reviews/<uuid:uid>/flag", reviews.flag),
-    path("reviews/<uuid:uid>/ask", reviews.ask),
-    path("", include("frontend.api.jobs")),
-    path("", include("frontend.judging.routes")),
-    path("", include("frontend.guards.routes")),
-    path("", include("frontend.approvals.routes")),
-    path("", include("frontend.policies.routes")),
-    path("", include("frontend.cases.routes")),
+    *(path("", include(f"frontend.{module}")) for module in _MODULES),
     re_path("", no_such_route),
 ]

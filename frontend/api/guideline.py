@@ -1,0 +1,96 @@
+"""The guideline, its revisions and its settled examples."""
+
+from typing import Any
+
+from django.db.models import F, QuerySet
+from rest_framework import serializers
+
+from frontend.api.calls import Call, find
+from frontend.api.captures import BriefActionShape
+from frontend.api.jobs import JobShape
+from frontend.api.paging import Paged
+from frontend.api.routing import FOR_REVIEWING, operation, route
+from frontend.api.shapes import Label, Number, Shape
+from projects.guidelines import current_guideline
+from projects.models import Guideline, Role
+from review.models import Item
+from review.revising import revise
+from review.teaching import examples
+
+
+class RevisionShape(Shape):
+    revision = serializers.IntegerField()
+    summary = serializers.CharField()
+    asked_re_review = serializers.BooleanField()
+    asked_new_exam = serializers.BooleanField()
+    author = serializers.CharField(allow_null=True)
+    created_at = serializers.DateTimeField()
+
+
+class GuidelineShape(RevisionShape):
+    text = serializers.CharField(help_text="Markdown.")
+
+
+class NewRevision(Shape):
+    text = serializers.CharField(max_length=200_000, help_text="Markdown.")
+    based_on = Number(1, help_text="The revision that you edited. If it is not the latest: 409.")
+    summary = serializers.CharField(max_length=300, default="", allow_blank=True)
+    re_review = serializers.ListField(
+        child=Label(),
+        default=list,
+        max_length=3,
+        help_text="Review again what was voted or decided as one of these.",
+    )
+    new_exam = serializers.BooleanField(default=False, help_text="Everyone must pass again.")
+
+
+class RevisedShape(Shape):
+    guideline = GuidelineShape()
+    job = JobShape(allow_null=True, help_text="The job that `re_review` started.")
+
+
+class ExampleShape(BriefActionShape):
+    label = Label(source="verdict.label")
+    reason = serializers.CharField(source="verdict.reason")
+
+
+@operation(scope=FOR_REVIEWING, answer=GuidelineShape)
+def read_guideline(call: Call) -> Guideline:
+    """Read the guideline in force"""
+    return current_guideline(call.project)
+
+
+@operation(answer=Paged(RevisionShape, order="-revision"))
+def list_revisions(call: Call) -> QuerySet[Guideline]:
+    """List its revisions, newest first"""
+    return call.project.guidelines.select_related("author").defer("text")
+
+
+@operation(Role.LEAD, body=NewRevision, answer={201: RevisedShape})
+def revise_guideline(call: Call) -> dict[str, Any]:
+    """Revise the guideline
+
+    A text that is unchanged adds no revision.
+    """
+    saved, job = revise(call.project, call.user, **call.body)
+    return {"guideline": saved, "job": job}
+
+
+@operation(answer=GuidelineShape)
+def read_revision(call: Call, revision: int) -> Guideline:
+    """Read one revision"""
+    return find(call.project.guidelines, "revision", revision=revision)
+
+
+@operation(scope=FOR_REVIEWING, answer=Paged(ExampleShape, order="place"))
+def list_examples(call: Call) -> QuerySet[Item]:
+    """List the settled examples"""
+    return examples(call.project).select_related("action__site").annotate(place=F("example__pk"))
+
+
+urlpatterns = [
+    route("projects/<slug:slug>/guideline", get=read_guideline),
+    route("projects/<slug:slug>/guideline/revisions", get=list_revisions, post=revise_guideline),
+    route("projects/<slug:slug>/guideline/revisions/<int:revision>", get=read_revision),
+    route("projects/<slug:slug>/guideline/examples", get=list_examples),
+]

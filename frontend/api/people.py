@@ -1,0 +1,144 @@
+"""A project's people: their roles, exams and work."""
+
+from collections import defaultdict
+from typing import Any
+
+from django.db.models import QuerySet
+from rest_framework import serializers
+
+from annotator import exams
+from annotator.qualification import in_force, waive_exam
+from annotator.sites import quotas, reassign
+from frontend.api.calls import Call, find
+from frontend.api.exams import GradedShape, StandingShape, graded
+from frontend.api.jobs import JobShape
+from frontend.api.paging import Paged
+from frontend.api.reviews import ReasonBody
+from frontend.api.routing import operation, route
+from frontend.api.shapes import Shape
+from frontend.api.sites import AssignmentShape, member_named
+from frontend.pages.people import everyone
+from projects.models import Job, Role, User
+from review.leading import replace_work_of
+from review.leaving import change_roles
+
+
+class MemberShape(Shape):
+    name = serializers.CharField()
+    roles = serializers.ListField(
+        child=serializers.ChoiceField(Role.values), help_text="Empty for someone who has left."
+    )
+    qualified = serializers.BooleanField()
+
+
+class QualificationShape(Shape):
+    attempt = serializers.IntegerField(
+        source="attempt.number", allow_null=True, help_text="Null for a waiver."
+    )
+    waived_by = serializers.CharField(allow_null=True)
+    reason = serializers.CharField()
+    created_at = serializers.DateTimeField()
+    ended_at = serializers.DateTimeField(allow_null=True)
+    ended_because = serializers.CharField()
+
+
+class MemberInFullShape(MemberShape):
+    exam = StandingShape()
+    attempts = GradedShape(many=True)
+    qualifications = QualificationShape(many=True)
+    assignments = AssignmentShape(many=True)
+
+
+class RolesBody(Shape):
+    roles = serializers.ListField(child=serializers.ChoiceField(Role.values), max_length=4)
+
+
+class SuccessorBody(Shape):
+    successor = serializers.CharField(help_text="An annotator's name.")
+
+
+class HandedOverShape(Shape):
+    sites = serializers.IntegerField(help_text="How many moved.")
+
+
+def _with_roles(call: Call, people: list[User]) -> list[dict[str, Any]]:
+    roles = defaultdict(list)
+    held = call.project.memberships.filter(user__in=people).order_by("role")
+    for person, role in held.values_list("user", "role"):
+        roles[person].append(role)
+    qualified = set(in_force(call.project).filter(user__in=people).values_list("user", flat=True))
+    return [
+        {"name": person.username, "roles": roles[person.pk], "qualified": person.pk in qualified}
+        for person in people
+    ]
+
+
+@operation(Role.LEAD, answer=Paged(MemberShape, order="pk", each_page=_with_roles))
+def list_members(call: Call) -> QuerySet[User]:
+    """List the people, with those who have left"""
+    return everyone(call.project)
+
+
+@operation(Role.LEAD, answer=MemberInFullShape)
+def read_member(call: Call, name: str) -> dict[str, Any]:
+    """Read a person's roles, exams and sites"""
+    project, person = call.project, _person(call, name)
+    attempts = project.attempts.filter(user=person).exclude(graded_at=None)
+    qualifications = project.qualifications.filter(user=person)
+    return _with_roles(call, [person])[0] | {
+        "exam": exams.standing(project, person),
+        "attempts": [graded(attempt) for attempt in attempts],
+        "qualifications": qualifications.select_related("waived_by", "attempt"),
+        "assignments": quotas(project, person),
+    }
+
+
+@operation(Role.LEAD, body=RolesBody, answer=MemberShape)
+def set_roles(call: Call, name: str) -> dict[str, Any]:
+    """Set a person's roles
+
+    With none they leave, and their work stays. New people join by an invitation.
+    """
+    person = _person(call, name)
+    change_roles(call.project, person, call.body["roles"], call.user)
+    return _with_roles(call, [person])[0]
+
+
+@operation(Role.LEAD, body=ReasonBody)
+def waive(call: Call, name: str) -> None:
+    """Let a person work without the exam"""
+    waive_exam(call.project, _person(call, name), call.user, call.body["reason"])
+
+
+@operation(Role.LEAD)
+def give_attempt(call: Call, name: str) -> None:
+    """Give another attempt to a person who has used all theirs"""
+    exams.forgive_attempt(call.project, _person(call, name))
+
+
+@operation(Role.LEAD, body=SuccessorBody, answer=HandedOverShape)
+def hand_over_sites(call: Call, name: str) -> dict[str, int]:
+    """Move what is left of a person's targets to another annotator"""
+    person = _person(call, name)
+    return {"sites": reassign(call.project, person, member_named(call, "successor"))}
+
+
+@operation(Role.LEAD, answer={202: JobShape})
+def replace_work(call: Call, name: str) -> Job:
+    """Send a person's votes and bulk labels for fresh votes"""
+    return replace_work_of(call.project, call.user, _person(call, name))
+
+
+def _person(call: Call, name: str) -> User:
+    return find(everyone(call.project), "person", username__iexact=name)
+
+
+urlpatterns = [
+    route("projects/<slug:slug>/people", get=list_members),
+    route("projects/<slug:slug>/people/<str:name>", get=read_member),
+    route("projects/<slug:slug>/people/<str:name>/roles", put=set_roles),
+    route("projects/<slug:slug>/people/<str:name>/waive-exam", post=waive),
+    route("projects/<slug:slug>/people/<str:name>/give-attempt", post=give_attempt),
+    route("projects/<slug:slug>/people/<str:name>/hand-over-sites", post=hand_over_sites),
+    route("projects/<slug:slug>/people/<str:name>/fresh-votes", post=replace_work),
+]

@@ -1,0 +1,146 @@
+"""Sites, and who is to label how much on each."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+from rest_framework import serializers
+
+from annotator import sites
+from annotator.models import Site
+from annotator.site_names import MAX_DOMAIN_LENGTH
+from exports.site_lists import MAX_SITES_AT_ONCE, add_site_list
+from frontend.api.calls import Call, find
+from frontend.api.paging import Paged
+from frontend.api.routing import operation, route
+from frontend.api.shapes import Number, Shape
+from projects.errors import BadInput
+from projects.models import Role, User
+from projects.roles import members, roles_of
+from projects.text import MAX_NOTE_LENGTH
+
+
+class SiteShape(Shape):
+    id = serializers.IntegerField()
+    name = serializers.CharField(help_text="The registrable name, such as `example.co.uk`.")
+    start_url = serializers.CharField()
+    domain = serializers.CharField(help_text="A topic, such as Travel.")
+    long_tail = serializers.BooleanField()
+    notes = serializers.CharField(help_text="What may be done there.")
+
+
+class SiteQuery(Shape):
+    q = serializers.CharField(default="", help_text="Part of a name or a domain.")
+
+
+class NewSite(Shape):
+    address = serializers.CharField(max_length=2000)
+    domain = serializers.CharField(max_length=MAX_DOMAIN_LENGTH, default="", allow_blank=True)
+    long_tail = serializers.BooleanField(default=None, allow_null=True)
+
+
+class SiteList(Shape):
+    file = serializers.FileField(help_text="A table of addresses, domains and long-tail marks.")
+
+
+class ListedShape(Shape):
+    sites = serializers.IntegerField(help_text="How many were added or updated.")
+
+
+class SiteChange(Shape):
+    start_url = serializers.CharField(max_length=2000, allow_blank=True)
+    domain = serializers.CharField(max_length=MAX_DOMAIN_LENGTH, allow_blank=True)
+    long_tail = serializers.BooleanField()
+    notes = serializers.CharField(max_length=MAX_NOTE_LENGTH, allow_blank=True)
+
+
+class AssignmentShape(Shape):
+    site = SiteShape(source="assignment.site")
+    annotator = serializers.CharField(source="assignment.annotator")
+    target = serializers.IntegerField(source="assignment.target")
+    labelled = serializers.IntegerField()
+
+
+class NewAssignment(Shape):
+    annotator = serializers.CharField()
+    sites = serializers.ListField(child=Number(), min_length=1, max_length=MAX_SITES_AT_ONCE)
+    target = Number(0, 10**6, help_text="Actions on each site. 0 takes the sites away.")
+
+
+@operation(Role.LEAD, query=SiteQuery, answer=Paged(SiteShape, order="pk"))
+def list_sites(call: Call) -> QuerySet[Site]:
+    """List sites"""
+    return sites.find_sites(call.project, call.query["q"])
+
+
+@operation(Role.LEAD, body=NewSite, answer={201: SiteShape})
+def add_site(call: Call) -> Site:
+    """Add a site
+
+    If it is there already, what you give is updated.
+    """
+    return sites.list_site(call.project, **call.body)
+
+
+@operation(Role.LEAD, body=SiteList, answer=ListedShape)
+def add_sites(call: Call) -> dict[str, int]:
+    """Add the sites in a file"""
+    return {"sites": add_site_list(call.project, upload=call.body["file"])}
+
+
+@operation(Role.LEAD, answer=SiteShape)
+def read_site(call: Call, id: int) -> Site:
+    """Read a site"""
+    return find(call.project.sites, "site", pk=id)
+
+
+@operation(Role.LEAD, body=SiteChange, answer=SiteShape)
+@transaction.atomic
+def change_site(call: Call, id: int) -> Site:
+    """Change a site"""
+    site = find(call.project.sites.select_for_update(no_key=True), "site", pk=id)
+    for name, value in call.body.items():
+        setattr(site, name, value)
+    sites.save_site(site)
+    return site
+
+
+@operation(Role.LEAD)
+def remove_site(call: Call, id: int) -> None:
+    """Remove a site that has no actions"""
+    sites.remove_site(find(call.project.sites, "site", pk=id))
+
+
+@operation(answer=Paged(AssignmentShape))
+def list_assignments(call: Call) -> list[sites.Quota]:
+    """List assignments, with their progress
+
+    A lead gets everybody's, and others their own.
+    """
+    leads = Role.LEAD in roles_of(call.project, call.user)
+    return sites.quotas(call.project, None if leads else call.user)
+
+
+@operation(Role.LEAD, body=NewAssignment)
+def assign(call: Call) -> None:
+    """Assign sites to an annotator"""
+    found = call.project.sites.in_bulk(call.body["sites"])
+    if unknown := set(call.body["sites"]) - set(found):
+        raise BadInput(f"sites: There is no site {min(unknown)} in {call.project}.")
+    sites.assign(found.values(), member_named(call, "annotator"), call.body["target"])
+
+
+def member_named(call: Call, field: str) -> User:
+    """The person whose name is in this field of the body."""
+    name = call.body[field]
+    if person := members(call.project).filter(username__iexact=name).first():
+        return person
+    raise BadInput(f'{field}: "{name[:40]}" is not in {call.project}.')
+
+
+urlpatterns = [
+    route("projects/<slug:slug>/sites", get=list_sites, post=add_site),
+    route("projects/<slug:slug>/sites/from-file", post=add_sites),
+    route(
+        "projects/<slug:slug>/sites/<int:id>", get=read_site, patch=change_site, delete=remove_site
+    ),
+    route("projects/<slug:slug>/assignments", get=list_assignments, post=assign),
+]

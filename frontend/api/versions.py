@@ -1,0 +1,214 @@
+"""Frozen versions: making one, downloading it, and looking into it."""
+
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.http import FileResponse
+from django.urls import reverse
+from rest_framework import serializers
+from rest_framework.exceptions import NotFound
+
+from exports.browsing import CHANGES, Change, compare, find_ids, rows_by_id
+from exports.formats import FORMATS, IMAGES, Form
+from exports.formats.dataset import COLUMNS, Row
+from exports.models import Download as Packed
+from exports.models import Version
+from exports.splits import TITLES
+from exports.versions import MAX_SEED, check_new_name, next_version_name, require_open
+from frontend.api.calls import Call, find
+from frontend.api.jobs import JobShape
+from frontend.api.paging import Paged
+from frontend.api.routing import operation, route
+from frontend.api.shapes import Download, Label, Number, Shape
+from frontend.datasets.versions import send_download, start_export
+from projects.models import Job, Role
+from review.blindness import reveal_verdicts
+
+KEEPERS = (Role.LEAD, Role.RESEARCHER)
+
+
+class BriefVersionShape(Shape):
+    name = serializers.CharField()
+    seed = serializers.IntegerField()
+    actions = serializers.IntegerField(source="manifest.actions")
+    author = serializers.CharField(allow_null=True)
+    created_at = serializers.DateTimeField()
+    closed_by = serializers.IntegerField(
+        source="closed_by_id", allow_null=True, help_text="The erasure that closed it."
+    )
+    successor = serializers.CharField(source="successor.name", allow_null=True)
+
+
+class PackedShape(Shape):
+    format = serializers.CharField()
+    images = serializers.CharField()
+    size = serializers.IntegerField(help_text="In bytes.")
+    url = serializers.SerializerMethodField(help_text="The zip file's route.")
+
+    def get_url(self, made: Packed) -> str:
+        parts = [self.context["call"].project.slug, made.version.name, made.format, made.images]
+        return reverse("api-version-download", args=parts)
+
+
+class VersionShape(BriefVersionShape):
+    manifest = serializers.DictField(help_text="Its splits, counts and agreement, as exported.")
+    downloads = PackedShape(many=True)
+
+
+class ExportBody(Shape):
+    format = serializers.ChoiceField(list(FORMATS), default="hf")
+    images = serializers.ChoiceField(
+        list(IMAGES), required=False, help_text="Usually `plain`, or `boxed` for LLaMA-Factory."
+    )
+
+
+class SeedQuery(Shape):
+    seed = Number(-MAX_SEED, MAX_SEED, default=0)
+
+
+class NewVersion(ExportBody, SeedQuery):
+    name = serializers.CharField(required=False, help_text="If none, the next of v1, v2, ...")
+
+
+class RowQuery(Shape):
+    split = serializers.ChoiceField(list(TITLES), required=False)
+    label = Label(required=False)
+    words = serializers.CharField(required=False, help_text="In its id, address, title or text.")
+
+
+VersionRowShape: type[Shape] = type(
+    "VersionRowShape",
+    (Shape,),
+    {name: serializers.JSONField(help_text=f"{meaning}.") for name, meaning in COLUMNS.items()},
+)
+
+
+class ChangeQuery(Shape):
+    since = serializers.CharField(help_text="The other version's name.")
+    kind = serializers.ChoiceField(CHANGES, required=False)
+
+
+class PlaceShape(Shape):
+    label = Label()
+    split = serializers.CharField()
+
+
+class RowChangeShape(Shape):
+    id = serializers.UUIDField()
+    kind = serializers.ChoiceField(CHANGES)
+    before = PlaceShape(allow_null=True)
+    after = PlaceShape(allow_null=True)
+
+
+def _read_rows(call: Call, found: list[tuple[Version, str]]) -> list[Row]:
+    ids = [id for _, id in found]
+    rows = rows_by_id(found[0][0], ids) if found else {}
+    reveal_verdicts(call.project, call.user)
+    return [rows[id] for id in ids]
+
+
+def _as_changes(call: Call, changes: list[tuple[str, Change]]) -> list[dict[str, Any]]:
+    def place(side: tuple[str, str] | None) -> dict[str, str] | None:
+        return {"label": side[0], "split": side[1]} if side else None
+
+    reveal_verdicts(call.project, call.user)
+    return [
+        {
+            "id": change.id,
+            "kind": kind,
+            "before": place(change.before),
+            "after": place(change.after),
+        }
+        for kind, change in changes
+    ]
+
+
+@operation(*KEEPERS, answer=Paged(BriefVersionShape))
+def list_versions(call: Call) -> QuerySet[Version]:
+    """List versions, newest first"""
+    return call.project.versions.select_related("author", "successor")
+
+
+@operation(*KEEPERS, body=NewVersion, answer={202: JobShape})
+def freeze_version(call: Call) -> Job:
+    """Freeze a version, and write its first download
+
+    Once the job is done, the version's `downloads` has the file's route.
+    """
+    name = call.body.get("name") or next_version_name(call.project)
+    check_new_name(call.project, name)
+    return start_export(call.project, call.user, name, _form(call), call.body["seed"])
+
+
+@operation(*KEEPERS, answer=VersionShape)
+def read_version(call: Call, name: str) -> Version:
+    """Read a version"""
+    return _version(call, name)
+
+
+@operation(*KEEPERS, body=ExportBody, answer={202: JobShape})
+def export_version(call: Call, name: str) -> Job:
+    """Write a version in another format"""
+    require_open(_version(call, name))
+    return start_export(call.project, call.user, name, _form(call), None)
+
+
+@operation(*KEEPERS, answer=Download("application/zip"))
+def download_version(call: Call, name: str, format: str, images: str) -> FileResponse:
+    """Download a version: the same bytes every time"""
+    return send_download(_version(call, name), call.user, format, images)
+
+
+@operation(*KEEPERS, query=RowQuery, answer=Paged(VersionRowShape, each_page=_read_rows))
+def list_version_rows(call: Call, name: str) -> list[tuple[Version, str]]:
+    """List a version's rows
+
+    To get all of a large version, download it.
+    """
+    version = _version(call, name)
+    return [(version, id) for id in find_ids(version, **call.query)]
+
+
+@operation(*KEEPERS, answer=VersionRowShape)
+def read_version_row(call: Call, name: str, id: UUID) -> Row:
+    """Read one row"""
+    row = rows_by_id(_version(call, name), [str(id)]).get(str(id))
+    if row is None:
+        raise NotFound(f"Version {name} does not hold this action.")
+    reveal_verdicts(call.project, call.user)
+    return row
+
+
+@operation(*KEEPERS, query=ChangeQuery, answer=Paged(RowChangeShape, each_page=_as_changes))
+def list_version_changes(call: Call, name: str) -> list[tuple[str, Change]]:
+    """List what changed since another version"""
+    new = _version(call, name)
+    found = compare(_version(call, call.query["since"]), new)
+    kinds = [call.query["kind"]] if "kind" in call.query else CHANGES
+    return [(kind, change) for kind in kinds for change in found[kind]]
+
+
+def _version(call: Call, name: str) -> Version:
+    return find(call.project.versions, "version", name=name)
+
+
+def _form(call: Call) -> Form:
+    return Form.of(call.body["format"], call.body.get("images"))
+
+
+_VERSION = "projects/<slug:slug>/versions/<str:name>"
+
+urlpatterns = [
+    route("projects/<slug:slug>/versions", get=list_versions, post=freeze_version),
+    route(_VERSION, get=read_version),
+    route(f"{_VERSION}/downloads", post=export_version),
+    route(
+        f"{_VERSION}/downloads/<str:format>/<str:images>",
+        get=download_version,
+        name="api-version-download",
+    ),
+    route(f"{_VERSION}/rows", get=list_version_rows),
+    route(f"{_VERSION}/rows/<uuid:id>", get=read_version_row),
+    route(f"{_VERSION}/changes", get=list_version_changes),
+]
