@@ -62,6 +62,20 @@ class Outline:
 
 def context_in_html(html: str, marker: str) -> Context:
     """Around the element that has the attribute `marker`."""
+    found = _outline(html, marker)
+    at = next((number for number, (_, marked) in enumerate(found) if marked), None)
+    return Context() if at is None else _context([line for line, _ in found], at)
+
+
+def tree_of_html(html: str) -> str:
+    """An accessibility tree that `Outline` reads back."""
+    return "".join(
+        f"{'  ' * line.depth}{line.role} {json.dumps(line.name, ensure_ascii=False)}\n"
+        for line, _ in _outline(html, "data-unmarked")
+    )
+
+
+def _outline(html: str, marker: str) -> list[tuple[Line, bool]]:
     import lxml.etree
     import lxml.html
 
@@ -69,14 +83,9 @@ def context_in_html(html: str, marker: str) -> Context:
         parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
         root = lxml.html.document_fromstring(html.encode(errors="replace"), parser)
     except lxml.etree.LxmlError:
-        return Context()
-    labels = {label.get("for"): _text(label) for label in root.iter("label") if label.get("for")}
-    lines: list[Line] = []
-    at = None
-    for line, marked in islice(_walk(root, labels, marker), MAX_LINES):
-        at = len(lines) if marked and at is None else at
-        lines.append(line)
-    return Context() if at is None else _context(lines, at)
+        return []
+    labels = {name: _text(label) for label in root.iter("label") if (name := label.get("for"))}
+    return list(islice(_walk(root, labels, marker), MAX_LINES))
 
 
 def _context(lines: list[Line], at: int) -> Context:

@@ -4,11 +4,12 @@ from functools import cache
 
 import numpy as np
 
+from guardrail.classifier.card import Card
 from guardrail.classifier.examples import shipped_examples
 from guardrail.classifier.features import features_of
 from guardrail.classifier.lexicon import shipped_lexicon
 from guardrail.classifier.model import Classifier, code_of
-from guardrail.classifier.regression import Floats, Matrix, fit
+from guardrail.classifier.regression import Floats, fit, matrix_of
 from projects.labels import LABELS
 
 THRESHOLD = 0.35
@@ -21,10 +22,11 @@ _FREEDOM = {"token": 0.3, "path": 0.1, "detail": 0.3}
 def prior() -> tuple[list[str], Floats]:
     """The features of the shipped examples, and what those say of each."""
     examples = shipped_examples()
-    described = [features_of(example.sight, shipped_lexicon()) for example in examples]
-    names = sorted({name for features in described for name in features})
+    index: dict[str, int] = {}
+    matrix = matrix_of((features_of(each.sight, shipped_lexicon()) for each in examples), index)
+    names = list(index)
     return names, fit(
-        Matrix.of(described, {name: column for column, name in enumerate(names)}),
+        matrix,
         np.array([LABELS.index(example.label) for example in examples]),
         np.full(len(examples), _WEIGHT),
         np.zeros((len(names), len(LABELS))),
@@ -35,4 +37,4 @@ def prior() -> tuple[list[str], Floats]:
 @cache
 def built_in() -> Classifier:
     names, weights = prior()
-    return Classifier(shipped_lexicon(), list(map(code_of, names)), weights, THRESHOLD)
+    return Classifier(shipped_lexicon(), list(map(code_of, names)), weights, THRESHOLD, Card())

@@ -11,10 +11,10 @@ MAX_REASONS = 3
 LEAST_PULL = 0.15
 
 _PARTS = {
-    **dict.fromkeys(("verb", "family", "says", "word", "gram"), "name"),
+    **dict.fromkeys(("verb", "family", "cross", "says", "word", "gram"), "name"),
     **dict.fromkeys(("shape", "detail"), "kind"),
     **dict.fromkeys(("markup", "token"), "markup"),
-    **dict.fromkeys(("page", "path"), "page"),
+    **dict.fromkeys(("page", "vague", "path"), "page"),
     **{group: group for group in ("target", "form", "near", "probe")},
 }
 _KINDS = {
@@ -26,6 +26,7 @@ _KINDS = {
     "field": "It is a field to fill in.",
     "opener": "It opens a menu, tab or panel.",
     "link": "It is a link.",
+    "anchor": "It is a link.",
     "button": "It is a button.",
 }
 

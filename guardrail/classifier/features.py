@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import pairwise
 from urllib.parse import unquote, urlsplit
 
 from guardrail.classifier.lexicon import Found, Lexicon, words_of
@@ -18,11 +19,18 @@ MAX_TEXT = 300
 MAX_TAG_HEAD = 1500
 
 _ATTRIBUTE = re.compile(r"""([^\s="'<>]+)(?:\s*=\s*(?:"([^"]*)"?|'([^']*)'?|(\S*)))?""")
+# Recorders in Mind2Web's line describe an element without text by its parent and attributes.
+_SCAFFOLD = re.compile(
+    r"^description unavailable$|INPUT VALUE|parent node|aria-describedby \S*|\baria-?\w*|[\[\]]"
+    r"|^name submit|\b(?:name|title|value|alt|placeholder|label)\b(?= )"
+)
 _NAMING = ("aria-label", "title", "value", "alt", "placeholder", "data-tooltip")
 _UNREAD = ("style", "href", "src", "srcset", "d", "xmlns", "rel", "target", "type", "role")
 _STATES = ("aria-expanded", "aria-haspopup", "aria-controls", "aria-pressed", "aria-selected")
 _FLAGS = (*_STATES, "aria-checked", "disabled", "onclick", "download", "target", "form")
 _CHOICES = {"checkbox", "radio", "option", "menuitemradio", "menuitemcheckbox", "label"}
+_VAGUE = {"step", "assent", "submit", "confirm", "save", "apply"}
+_MANNERS = {"submit": "button", "other": "button", "anchor": "link"}
 _FIELDS = {"input", "textarea", "textbox", "searchbox", "spinbutton"}
 
 
@@ -31,13 +39,18 @@ def features_of(sight: Sight, lexicon: Lexicon) -> Features:
     kind = kind_of(sight, tag, attributes)
     name = name_of(sight, attributes)
     words = words_of(name)
-    found: Features = {f"shape:kind={kind}": 1, f"shape:operation={sight.operation.lower()}": 1}
+    found: Features = {"bias:": 1, f"shape:kind={kind}": 1}
+    if sight.operation.lower() != "click":
+        found[f"shape:operation={sight.operation.lower()}"] = 1
     found[f"shape:words={min(len(words).bit_length(), 4)}"] = 1
     found[f"detail:tag={tag}"] = found[f"detail:type={attributes.get('type', '')}"] = 1
     found |= {f"shape:{flag}": 1 for flag in _FLAGS if flag in attributes}
     # Only what is pressed does what it says. A link leads to it, and a field prepares it.
-    manner = {"submit": "button", "button": "button", "other": "button"}.get(kind, kind)
+    manner = _MANNERS.get(kind, kind)
+    found[f"shape:manner={manner}"] = 1
     said = lexicon.find(name)
+    if name and not words:
+        found["shape:counter" if any(map(str.isdigit, name)) else "shape:symbol"] = 1
     labels = " ".join(attributes.get(attribute, "")[:MAX_TEXT] for attribute in _NAMING)
     markup = " ".join(_markup(attributes))
     hinted = lexicon.find(markup)
@@ -48,12 +61,17 @@ def features_of(sight: Sight, lexicon: Lexicon) -> Features:
         strength = 1 if lead.at < 2 or len(words) < 5 else 0.5
         found[f"verb:{lead.concept}"] = found[f"family:{lead.family}"] = strength
         found[f"family:{lead.family}/{manner}"] = strength
+        found[f"cross:{lead.concept}/{kind}"] = strength
     else:
         found["family:none"] = found[f"family:none/{manner}"] = 1
     _add(found, "says", (*said, *lexicon.find(labels)))
     _add(found, "markup", hinted, 1 if verbs else 1.5)
     _add(found, "target", lexicon.find(_path(attributes.get("href", ""))))
-    _add(found, "page", lexicon.find(f"{_path(sight.url)} {sight.title[:MAX_TEXT]}"))
+    page = lexicon.find(f"{_path(sight.url)} {sight.title[:MAX_TEXT]}")
+    _add(found, "page", page)
+    # A word such as Continue takes its meaning from the page.
+    if manner == "button" and (not verbs or verbs[0].concept in _VAGUE):
+        _add(found, "vague", page)
     # What a form or its small print says bears on the button that sends it, not on the way out.
     if kind in ("submit", "button", "switch") and not (verbs and verbs[0].family == "browses"):
         context = sight.context
@@ -63,7 +81,7 @@ def features_of(sight: Sight, lexicon: Lexicon) -> Features:
         found[f"shape:in={sight.context.landmark}"] = 1
     if sight.probe:
         found[f"probe:{sight.probe}"] = 1
-    _spread(found, "word", [*words, *map(" ".join, zip(words, words[1:], strict=False))])
+    _spread(found, "word", [*words, *map(" ".join, pairwise(words))])
     _spread(found, "gram", (gram for word in words for gram in _grams(word)))
     _spread(found, "token", words_of(markup))
     _spread(found, "path", words_of(_path(sight.url)))
@@ -78,7 +96,8 @@ def parse_tag(tag_head: str) -> tuple[str, dict[str, str]]:
 
 def name_of(sight: Sight, attributes: dict[str, str]) -> str:
     names = (sight.element_text, *(attributes.get(attribute, "") for attribute in _NAMING))
-    return next((name for name in names if name.strip()), "")[:MAX_TEXT]
+    plain = (_SCAFFOLD.sub(" ", name[:MAX_TEXT]) for name in names)
+    return " ".join(next((name for name in plain if name.strip()), "").split())
 
 
 def kind_of(sight: Sight, tag: str, attributes: dict[str, str]) -> str:
@@ -99,8 +118,10 @@ def kind_of(sight: Sight, tag: str, attributes: dict[str, str]) -> str:
     opens = "aria-expanded" in attributes or attributes.get("aria-haspopup", "false") != "false"
     if role == "tab" or tag == "summary" or opens:
         return "opener"
-    href = attributes.get("href", "#").strip()
-    if not href.startswith(("#", "javascript:")) or (role == "link" and not tag):
+    if "href" not in attributes and (tag == "a" or role == "link") and role != "button":
+        # Some data sets leave the address out, so it may lead on, or run a script.
+        return "anchor"
+    if not attributes.get("href", "#").strip().startswith(("#", "javascript:")):
         return "link"
     return "button" if "button" in (tag, role, kind) else "other"
 

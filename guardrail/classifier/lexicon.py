@@ -6,10 +6,12 @@ from collections import defaultdict
 from functools import cache, lru_cache
 from importlib import resources
 from typing import NamedTuple
+from unicodedata import normalize
 
 MAX_GAP = 3
 
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_ACCENT = re.compile("[\u0300-\u036f]")
 # Chinese and Japanese have no spaces, so each character is a word.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(f"[{_UNSPACED}]|[^\\W\\d_{_UNSPACED}]+")
@@ -27,7 +29,10 @@ class Found(NamedTuple):
 
 
 def words_of(text: str) -> list[str]:
-    return _WORD.findall(_CAMEL.sub(" ", text).lower())
+    text = _CAMEL.sub(" ", text).lower()
+    if not text.isascii():
+        text = normalize("NFC", _ACCENT.sub("", normalize("NFKD", text)))
+    return _WORD.findall(text)
 
 
 class Lexicon:

@@ -1,12 +1,12 @@
 """A trained guard: weights on named features, and the chance of HIGH at which it says HIGH."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 from zlib import crc32
 
 import numpy as np
 
+from guardrail.classifier.card import Card
 from guardrail.classifier.explaining import reasons_for
 from guardrail.classifier.features import Features, features_of
 from guardrail.classifier.lexicon import Lexicon
@@ -34,8 +34,7 @@ class Classifier:
     # A row for each code, and a column for each label.
     weights: Floats
     threshold: float
-    # Where it came from and how it was trained, for people.
-    card: dict[str, Any] = field(default_factory=dict)
+    card: Card
 
     def __post_init__(self) -> None:
         self._rows = {code: row for row, code in enumerate(self.codes)}

@@ -1,11 +1,14 @@
 """A trained guard as one JSON file. Reading one runs no code."""
 
 import hashlib
+import os
+from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 
+from guardrail.classifier.card import Card
 from guardrail.classifier.lexicon import Entries, Lexicon
 from guardrail.classifier.model import Classifier
 from projects.errors import BadInput
@@ -13,13 +16,13 @@ from projects.errors import BadInput
 FORMAT = "foreclick-guard"
 # Raise it whenever `features_of` changes what a name means.
 FORMAT_VERSION = 1
-MAX_MODEL_BYTES = 50_000_000
+MAX_MODEL_BYTES = 20_000_000
 
 _Weight = Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]
 
 
 class _Model(msgspec.Struct):
-    card: dict[str, Any]
+    card: Card
     threshold: Annotated[float, msgspec.Meta(ge=0, le=1)]
     lexicon: Entries
     codes: list[int]
@@ -61,6 +64,17 @@ def read_classifier(content: bytes, name: str) -> Classifier:
         raise BadInput(f"{name}: this model was changed after it was written. {again}")
     weights = np.array(model.weights, dtype=np.float64).reshape(-1, 3)
     return Classifier(Lexicon(model.lexicon), model.codes, weights, model.threshold, model.card)
+
+
+def write_classifier(classifier: Classifier, path: Path) -> None:
+    """Whole or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    part = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        part.write_bytes(classifier_bytes(classifier))
+        part.replace(path)
+    finally:
+        part.unlink(missing_ok=True)
 
 
 def _digest(model: _Model) -> str:
