@@ -1,10 +1,10 @@
 """Making accounts: the first admin's, and those added from the command line."""
 
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.crypto import constant_time_compare, salted_hmac
 
+from projects import audit
 from projects.errors import BadInput, Conflict
 from projects.models import User
 
@@ -13,7 +13,7 @@ def setup_key() -> str | None:
     """The secret in the link that creates the admin, until there is one."""
     if User.objects.filter(is_superuser=True).exists():
         return None
-    return salted_hmac("first-admin", str(settings.DATA_DIR), algorithm="sha256").hexdigest()[:32]
+    return salted_hmac("first-admin", "setup", algorithm="sha256").hexdigest()[:32]
 
 
 def require_setup_key(key: str) -> None:
@@ -29,6 +29,14 @@ def create_admin(key: str, user: User) -> None:
     require_setup_key(key)
     user.is_superuser = True
     user.save()
+    audit.record(audit.Kind.ROLES, user, None, "became the first admin")
+
+
+def require_another_admin(person: User) -> None:
+    """Call in the transaction that takes `person` out of the admins."""
+    admins = User.objects.select_for_update(no_key=True).filter(is_superuser=True).order_by("pk")
+    if list(admins) == [person]:
+        raise Conflict(f"{person} is the only admin. Make someone else an admin first.")
 
 
 def get_or_add_user(name: str) -> User:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from projects import audit
@@ -14,7 +15,7 @@ from projects.roles import require_role
 
 @transaction.atomic
 def change_settings(project: Project, lead: User, values: Mapping[str, Any]) -> list[str]:
-    """Save values that a form has checked. Returns the names of those that changed."""
+    """Returns the names of those that changed."""
     require_role(project, lead, Role.LEAD)
     if "name" in values and project_named(values["name"]) not in (None, project):
         raise BadInput("Another project has this name.")
@@ -22,6 +23,11 @@ def change_settings(project: Project, lead: User, values: Mapping[str, Any]) -> 
     changed = [name for name, value in values.items() if value != getattr(before, name)]
     for name, value in values.items():
         setattr(project, name, value)
+    try:
+        project.clean_fields()
+    except ValidationError as error:
+        name, problems = next(iter(error.message_dict.items()))
+        raise BadInput(f"{name}: {problems[0]}") from None
     project.save(update_fields=changed)
     if changed:
         changes = ", ".join(

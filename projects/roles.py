@@ -58,6 +58,8 @@ def may_create_projects(user: User) -> bool:
 def grant_roles(project: Project, user: User, roles: Iterable[str], by: User | None = None) -> None:
     """`by` is None for the command line."""
     new = sorted(set(roles) - _held(project, user))
+    if new and user.removed_at:
+        raise Conflict(f"{user} was removed, and can hold no role. Invite the person anew.")
     Membership.objects.bulk_create(
         [Membership(project=project, user=user, role=role) for role in new], ignore_conflicts=True
     )
@@ -68,8 +70,6 @@ def grant_roles(project: Project, user: User, roles: Iterable[str], by: User | N
 @transaction.atomic
 def set_roles(project: Project, user: User, roles: list[str], by: User | None = None) -> None:
     """Make `roles` all that the person holds. With none they leave, and their work stays."""
-    if roles and user.removed_at:
-        raise Conflict(f"{user} was removed, and can hold no role. Invite the person anew.")
     leads = list(project.memberships.select_for_update().filter(role=Role.LEAD).order_by("pk"))
     if Role.LEAD not in roles and [lead.user_id for lead in leads] == [user.pk]:
         raise Conflict(f"{user} is the only lead of {project}. Make someone else a lead first.")

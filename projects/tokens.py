@@ -31,7 +31,7 @@ def issue_token(
     from_command_line: bool = False,
 ) -> str:
     if user.token:
-        raise NotAllowed("A token cannot make a token. Sign in, and make one under Your account.")
+        raise NotAllowed("A token cannot make a token. Make one under Password and tokens.")
     name, scopes = storable(name).strip(), _checked(scopes)
     if len(name) > MAX_NAME_LENGTH:
         raise BadInput(f"Keep a token's name to {MAX_NAME_LENGTH} characters.")

@@ -35,11 +35,12 @@ def add(
 ) -> None:
     """Give NAME a role in a project, making the account if it is new."""
     open_database()
+    from django.conf import settings
     from django.db import transaction
 
     from annotator.new_project import get_or_create_project
     from annotator.qualification import waive_exam
-    from frontend.pages.accounts import password_link
+    from frontend.accounts.links import make_password_path
     from projects.accounts import get_or_add_user
     from projects.roles import grant_roles
     from projects.tokens import issue_token
@@ -51,7 +52,8 @@ def add(
         if waive:
             waive_exam(project, person, by=None, reason="Waived from the command line.")
         token = issue_token(person, from_command_line=True) if with_token else None
-    link = None if person.has_usable_password() else password_link(person)
+        path = None if person.has_usable_password() else make_password_path(person, by=None)
+    link = path and settings.PUBLIC_URL + path
     if as_json:
         result = {"user": person.username, "project": project.slug}
         click.echo(json.dumps(result | {"password_link": link, "token": token}))
@@ -65,10 +67,79 @@ def add(
 
 @user.command("password-link")
 @click.argument("name")
-def print_password_link(name: str) -> None:
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def print_password_link(name: str, as_json: bool) -> None:
     """Print a one-time link at which NAME can choose a new password."""
     open_database()
-    from frontend.pages.accounts import password_link
+    from django.conf import settings
+
+    from frontend.accounts.links import make_password_path
     from projects.accounts import find_user
 
-    click.echo(password_link(find_user(name)))
+    link = settings.PUBLIC_URL + make_password_path(find_user(name), by=None)
+    click.echo(json.dumps({"password_link": link}) if as_json else link)
+
+
+@user.command("token")
+@click.argument("name")
+@click.option(
+    "--scope",
+    "scopes",
+    required=True,
+    multiple=True,
+    type=click.Choice(["read", "review", "agent", "write"], case_sensitive=False),
+)
+@click.option("--project", "project_name", help="Limit it to this project.")
+@click.option("--days", type=int, help="Let it expire after so many days.")
+@click.option("--for", "purpose", default="", help="What it is for, as its owner will see it.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def print_token(
+    name: str,
+    scopes: tuple[str, ...],
+    project_name: str | None,
+    days: int | None,
+    purpose: str,
+    as_json: bool,
+) -> None:
+    """Print a new API token for NAME."""
+    open_database()
+    from projects.accounts import find_user
+    from projects.lookup import find_project
+    from projects.tokens import issue_token
+
+    project = None if project_name is None else find_project(project_name)
+    token = issue_token(find_user(name), purpose, scopes, project, days, from_command_line=True)
+    click.echo(json.dumps({"token": token}) if as_json else token)
+
+
+@user.command("reset-two-factor")
+@click.argument("name")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def reset_two_factor(name: str, as_json: bool) -> None:
+    """Let NAME sign in without a code again."""
+    open_database()
+    from frontend.accounts.two_factor import reset_second_factor
+    from projects.accounts import find_user
+
+    reset_second_factor(person := find_user(name), by=None)
+    said = f"{person} can now sign in without a code."
+    click.echo(json.dumps({"user": person.username}) if as_json else said)
+
+
+@user.command()
+@click.argument("name")
+@click.option("--keep-notes", is_flag=True, help="Leave the name in what people wrote.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def remove(name: str, keep_notes: bool, yes: bool, as_json: bool) -> None:
+    """Remove NAME for good. Their work stays, under a pseudonym."""
+    open_database()
+    from frontend.accounts.removing import remove_person
+    from projects.accounts import find_user
+
+    person = find_user(name)
+    if not yes:
+        click.confirm(f"Remove {person}? This cannot be undone.", abort=True, err=True)
+    gone = remove_person(person, by=None, rewrite_notes=not keep_notes)
+    said = f"{person} is removed. Their work stays under the name {gone}."
+    click.echo(json.dumps({"pseudonym": gone.username}) if as_json else said)

@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from frontend.accounts import audit_log
+
+urlpatterns = [path("audit-log/", audit_log.of_project, name="audit-log")]

@@ -1,6 +1,5 @@
 """`Authorization: Token ...`, and the scope that each route asks of a token."""
 
-from collections.abc import Callable, Mapping
 from typing import Any
 
 from rest_framework import authentication, exceptions
@@ -10,27 +9,14 @@ from rest_framework.request import Request
 from projects.models import Scope, Token, User
 from projects.tokens import token_owner
 
-# One scope or any of several, for every method or by method.
-Needed = str | tuple[str, ...] | Mapping[str, str | tuple[str, ...]]
-
-
-def token_scope(needed: Needed) -> Callable[[Any], Any]:
-    """Goes above `@api_view`. A class sets the attribute `token_scope` instead."""
-
-    def declare(view: Any) -> Any:
-        view.cls.token_scope = needed
-        return view
-
-    return declare
-
 
 def scopes_for(view: Any, method: str) -> tuple[str, ...]:
-    """A route that declares nothing needs `read` to be read, and `write` for the rest."""
-    needed = getattr(view, "token_scope", None)
-    if isinstance(needed, Mapping):
-        needed = needed.get("GET" if method == "HEAD" else method)
-    needed = needed or (Scope.READ if method in SAFE_METHODS else Scope.WRITE)
-    return (needed,) if isinstance(needed, str) else tuple(needed)
+    """Any of these opens it. A view declares them by method, in its attribute `token_scope`.
+
+    One that declares nothing needs `read` to be read, and `write` for the rest.
+    """
+    declared = getattr(view, "token_scope", {}).get("GET" if method == "HEAD" else method)
+    return tuple(declared or [Scope.READ if method in SAFE_METHODS else Scope.WRITE])
 
 
 class TokenAuthentication(authentication.TokenAuthentication):

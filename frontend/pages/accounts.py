@@ -2,25 +2,28 @@
 
 from typing import Any
 
+from allauth.mfa.utils import is_mfa_enabled
+from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth import login, update_session_auth_hash
+from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
-from django.contrib.auth.tokens import default_token_generator
 from django.contrib.auth.views import LoginView, PasswordResetConfirmView
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
-from django.utils.http import urlsafe_base64_encode
 from django.views.decorators.http import require_POST
 
 from frontend.access import Request, posted_number
+from frontend.accounts import throttling
+from frontend.accounts.mailing import addresses_of
+from frontend.accounts.oidc import identities_of
 from frontend.demo import demo_users
-from frontend.signing_in import SignInForm
+from frontend.signing_in import SignInForm, check_own_password, let_in
+from projects import audit, tokens
 from projects.accounts import setup_key
-from projects.models import User
-from projects.tokens import issue_token
+from projects.models import Scope, User
+from projects.roles import projects_of
 
 PASSWORD_HINT = "At least 8 characters, and not a common one."
 
@@ -33,23 +36,64 @@ class SignIn(LoginView):
         return super().get_context_data(
             demo_users=demo_users() if settings.DEMO else [],
             needs_admin=setup_key() is not None,
+            provider=settings.OIDC.get("name"),
             **kwargs,
         )
+
+    def form_valid(self, form: Any) -> HttpResponse:
+        return let_in(self.request, form.get_user(), self.get_redirect_url())
+
+    def form_invalid(self, form: Any) -> HttpResponse:
+        status = 429 if form.has_error("__all__", "throttled") else 200
+        return self.render_to_response(self.get_context_data(form=form), status=status)
 
 
 class ChoosePassword(PasswordResetConfirmView):
     template_name = "accounts/choose_password.html"
-    post_reset_login = True
     success_url = "/"
+
+    def get_user(self, uidb64: str) -> Any:
+        user = super().get_user(uidb64)
+        return user if isinstance(user, User) and user.may_sign_in else None
 
     def get_form(self, form_class: Any = None) -> Any:
         return with_short_hints(super().get_form(form_class))
 
+    def form_valid(self, form: Any) -> HttpResponse:
+        super().form_valid(form)
+        audit.record(audit.Kind.ACCOUNT, form.user, None, "chose a password through a link")
+        throttling.note_success(self.request, form.user.username)
+        return let_in(self.request, form.user)
 
-def password_link(user: User) -> str:
-    """Works for three days, and once. Without a public address, it is only the path."""
-    parts = [urlsafe_base64_encode(str(user.pk).encode()), default_token_generator.make_token(user)]
-    return settings.PUBLIC_URL + reverse("choose-password", args=parts)
+
+class ChangePasswordForm(PasswordChangeForm):
+    request: HttpRequest
+
+    def clean_old_password(self) -> str:
+        return check_own_password(self.request, self.cleaned_data["old_password"])
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(
+        label="What it is for", max_length=tokens.MAX_NAME_LENGTH, required=False
+    )
+    scope = forms.ChoiceField(
+        label="It may",
+        choices=Scope.choices,
+        initial=Scope.WRITE,
+        required=False,
+        widget=forms.RadioSelect,
+    )
+    project: Any = forms.ModelChoiceField(
+        None, label="In", empty_label="All your projects", required=False
+    )
+    days = forms.TypedChoiceField(
+        label="It lasts",
+        choices=[("", "Until it is revoked"), (7, "7 days"), (90, "90 days"), (365, "A year")],
+        coerce=int,
+        empty_value=None,
+        required=False,
+    )
 
 
 def with_short_hints(form: Any) -> Any:
@@ -63,23 +107,42 @@ def switch_demo_user(request: HttpRequest) -> HttpResponse:
     if not settings.DEMO:
         raise Http404
     name = request.POST.get("user", "").replace("\0", "")
-    login(request, get_object_or_404(User, is_demo=True, is_superuser=False, username=name))
-    return redirect("home")
+    return let_in(request, get_object_or_404(User, is_demo=True, is_superuser=False, username=name))
 
 
 @login_required
 def account(request: Request) -> HttpResponse:
     user, doing = request.user, request.POST.get("do")
-    shape = PasswordChangeForm if user.has_usable_password() else SetPasswordForm
+    shape = ChangePasswordForm if user.has_usable_password() else SetPasswordForm
     form = with_short_hints(shape(user, request.POST if doing == "password" else None))
+    form.request = request
+    for field in form.fields.values():
+        field.widget.attrs.pop("autofocus", None)
     if form.is_valid():
         form.save()
         update_session_auth_hash(request, user)
+        audit.record(audit.Kind.ACCOUNT, user, None, "changed their password")
         messages.success(request, "Your password is changed.")
         return redirect("account")
     if doing == "revoke":
-        user.tokens.filter(pk=posted_number(request, "token")).delete()
+        for token in user.tokens.filter(pk=posted_number(request, "token")):
+            tokens.revoke_token(token, user)
         return redirect("account")
-    token = issue_token(user) if doing == "token" else None
-    context = {"form": form, "new_token": token, "tokens": user.tokens.order_by("-pk")}
+    token_form: Any = TokenForm(request.POST if doing == "token" else None)
+    token_form.fields["project"].queryset = projects_of(user)
+    secret = None
+    if token_form.is_valid():
+        asked = token_form.cleaned_data
+        secret = tokens.issue_token(user, scopes=[asked.pop("scope") or Scope.WRITE], **asked)
+    context = {
+        "form": form,
+        "token_form": token_form,
+        "new_token": secret,
+        "tokens": tokens.tokens_of(user),
+        "two_factor": is_mfa_enabled(user),
+        "sends_mail": settings.SENDS_MAIL,
+        "addresses": addresses_of(user),
+        "provider": settings.OIDC.get("name"),
+        "connected": settings.OIDC and identities_of(user).exists(),
+    }
     return render(request, "accounts/account.html", context)

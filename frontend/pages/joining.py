@@ -1,12 +1,14 @@
 """The two links that make an account: the first admin's, and an invitation."""
 
-from django.contrib.auth import login
+from django.conf import settings
 from django.contrib.auth.forms import UserCreationForm
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 
 from frontend.pages.accounts import with_short_hints
 from frontend.refusals import shown_on
+from frontend.signing_in import let_in
 from projects import accounts, invitations
 from projects.models import User
 
@@ -23,8 +25,7 @@ def setup(request: HttpRequest, key: str) -> HttpResponse:
         with shown_on(form):
             admin = form.save(commit=False)
             accounts.create_admin(key, admin)
-            login(request, admin)
-            return redirect("home")
+            return let_in(request, admin)
     return render(request, "accounts/setup.html", {"form": form})
 
 
@@ -38,6 +39,6 @@ def join(request: HttpRequest, key: str) -> HttpResponse:
         with shown_on(form):
             user = form.save(commit=False)
             invitations.accept(invitation, user)
-            login(request, user)
-            return redirect("project", invitation.project.slug)
-    return render(request, "accounts/join.html", {"form": form, "invitation": invitation})
+            return let_in(request, user, reverse("project", args=[invitation.project.slug]))
+    context = {"form": form, "invitation": invitation, "provider": settings.OIDC.get("name")}
+    return render(request, "accounts/join.html", context)

@@ -1,12 +1,10 @@
 """The lead's pages about the team: who is in it, and one person's roles, exams and work."""
 
 from collections import defaultdict
-from typing import Any
 
 from django import forms
-from django.conf import settings
 from django.contrib import messages
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -15,17 +13,16 @@ from annotator import exams
 from annotator.qualification import waive_exam
 from annotator.sites import quotas, reassign
 from frontend.access import Request, posted_number, project_page
-from frontend.pages.accounts import password_link
+from frontend.accounts.links import absolute, make_password_path
 from frontend.refusals import shown_next
-from projects.errors import BadInput, NotAllowed
+from projects.errors import BadInput
 from projects.invitations import invite, open_invitations, revoke_invitation
-from projects.jobs import start_job
 from projects.models import Project, Role, User
 from projects.roles import members
+from review.leading import replace_work_of
 from review.leaving import change_roles
 from review.quality import quality_of
 from review.reopening import voted_on_by
-from review.tasks import REPLACE_VOTES
 
 
 class InviteForm(forms.Form):
@@ -54,23 +51,20 @@ def people(request: Request, project: Project) -> HttpResponse:
     context = {
         "project": project,
         "form": form,
-        "rows": [(user, roles[user.pk], latest.get(user.pk)) for user in _everyone(project)],
-        "links": [(i, _absolute(request, reverse("join", args=[i.key]))) for i in invitations],
+        "rows": [(user, roles[user.pk], latest.get(user.pk)) for user in everyone(project)],
+        "links": [(i, absolute(request, reverse("join", args=[i.key]))) for i in invitations],
     }
     return render(request, "manage/people.html", context)
 
 
 @project_page(Role.LEAD)
 def person(request: Request, project: Project, number: int) -> HttpResponse:
-    member = get_object_or_404(_everyone(project), pk=number)
+    member = get_object_or_404(everyone(project), pk=number)
     doing, link = request.POST.get("do"), ""
     if doing == "password-link":
-        if not request.user.is_superuser:
-            raise NotAllowed("Only an admin can make a password link.")
-        link = _absolute(request, password_link(member))
+        link = absolute(request, make_password_path(member, request.user))
     elif doing == "fresh-votes":
-        title = f"Send the work of {member} for fresh votes"
-        job = start_job(project, request.user, REPLACE_VOTES, title, person=member.pk)
+        job = replace_work_of(project, request.user, member)
         return redirect("job", project.slug, job.pk)
     elif doing:
         with shown_next(request):
@@ -99,9 +93,8 @@ def person(request: Request, project: Project, number: int) -> HttpResponse:
 def _change(request: Request, member: User, doing: str) -> str:
     project = request.project
     if doing == "roles":
-        change_roles(
-            project, member, [r for r in Role.values if r in request.POST.getlist("roles")]
-        )
+        roles = [role for role in Role.values if role in request.POST.getlist("roles")]
+        change_roles(project, member, roles, by=request.user)
         return "The roles are saved."
     if doing == "waive":
         waive_exam(project, member, request.user, request.POST.get("reason", ""))
@@ -115,12 +108,8 @@ def _change(request: Request, member: User, doing: str) -> str:
     return f"Sites moved to {successor}: {reassign(project, member, successor):,}."
 
 
-def _everyone(project: Project) -> Any:
+def everyone(project: Project) -> QuerySet[User]:
     """With those who have left, whose work and sites remain."""
     former = Q(pk__in=project.qualifications.values("user"))
     former |= Q(assignments__site__project=project)
     return User.objects.filter(former | Q(pk__in=members(project))).distinct().order_by("username")
-
-
-def _absolute(request: Request, url: str) -> str:
-    return request.build_absolute_uri(settings.PUBLIC_URL + url if url.startswith("/") else url)

@@ -15,11 +15,11 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name='Try',
+            name='Remembered',
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('key', models.CharField(db_index=True, max_length=64)),
-                ('counts_until', models.DateTimeField(db_index=True)),
+                ('cache_key', models.CharField(max_length=255, primary_key=True, serialize=False)),
+                ('value', models.TextField()),
+                ('expires', models.DateTimeField(db_index=True)),
             ],
         ),
         migrations.AddField(
@@ -56,7 +56,7 @@ class Migration(migrations.Migration):
             name='AuditEntry',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('kind', models.CharField(choices=[('sign-in', 'Sign-ins'), ('failed-sign-in', 'Failed sign-ins'), ('account', 'Passwords and second factors'), ('token', 'Tokens'), ('hosts', 'Allowed hosts'), ('backup', 'Backups'), ('removal', 'Removals'), ('project', 'New projects'), ('roles', 'Roles'), ('invitation', 'Invitations'), ('waiver', 'Waivers'), ('settings', 'Settings'), ('guideline', 'Guideline'), ('import', 'Imports'), ('freeze', 'Freezes'), ('download', 'Downloads'), ('erasure', 'Erasures'), ('guard', 'Guards'), ('policy', 'Policies')], max_length=20)),
+                ('kind', models.CharField(choices=[('sign-in', 'Sign-ins'), ('failed-sign-in', 'Failed sign-ins'), ('forgotten', 'Forgotten passwords'), ('account', 'Passwords and second factors'), ('token', 'Tokens'), ('hosts', 'Allowed hosts'), ('backup', 'Backups'), ('removal', 'Removals'), ('project', 'New projects'), ('roles', 'Roles'), ('invitation', 'Invitations'), ('waiver', 'Waivers'), ('settings', 'Settings'), ('guideline', 'Guideline'), ('import', 'Imports'), ('freeze', 'Freezes'), ('download', 'Downloads'), ('erasure', 'Erasures'), ('guard', 'Guards'), ('policy', 'Policies')], max_length=20)),
                 ('text', models.TextField()),
                 ('token_hint', models.CharField(blank=True, max_length=8)),
                 ('address', models.CharField(blank=True, max_length=50)),

@@ -11,7 +11,7 @@ from projects.models.teams import (
     in_two_weeks,
     new_invitation_key,
 )
-from projects.models.throttling import Try
+from projects.models.throttling import Remembered
 from projects.models.tokens import Scope, Token
 
 __all__ = [
@@ -22,10 +22,10 @@ __all__ = [
     "Job",
     "Membership",
     "Project",
+    "Remembered",
     "Role",
     "Scope",
     "Token",
-    "Try",
     "User",
     "Worker",
     "in_two_weeks",

@@ -23,6 +23,7 @@ class AuditEntry(models.Model):
     class Kind(models.TextChoices):
         SIGN_IN = "sign-in", "Sign-ins"
         FAILED_SIGN_IN = "failed-sign-in", "Failed sign-ins"
+        FORGOTTEN = "forgotten", "Forgotten passwords"
         ACCOUNT = "account", "Passwords and second factors"
         TOKEN = "token", "Tokens"
         HOSTS = "hosts", "Allowed hosts"
@@ -44,7 +45,7 @@ class AuditEntry(models.Model):
     kind = models.CharField(max_length=20, choices=Kind)
     # None for what concerns the whole installation.
     project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="+")
-    # None for the command line, and for a sign-in that failed.
+    # None for the command line, and for someone who is not signed in.
     actor = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     # Whom it was done to. `text` has "{person}" in place of their name.
     person = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
@@ -68,8 +69,10 @@ class AuditEntry(models.Model):
 
     @property
     def who(self) -> str:
-        nobody = "Someone" if self.kind == self.Kind.FAILED_SIGN_IN else "The command line"
-        return self.actor.username if self.actor else nobody
+        if self.actor:
+            return self.actor.username
+        signed_out = self.kind in (self.Kind.FAILED_SIGN_IN, self.Kind.FORGOTTEN)
+        return "Someone" if signed_out else "The command line"
 
     @property
     def deed(self) -> str:

@@ -1,11 +1,11 @@
-"""Recent tries at a password, a code or a mail."""
+"""Recent tries at a password or a code."""
 
 from django.db import models
 
 
-class Try(models.Model):
-    """In the database, so that a limit holds across processes and restarts."""
+class Remembered(models.Model):
+    """The table of Django's database cache. As a model, it is migrated like any other."""
 
-    # A keyed hash of what is counted, such as a name and an address.
-    key = models.CharField(max_length=64, db_index=True)
-    counts_until = models.DateTimeField(db_index=True)
+    cache_key = models.CharField(max_length=255, primary_key=True)
+    value = models.TextField()
+    expires = models.DateTimeField(db_index=True)

@@ -8,10 +8,10 @@ from projects.models.teams import Project
 
 
 class Scope(models.TextChoices):
-    READ = "read", "Read what you can read"
+    READ = "read", "Only read"
     REVIEW = "review", "Take items to review, and vote"
-    AGENT = "agent", "As an agent: have actions assessed, and send traces"
-    WRITE = "write", "All that you can do"
+    AGENT = "agent", "Serve an agent: have actions assessed, and send traces"
+    WRITE = "write", "Do all that you can do"
 
 
 def full_rights() -> list[str]:

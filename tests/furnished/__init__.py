@@ -1,7 +1,8 @@
 """A project with a row of every kind, and the table of who may open each address.
 
 Each module of this package covers one area, and is found by itself. It has `DOORS`, which maps
-addresses to who gets in, and may have `furnish(home)`, which makes the rows that they name:
+addresses to who gets in, and may have `furnish(home)`, which makes the rows that they name,
+and `SETTINGS`, which are in force while they are tried:
 
     "/p/{slug}/sites/{site.pk}/": LEAD
     "/api/v1/projects/{slug}/sites": {"GET": LEAD | RESEARCHER, "POST": LEAD}
@@ -14,6 +15,8 @@ role, so for a row that only its author may see, name the author's role.
 from dataclasses import dataclass, field
 from importlib import import_module
 from pkgutil import iter_modules
+
+from django.test import override_settings
 
 from annotator.new_project import create_project
 from annotator.qualification import waive_exam
@@ -49,18 +52,24 @@ class Door:
     multipart: bool = False
     # A status with which it turns people away, besides 401, 403, 404 and 405.
     refusal: int | None = None
-    # For the API: whether it takes a session, any token, and a token for the home project alone.
-    session: bool = True
-    token: bool = True
+    # For the API: whether it takes a token (that may be by method), and one for a single project.
+    token: object = True
     project_token: bool = True
 
     def admits(self, method):
         return _for_method(self.who, method, NOBODY)
 
+    def takes_token(self, method):
+        return _for_method(self.token, method, True)
+
     def scopes_for(self, method):
         usual = "read" if method in ("GET", "HEAD") else ""
         told = _for_method(self.scopes, method, None)
         return {"write", *(usual if told is None else told).split()}
+
+
+class NoRoute(str):
+    """In an area's `COUNTERPARTS`: why a page has no route in the API."""
 
 
 def _for_method(value, method, otherwise):
@@ -105,6 +114,13 @@ AREAS = sorted((found.name for found in iter_modules(__path__)), key=lambda n: (
 
 def _module(area):
     return import_module(f"{__name__}.{area}")
+
+
+def with_settings():
+    merged = {}
+    for area in AREAS:
+        merged |= getattr(_module(area), "SETTINGS", {})
+    return override_settings(**merged)
 
 
 def doors_of(area):

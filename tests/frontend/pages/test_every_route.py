@@ -9,7 +9,7 @@ from django.urls import resolve
 
 from projects.models import Role
 from projects.roles import grant_roles
-from tests.furnished import ANYONE, AREAS, MEMBER, Home, doors_of
+from tests.furnished import ANYONE, AREAS, MEMBER, Home, doors_of, with_settings
 from tests.knocking import Caller, StoredFiles, routes, turned_away, undone
 
 pytestmark = pytest.mark.django_db
@@ -21,7 +21,7 @@ ODD = dict.fromkeys(["q", "page", "label", "site", "week", "first", "do", "text"
 
 @pytest.fixture(scope="module")
 def world(django_db_setup, django_db_blocker, tmp_path_factory):
-    with django_db_blocker.unblock(), undone():
+    with django_db_blocker.unblock(), undone(), with_settings():
         home, other = Home("Home").furnish(), Home("Other").furnish()
         people = {name: getattr(home, name) for name in MEMBER}
         people["neighbour"] = other.member("neighbour", *Role.values)
@@ -112,9 +112,9 @@ def test_the_api_opens_to_those_listed_and_to_nobody_else(world, inspection, are
         for method in set(methods_of(url)) - {"HEAD"}:
             who = door.admits(method)
             for name, caller in world.sessions.items():
-                inspection.expect(name in who and door.session, caller, name, method, url, door)
+                inspection.expect(name in who, caller, name, method, url, door)
             for name, caller in world.tokens.items():
-                enters = name in who and door.token
+                enters = name in who and door.takes_token(method)
                 inspection.expect(enters, caller, f"the token of {name}", method, url, door)
         for method in sorted({*METHODS} - {*methods_of(url)}):
             inspection.expect(False, world.tokens["neighbour"], "neighbour", method, url, door)
@@ -133,7 +133,7 @@ def test_a_token_does_no_more_than_its_scope_and_its_project_allow(world, inspec
     for url, door in entries(world, area, api=True):
         for method in set(methods_of(url)) - {"HEAD"}:
             who = door.admits(method)
-            if not (who & MEMBER and door.token) or "anonymous" in who:
+            if not (who & MEMBER and door.takes_token(method)) or "anonymous" in who:
                 continue
             name = max(who & MEMBER)
             opens = dict.fromkeys(door.scopes_for(method), True)
