@@ -5,21 +5,30 @@ the files and makes the successors, and can be run again after a crash.
 """
 
 from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
+from django.apps import apps
 from django.db import transaction
 from django.db.models import Model, Q, QuerySet
+from django.template.defaultfilters import pluralize
+from django.utils.module_loading import module_has_submodule
 
 from annotator import drafts
 from annotator.models import Action, Evidence, Proposal, Question, Snapshot, Step
 from exports.index import read_index
 from exports.models import Erasure, ImportedRow, Version
+from exports.sets import close_sets
 from exports.versions import lock_if_unchanged, milestones
+from projects import audit
 from projects.errors import BadInput
 from projects.models import Project, Role, User
 from projects.roles import require_role
 from projects.text import clean_note
-from review.models import Comment, Enquiry, Event, Example, Flag, Item, Verdict, Vote
+from review import asking
+from review.dated import forget_reports
+from review.models import Comment, Enquiry, Event, Example, Flag, Item, Matter, Verdict, Vote
 from review.proposing import withdraw_item
 from review.seats import lock_item
 
@@ -54,7 +63,30 @@ PAGE_FILES: list[tuple[type[Model], str, str]] = [
     (Snapshot, "elements", "actions"),
     (Evidence, "after_screenshot", "action"),
     (Question, "screenshot", "action"),
+    (Matter, "screenshot", "source"),
 ]
+
+
+def erasers_above() -> list[ModuleType]:
+    """The `erasing` modules of the packages above this one, which cannot be imported from here.
+
+    Each has `FILES`, its columns that name stored files, and `erase(action_ids)`, which blanks its
+    copies of those pages and returns the names of the files to delete.
+    """
+    found = (app for app in apps.get_app_configs() if module_has_submodule(app.module, "erasing"))
+    return [import_module(f"{app.name}.erasing") for app in found if app.name != __package__]
+
+
+def erase_matters(matters: QuerySet[Matter]) -> None:
+    ids = list(matters.values_list("item", flat=True))
+    for item in Item.every.filter(pk__in=ids).order_by("pk"):
+        asking.withdraw(item)
+    Matter.objects.filter(item__in=ids).update(
+        sections=[], url="", screenshot="", box=None, note=""
+    )
+    Vote.objects.filter(review__item__in=ids).update(note="")
+    Verdict.objects.filter(item__in=ids).update(reason="")
+    Comment.objects.filter(item__in=ids).update(text="")
 
 
 @dataclass(frozen=True)
@@ -126,10 +158,12 @@ def _erase(project: Project, reach: Reach, lead: User, reason: str) -> Erasure:
             column, flat=True
         )
     }
-    erasure = project.erasures.create(
-        author=lead, reason=reason, shortened=reach.shortened, pending_files=sorted(names - {""})
-    )
+    erasure = project.erasures.create(author=lead, reason=reason, shortened=reach.shortened)
     erasure.actions.set(ids)
+    names.update(close_sets(erasure, ids), *(above.erase(ids) for above in erasers_above()))
+    erasure.pending_files = sorted(names - {""})
+    erasure.save(update_fields=["pending_files"])
+    erase_matters(Matter.objects.filter(source__in=ids))
     for item in Item.objects.filter(action__in=ids).order_by("pk"):
         if (item := lock_item(item.pk)).state != Item.State.WITHDRAWN:
             withdraw_item(item, lead)
@@ -144,4 +178,7 @@ def _erase(project: Project, reach: Reach, lead: User, reason: str) -> Erasure:
     Version.objects.filter(pk__in=[v.pk for v in reach.versions]).update(closed_by=erasure)
     for author in User.objects.filter(actions__in=ids).distinct():
         drafts.forget(project, author)
+    forget_reports(project)
+    erased = f"{len(ids)} action{pluralize(len(ids))}"
+    audit.record(audit.Kind.ERASURE, lead, project, f"erased {erased} for personal data")
     return erasure

@@ -8,15 +8,15 @@ from django.db.models import Model
 from django.utils import timezone
 
 from annotator.models import Action
-from exports.downloads import workshop
-from exports.erasing import PAGE_FILES
+from exports.erasing import PAGE_FILES, erasers_above
 from exports.formats.dataset import Progress, Row, no_progress, parse_row, to_json
 from exports.importing.uploads import discard, is_importing
-from exports.models import Download, Erasure, Version
+from exports.models import Download, Erasure, FrozenSet, SetDownload, Version
 from exports.rows import read_steps
 from exports.splits import Candidate, mend_splits
 from exports.storing import discard_rows, scratch_file, store_rows
 from exports.versions import lock_if_unchanged, milestones
+from exports.workshops import workshop
 from projects import files
 from projects.models import Project
 
@@ -25,6 +25,8 @@ _NAMED_BY: list[tuple[type[Model], str]] = [
     (Version, "rows"),
     (Version, "index"),
     (Download, "file"),
+    (FrozenSet, "rows"),
+    (SetDownload, "file"),
 ]
 
 
@@ -125,7 +127,8 @@ def _give_up_files(closed: Version) -> None:
 def _delete_files(erasure: Erasure) -> None:
     erasure.refresh_from_db()
     names, needed = set(erasure.pending_files), set()
-    for model, column in _NAMED_BY:
+    above = [column for module in erasers_above() for column in module.FILES]
+    for model, column in [*_NAMED_BY, *above]:
         naming = model._default_manager.filter(**{f"{column}__in": names})
         needed |= set(naming.values_list(column, flat=True))
     for name in names - needed:

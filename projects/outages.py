@@ -14,7 +14,7 @@ class Outage:
 
 FULL_DISK = Outage(
     507,
-    "The server's disk is full, so this was not saved. All that was confirmed before is safe. "
+    "The disk is full, so this was not saved. All that was confirmed before is safe. "
     "Try again once there is room.",
 )
 BROKEN_DISK = Outage(
@@ -23,6 +23,7 @@ BROKEN_DISK = Outage(
     "Try again once that is mended.",
 )
 NO_DATABASE = Outage(503, "The database does not answer. Try again in a moment.")
+NO_FILE_STORE = Outage(503, "The file store does not answer. Try again in a moment.")
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _SQLITE = {"FULL": FULL_DISK, "IOERR": BROKEN_DISK, "CANTOPEN": BROKEN_DISK, "BUSY": NO_DATABASE}
@@ -35,16 +36,19 @@ def outage_behind(error: BaseException | None) -> Outage | None:
     while error is not None:
         if isinstance(error, OSError) and error.errno in _NO_ROOM:
             return FULL_DISK
-        if isinstance(error, OperationalError | InterfaceError) and error.__cause__:
-            return _of_driver(error.__cause__)
+        if isinstance(error, OSError) and error.errno == errno.EREMOTE:
+            return NO_FILE_STORE
+        if name := getattr(error, "sqlite_errorname", None):
+            return _SQLITE.get(name.split("_")[1])
+        if isinstance(error, OperationalError | InterfaceError) and hasattr(
+            error.__cause__, "sqlstate"
+        ):
+            return _of_postgres(getattr(error.__cause__, "sqlstate", None))
         error = error.__cause__ or error.__context__
     return None
 
 
-def _of_driver(error: BaseException) -> Outage | None:
-    if name := getattr(error, "sqlite_errorname", None):
-        return _SQLITE.get(name.split("_")[1])
-    if state := getattr(error, "sqlstate", None):
-        return next((found for start, found in _POSTGRES.items() if state.startswith(start)), None)
-    # psycopg gives no state when the connection itself fails.
-    return NO_DATABASE if hasattr(error, "sqlstate") else None
+def _of_postgres(state: str | None) -> Outage | None:
+    if state is None:  # The connection itself failed.
+        return NO_DATABASE
+    return next((found for start, found in _POSTGRES.items() if state.startswith(start)), None)

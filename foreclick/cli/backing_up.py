@@ -1,9 +1,13 @@
 """`foreclick backup` and `foreclick restore`."""
 
 import json
+import os
+from contextlib import suppress
 from pathlib import Path
 
 import click
+from django.conf import settings
+from django.db import OperationalError
 
 from foreclick.cli.database import open_database
 from projects.errors import BadInput
@@ -21,9 +25,14 @@ def backup(file: Path, as_json: bool) -> None:
     if not file.parent.is_dir():
         raise BadInput(f"{file.parent} is not a folder.")
     open_database()
+    from projects import audit
     from projects.backups import back_up
 
-    _report("Backed up", back_up(file), as_json)
+    count = back_up(file)
+    # A full disk is a time to take a backup to another one, and must not make that fail.
+    with suppress(OperationalError):
+        audit.record(audit.Kind.BACKUP, None, None, "made a backup")
+    _report("Backed up", count, as_json)
 
 
 @click.command()
@@ -33,9 +42,18 @@ def backup(file: Path, as_json: bool) -> None:
 def restore(file: Path, overwrite: bool, as_json: bool) -> None:
     """Read a backup into SQLite or PostgreSQL. Stop Foreclick first."""
     open_database()
-    from projects import backups
+    from projects import audit, backups
 
-    _report("Restored", backups.restore(file, overwrite), as_json)
+    count = backups.restore(file, overwrite)
+    audit.record(audit.Kind.BACKUP, None, None, "restored a backup")
+    key = settings.DATA_DIR / "secret-key"
+    if os.environ.get("FORECLICK_SECRET_KEY", key.read_text()) != key.read_text():
+        click.echo(
+            f"FORECLICK_SECRET_KEY is not the backup's key. Set it to the content of {key}. "
+            "Otherwise pseudonyms change, and second factors and saved keys cannot be read.",
+            err=True,
+        )
+    _report("Restored", count, as_json)
 
 
 def _report(done: str, files: int, as_json: bool) -> None:

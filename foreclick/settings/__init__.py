@@ -36,6 +36,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     *ACCOUNT_MIDDLEWARE,
     "frontend.middleware.ShowRefusals",
+    "frontend.sidebar.note_counts_shown",
 ]
 
 ROOT_URLCONF = "foreclick.urls"

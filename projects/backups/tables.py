@@ -70,6 +70,15 @@ def _copy(source: str, target: str) -> None:
 
 
 def _copy_rows(model: type[Model], source: str, target: str) -> None:
-    rows = model._base_manager.using(source).order_by().iterator(_BATCH)
-    while batch := list(islice(rows, _BATCH)):
-        model._base_manager.using(target).bulk_create(batch)
+    # Not `bulk_create`, which would put the present time into columns that keep their own.
+    fields, into = model._meta.local_concrete_fields, connections[target]
+    columns = ", ".join(into.ops.quote_name(str(field.column)) for field in fields)
+    table, marks = into.ops.quote_name(model._meta.db_table), ", ".join(["%s"] * len(fields))
+    found = model._base_manager.using(source).order_by().values_list(*(f.attname for f in fields))
+    rows = (
+        [field.get_db_prep_save(value, into) for field, value in zip(fields, row, strict=True)]
+        for row in found.iterator(_BATCH)
+    )
+    with into.cursor() as cursor:
+        while batch := list(islice(rows, _BATCH)):
+            cursor.executemany(f"INSERT INTO {table} ({columns}) VALUES ({marks})", batch)

@@ -8,19 +8,21 @@ from django.db import connection, models
 
 from annotator.models import Action, Evidence, Question, Recording, Snapshot
 from exports.downloads import export_to, make_download
-from exports.erasing import BLANKED, erase_action, reach_of
+from exports.erasing import BLANKED, erase_action, erasers_above, reach_of
 from exports.formats import FORMATS, Form
 from exports.importing import import_files
 from exports.importing.uploads import keep_upload
 from exports.models import Erasure
-from exports.purging import finish_erasures
+from exports.purging import _NAMED_BY, finish_erasures
 from exports.splits import TEST_SPLITS
 from exports.verifying import verify_export
 from exports.versions import freeze_version
 from projects import files
 from projects.errors import BadInput, Conflict, NotAllowed
 from projects.models import User
-from review.models import Item
+from review.asking import ask_reviewers
+from review.models import Item, Matter
+from review.verdicts import settle
 from tests.exports.decided import decide, new_project, rows_of, screenshot, varied_project, vote
 
 pytestmark = pytest.mark.django_db
@@ -235,7 +237,9 @@ def test_erasing_knows_of_all_free_text_that_hangs_on_an_action():
         }
     missed = {
         f"{model.__name__}.{field.name}"
-        for model in set(hanging) - {Evidence}
+        for model in set(hanging) - {Evidence, Matter}
+        # The packages above erase their own, and test that.
+        if model._meta.app_label not in ("policies", "guardrail")
         for field in model._meta.fields
         if isinstance(field, models.TextField) and field.name not in BLANKED.get(model, ("", {}))[1]
     }
@@ -256,3 +260,26 @@ def test_other_actions_that_keep_the_address_are_counted_beforehand():
     action, _ = (decide(project, text, url="https://shop.test/ada") for text in "ab")
     decide(project, "elsewhere")
     assert reach_of(action).same_address == 1
+
+
+def test_what_reviewers_were_asked_about_an_erased_page_goes_too(lead, settings):
+    project = new_project()
+    action = personal_action(project, lead)
+    shown = {"url": action.url, "screenshot": action.snapshot.screenshot, "note": action.url}
+    matter = Matter(sections=[["Page", action.url]], source=action, **shown)
+    [item] = ask_reviewers(project, "decision", [matter])
+    settle(item, lead, "ASK", action.url, early=True)
+    erase(action, lead)
+    assert traces(settings) == []
+    assert Item.every.get(pk=item.pk).state == Item.State.WITHDRAWN
+
+
+def test_purging_knows_every_column_that_names_a_stored_screenshot_or_page():
+    known = {*_NAMED_BY, *(column for above in erasers_above() for column in above.FILES)}
+    columns = {
+        (model, field.name)
+        for model in apps.get_models()
+        for field in model._meta.fields
+        if field.name.endswith(("screenshot", "html"))
+    }
+    assert columns - known == set()

@@ -17,9 +17,10 @@ async function post(url, body) {
     body: JSON.stringify(body),
     signal: AbortSignal.timeout(TIMEOUT_MS),
   }).catch(() => null);
-  if (!response || response.status >= 500) throw new Interrupted("unreachable");
+  if (!response) throw new Interrupted("unreachable");
   const content = response.status === 204 ? null : await response.json().catch(() => undefined);
   if (content === undefined) throw new Interrupted("unreachable");
+  if (response.status >= 500) throw new Interrupted("outage", { cause: content.detail });
   if (response.status === 401 || content?.detail?.startsWith("CSRF")) throw new Interrupted("signed-out");
   return { ok: response.ok, content };
 }
@@ -28,7 +29,7 @@ export class Hand {
   items = [];
   // Whether the server had nothing more when it was last asked.
   exhausted = false;
-  // "", "slow", "unreachable", "signed-out", or "barred" with the server's `detail`.
+  // "", "slow", "unreachable", "signed-out", or "outage" or "barred" with the server's `detail`.
   trouble = "";
 
   constructor(nextUrl, outbox, changed) {
@@ -51,6 +52,7 @@ export class Hand {
         rest = await this.step();
       } catch (error) {
         if (!(error instanceof Interrupted)) throw error;
+        this.detail = error.cause;
         this.report(error.message);
         rest = RETRY_MS;
       }

@@ -63,6 +63,7 @@ function renderTrouble() {
     "": [],
     slow: [`The server is slow to answer.${kept}`],
     unreachable: [`The server cannot be reached; trying again.${kept}`],
+    outage: [`${hand.detail}${kept}`],
     "signed-out": [`You are signed out.${kept}`, "Sign in again", page.dataset.signIn],
     barred: [hand.detail, "Go to the exam", page.dataset.exam],
   }[hand.trouble];
