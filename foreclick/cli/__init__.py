@@ -14,6 +14,7 @@ COMMANDS = {
     "worker": "processes:worker",
     "scheduler": "processes:scheduler",
     "browsers": "processes:browsers",
+    "doctor": "doctor:doctor",
     "user": "users:user",
     "import": "importing:import_files",
     "agreement": "agreement:agreement",

@@ -11,6 +11,7 @@ from ipaddress import ip_address
 import click
 from django.conf import settings
 from django.db import connection
+from django.urls import reverse
 
 from foreclick.cli.database import open_database
 from foreclick.cli.processes import allow, allow_host_option, end_on_signals, one_of_several
@@ -80,7 +81,7 @@ def _greet(listener: socket.socket) -> str:
         settings.ALLOWED_HOSTS = ["*"]
     shown = "127.0.0.1" if ip_address(bound).is_unspecified else bound
     url = settings.PUBLIC_URL or f"http://{f'[{shown}]' if ':' in shown else shown}:{port}"
-    start = f"{url}/"
+    start = url + reverse("home")  # This loads the pages' code, before anybody waits for it.
 
     if settings.DEMO:
         add_sample_project()

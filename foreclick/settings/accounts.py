@@ -67,7 +67,7 @@ def _oidc() -> dict[str, str]:
         return {}
     if missing := [f"FORECLICK_OIDC_{names[key]}" for key in names if not given[key]]:
         raise ImproperlyConfigured(f"For OpenID Connect, set {' and '.join(missing)} too.")
-    url = variables._address("FORECLICK_OIDC_URL", ("https", "http"), "https://id.example.org")
+    url = variables.address("FORECLICK_OIDC_URL", ("https", "http"), "https://id.example.org")
     # The provider's answers are believed because of where they come from.
     if url and url.scheme == "http" and url.hostname not in ("localhost", "127.0.0.1", "::1"):
         raise ImproperlyConfigured("FORECLICK_OIDC_URL must start with https://.")
@@ -80,7 +80,7 @@ def _oidc() -> dict[str, str]:
 
 def _mail() -> dict[str, Any]:
     example = "smtp://user:password@mail.example.org:587"
-    url = variables._address("FORECLICK_SMTP_URL", ("smtp", "smtps", "smtp+plain"), example)
+    url = variables.address("FORECLICK_SMTP_URL", ("smtp", "smtps", "smtp+plain"), example)
     if url is None:
         return {}
     if not url.hostname:

@@ -29,7 +29,7 @@ def count(name: str, default: int) -> int:
 def public_url() -> str:
     """As a browser spells an origin, so that the two can be compared."""
     example = "https://labels.example.org"
-    if not (url := _address("FORECLICK_URL", ("http", "https"), example)):
+    if not (url := address("FORECLICK_URL", ("http", "https"), example)):
         return ""
     if not url.hostname or url.path.strip("/") or url.query or "@" in url.netloc:
         raise ImproperlyConfigured(
@@ -55,7 +55,7 @@ def proxies() -> list[str]:
 
 def database() -> dict[str, Any] | None:
     example = "postgres://user:password@host/name"
-    if not _address("DATABASE_URL", ("postgres", "postgresql", "sqlite"), example):
+    if not address("DATABASE_URL", ("postgres", "postgresql", "sqlite"), example):
         return None
     try:
         found: dict[str, Any] = dict(dj_database_url.parse(text("DATABASE_URL")))
@@ -68,7 +68,7 @@ def database() -> dict[str, Any] | None:
 
 def redis_url() -> str:
     example = "redis://host:6379/0"
-    if not (url := _address("REDIS_URL", ("redis", "rediss"), example)):
+    if not (url := address("REDIS_URL", ("redis", "rediss"), example)):
         return ""
     if not url.hostname or not re.fullmatch(r"/?[0-9]*", url.path):
         raise ImproperlyConfigured(
@@ -80,7 +80,7 @@ def redis_url() -> str:
 def bucket() -> tuple[str, str] | None:
     """The bucket's name, and the folder in it."""
     example = "s3://bucket/folder"
-    if not (url := _address("FORECLICK_S3_URL", ("s3",), example)):
+    if not (url := address("FORECLICK_S3_URL", ("s3",), example)):
         return None
     if not re.fullmatch(r"[\w.-]+", url.netloc) or url.query or ".." in url.path:
         raise ImproperlyConfigured(
@@ -90,7 +90,7 @@ def bucket() -> tuple[str, str] | None:
     return url.netloc, url.path.strip("/")
 
 
-def _address(name: str, schemes: tuple[str, ...], example: str) -> SplitResult | None:
+def address(name: str, schemes: tuple[str, ...], example: str) -> SplitResult | None:
     if not (given := text(name)):
         return None
     if not given.lower().startswith(tuple(f"{scheme}://" for scheme in schemes)):
