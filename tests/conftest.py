@@ -4,7 +4,13 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["tests.team", "tests.served", "tests.outside_apps", "tests.services"]
+pytest_plugins = [
+    "tests.team",
+    "tests.served",
+    "tests.outside_apps",
+    "tests.services",
+    "tests.migrated",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
