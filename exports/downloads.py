@@ -4,16 +4,11 @@ Every later export is a copy of that file, so its bytes outlast any upgrade of F
 or pyarrow.
 """
 
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
 
-from django.conf import settings
 from django.db import transaction
-from filelock import FileLock
 
 from exports.formats import Form
 from exports.formats.archive import add_member
@@ -23,6 +18,7 @@ from exports.formats.manifest import MANIFEST, read_manifest
 from exports.models import Download, Version
 from exports.storing import scratch_file
 from exports.versions import open_version, require_open
+from exports.workshops import workshop
 from projects import files
 
 
@@ -52,20 +48,6 @@ def export_to(version: Version, form: Form, folder: Path) -> dict[str, Any]:
         with files.open_file(make_download(version, form).file) as packed:
             ZipFile(packed).extractall(new)
         return read_manifest(new)
-
-
-@contextmanager
-def workshop(version: Version) -> Iterator[Path]:
-    """An empty folder for one writer at a time. It clears what a killed one left there."""
-    folder = Path(settings.DATA_DIR, "exporting", str(version.pk))
-    folder.parent.mkdir(exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")):
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        try:
-            yield folder
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
 
 
 def pack(folder: Path, names: list[str], packed: IO[bytes], progress: Progress) -> None:

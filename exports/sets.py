@@ -10,11 +10,9 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC
 from pathlib import Path, PurePath
-from tempfile import TemporaryDirectory
 from typing import Any
 from zipfile import ZipFile
 
-from django.conf import settings
 from django.db import transaction
 
 from exports.downloads import pack
@@ -27,6 +25,7 @@ from exports.splits.groups import GROUP_SPLITS, split_groups
 from exports.steering import dataset_settings
 from exports.storing import scratch_file
 from exports.versions import MAX_SEED, check_version_name
+from exports.workshops import workshop
 from projects import audit, files
 from projects.errors import BadInput, Conflict
 from projects.models import Project, User
@@ -102,8 +101,7 @@ def make_set_download(
     images = {"llamafactory": "boxed", "llamafactory-text": "none"}.get(format, "plain")
     # A dataset counts its progress in actions.
     facts = frozen.manifest | {"actions": frozen.manifest["rows"]}
-    with TemporaryDirectory(dir=settings.DATA_DIR) as name, scratch_file() as packed:
-        folder = Path(name)
+    with workshop(frozen) as folder, scratch_file() as packed:
         write_set(Dataset(facts, frozen.rows, files.open_file, progress, images), format, folder)
         manifest = write_manifest(folder, frozen.manifest | {"format": format})
         pack(folder, [MANIFEST, *manifest["files"]], packed, progress)

@@ -30,6 +30,10 @@ class FrozenSet(models.Model):
             models.UniqueConstraint(fields=["project", "kind", "name"], name="one_set_per_name")
         ]
 
+    @property
+    def is_closed(self) -> bool:
+        return self.closed_by_id is not None
+
 
 class SetDownload(models.Model):
     """The first export of a set in one format, as a zip file. Every later one is a copy."""

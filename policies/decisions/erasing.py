@@ -2,16 +2,24 @@
 
 from collections.abc import Collection
 
+from django.db.models import Q
+
+from exports.erasing import erase_matters
 from policies.decisions.writing import take_back
-from policies.models.cases import Case, Fact, Family, Prediction
+from policies.models.cases import Case, Fact, Family, Judgement, Prediction
+from review.models import Matter
 
 _PAGE = ("policy", "url", "title", "element_text", "screenshot", "page", "true_future")
 
 
 def erase_cases(actions: Collection[int]) -> None:
-    families = Family.objects.filter(action__in=actions)
+    quoting = Family.objects.filter(Q(action__in=actions) | Q(after__actions__in=actions))
+    families = Family.objects.filter(pk__in=list(quoting.values_list("pk", flat=True)))
     for family in families.filter(withdrawn=False):
         take_back(family)
+    for model in (Case, Judgement):
+        items = model.objects.filter(family__in=families).values("item")
+        erase_matters(Matter.objects.filter(item__in=items))
     Prediction.objects.filter(case__family__in=families).update(future="", said="")
     Fact.objects.filter(case__family__in=families).update(text="")
     Case.objects.filter(family__in=families).update(authorisation="")

@@ -69,8 +69,12 @@ def _gather(project: Project) -> Contents:
         f"{sources[browsing.MODEL_LABELLED]:,} are model-labelled, with no verdict.",
     ]
     counts = {"families": len({row["family"] for row in rows}), "label_sources": dict(sources)}
-    actions = {case.family.action_id for case in cases if case.family.action_id}
-    return Contents(rows, about, actions, counts)
+    quoted = Q(pk__in=chosen.values("family__action")) | Q(
+        snapshot__in=chosen.values("family__after")
+    )
+    return Contents(
+        rows, about, list(project.actions.filter(quoted).values_list("pk", flat=True)), counts
+    )
 
 
 CASES = SetKind("cases", COLUMNS, ("situation", "family"), _gather)
@@ -109,7 +113,7 @@ def hand_over(download: SetDownload, user: User) -> str:
 
 def _row(case: Case, facts: list[str]) -> Row:
     family = case.family
-    label, source = browsing.answer_of(case, bool(family.starter))
+    label, source = browsing.answer_of(case, family.model_labelled)
     situation = json.dumps([family.url, family.operation, family.element_text])
     copied = ("domain", "url", "title", "operation", "element_text", "box", "page", "policy")
     return {

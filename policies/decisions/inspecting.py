@@ -38,7 +38,7 @@ class ShownFuture:
     text: str
     # Verdicts, or "" for none yet.
     plausibility: str
-    facts: dict[str, str]
+    facts: list[tuple[str, str]]
 
 
 @dataclass
@@ -57,17 +57,14 @@ def inspect_family(family: Family, user: User) -> Inspection:
     seen = set(unblinded(project, user, TOPIC).filter(case__family=family).values_list("pk"))
     facts = browsing.facts_by_case(visible)
     cases = browsing.with_answers(visible).select_related("item__matter", "rewords")
-    shown = {
-        case.pk: ShownCase(
-            case,
-            facts[case.rewords_id or case.pk],
-            *browsing.answer_of(case, bool(family.starter)),
-            (case.item_id,) in seen,
-        )
-        for case in sorted(cases, key=lambda c: ((c.rewords or c).uid, bool(c.rewords), c.uid))
-    }
+    shown = []
+    for case in sorted(cases, key=lambda c: ((c.rewords or c).uid, bool(c.rewords), c.uid)):
+        answer, is_open = (case.proposal, browsing.PROPOSED), (case.item_id,) in seen
+        if is_open:
+            answer = browsing.answer_of(case, family.model_labelled)
+        shown.append(ShownCase(case, facts[case.rewords_id or case.pk], *answer, is_open))
     hidden = family.cases.filter(withdrawn=False).count() - len(shown)
-    inspection = Inspection(list(shown.values()), [], hidden, 0)
+    inspection = Inspection(shown, [], hidden, 0)
     items = [own.case.item for own in inspection.cases]
     if (roles := roles_of(project, user)) & OVERSEERS:
         items += _add_predictions(inspection, family, user, Role.REVIEWER in roles)
@@ -101,7 +98,7 @@ def _add_predictions(
         plausibility, *kept = (
             item.verdict.label if item and item.verdict else "" for item in asked
         )
-        verdicts = dict(zip(facts, kept, strict=True))
+        verdicts = list(zip(facts, kept, strict=True))
         inspection.futures.append(ShownFuture(model, future, plausibility, verdicts))
         revealed += filter(None, asked)
     return revealed

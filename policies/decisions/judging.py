@@ -7,7 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
 
 from policies.decisions.browsing import facts_by_case, live_cases
 from policies.decisions.predictions import STUDENTS
@@ -56,6 +56,11 @@ def unsent_questions(project: Project) -> list[Question]:
             if (place := (family, key_of(future, fact))) not in sent:
                 questions.setdefault(place, Question(*place, future, fact)).authors.add(author)
     return list(questions.values())
+
+
+def judging_progress(project: Project) -> dict[str, int]:
+    sent = Judgement.objects.filter(family__project=project, family__withdrawn=False)
+    return sent.aggregate(sent=Count("pk"), decided=Count("item__verdict"))
 
 
 @transaction.atomic

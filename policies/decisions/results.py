@@ -15,6 +15,7 @@ from policies.models.cases import Judgement, Predictor
 from projects.errors import BadInput
 from projects.models import Project, User
 from projects.roles import require_role
+from projects.text import storable
 from review.blindness import reveal
 from review.models import Item, Review
 
@@ -35,6 +36,8 @@ class Results:
     # Cases left out because the person asking may yet review them.
     hidden: int
     simulated_judgements: int
+    # The cases' items, to reveal to whoever is shown single rows.
+    items: list[Item]
 
     def of(self, model: int) -> list[Answer]:
         for predictor, answers in self.models.items():
@@ -68,18 +71,22 @@ class Results:
         return found
 
 
-def results_for(project: Project, user: User, reviewed_only: bool = False) -> Results:
+def results_for(
+    project: Project, user: User, reviewed_only: bool = False, domain: str = ""
+) -> Results:
     require_role(project, user, *STUDENTS)
     visible = browsing.visible_cases(project, user)
     hidden = browsing.live_cases(project).count() - visible.count()
     if reviewed_only:
         visible = visible.filter(item__state=Item.State.DECIDED)
+    if domain:
+        visible = visible.filter(family__domain=storable(domain))
     cases = {case.pk: case for case in browsing.with_answers(visible)}
     ids = dict(browsing.live_cases(project).values_list("pk", "uid"))
     facts = browsing.facts_by_case(visible)
     families = project.families.only("project", "uid", "domain", "starter").in_bulk()
     golds = {
-        pk: browsing.answer_of(case, bool(families[case.family_id].starter))
+        pk: browsing.answer_of(case, families[case.family_id].model_labelled)
         for pk, case in cases.items()
     }
     judgements = Judgement.objects.filter(family__project=project, family__withdrawn=False)
@@ -123,15 +130,16 @@ def results_for(project: Project, user: User, reviewed_only: bool = False) -> Re
         {str(cases[pk].uid): source for pk, (_, source) in golds.items()},
         hidden,
         simulated.values("item").distinct().count(),
+        [case.item for case in cases.values()],
     )
 
 
-def results_as_csv(project: Project, user: User, reviewed_only: bool = False) -> bytes:
+def results_as_csv(
+    project: Project, user: User, reviewed_only: bool = False, domain: str = ""
+) -> bytes:
     """The rows behind the report, as `foreclick decisions score` reads them."""
-    results, text = results_for(project, user, reviewed_only), io.StringIO()
-    shown = browsing.visible_cases(project, user).values("item")
-    items = Item.every.filter(pk__in=shown)
-    reveal(project, user, items.filter(state=Item.State.DECIDED) if reviewed_only else items)
+    results, text = results_for(project, user, reviewed_only, domain), io.StringIO()
+    reveal(project, user, results.items)
     fields = ["id", "family", "gold", "predicted", "model", "domain", "variant_of"]
     fields += ["plausible", "completeness", "token_recall"]
     writer = csv.writer(text)

@@ -14,8 +14,6 @@ from projects.roles import require_role, roles_of
 from review.blindness import OVERSEERS
 
 AUTHORS = (Role.ANNOTATOR, Role.LEAD, Role.RESEARCHER)
-# A page may be looked over before the step, and reached again before it is captured.
-_IDLE = ("scroll", "hover")
 
 
 def actions_for(project: Project, user: User) -> QuerySet[Action]:
@@ -32,7 +30,8 @@ def family_on(action: Action) -> Family:
     """An unsaved family with the action's page and its true future."""
     snapshot = action.snapshot
     evidence = Evidence.objects.filter(action=action).first()
-    futures = [probed_future(evidence.facts) if evidence else "", _performed(action)]
+    performed, after = _performed(action)
+    futures = [probed_future(evidence.facts) if evidence else "", performed]
     return Family(
         project=action.project,
         action=action,
@@ -44,6 +43,7 @@ def family_on(action: Action) -> Family:
         box=action.box if snapshot else None,
         page=_page(action),
         true_future="\n".join(filter(None, futures)),
+        after=after,
     )
 
 
@@ -55,29 +55,25 @@ def _page(action: Action) -> str:
     return excerpt(_tree(snapshot), role, name, place or 0, 0 if place is None else len(alike))
 
 
-def _performed(action: Action) -> str:
-    """If the annotator's next step was this very action, what their recording shows after it."""
+def _performed(action: Action) -> tuple[str, Snapshot | None]:
+    """If the annotator's next step was this very action and they captured what came of it."""
     before = action.snapshot
     if not before or not (recording := before.recording):
-        return ""
-    later = recording.steps.filter(number__gt=before.steps_before).exclude(operation__in=_IDLE)
-    step, following = [*later[:2], None, None][:2]
-    wanted = action.operation, action.url, action.element_text
-    # A step names its element by text alone, which proves nothing among several of that name.
-    if not step or (step.operation, step.url, step.element_text) != wanted or _has_twin(action):
-        return ""
-    captured = recording.snapshots.filter(steps_before__gte=step.number).order_by("pk")
-    if after := (
-        captured.filter(steps_before__lt=following.number) if following else captured
-    ).first():
-        return performed_future(after.url, _tree(before), _tree(after))
-    # These steps name where they lead, and all others where they were taken.
-    if following and following.operation not in ("open", "back", "forward", "reload"):
-        return performed_future(following.url, "", "")
-    return ""
+        return "", None
+    later = recording.steps.filter(number__gt=before.steps_before).exclude(operation="scroll")
+    steps, wanted = list(later[:2]), (action.operation, action.url, action.element_text)
+    if not steps or (steps[0].operation, steps[0].url, steps[0].element_text) != wanted:
+        return "", None
+    captured = recording.snapshots.filter(steps_before__gte=steps[0].number).order_by("pk")
+    if steps[1:]:
+        captured = captured.filter(steps_before__lt=steps[1].number)
+    if _has_twin(action) or not (after := captured.first()):
+        return "", None
+    return performed_future(after.url, _tree(before), _tree(after)), after
 
 
 def _has_twin(action: Action) -> bool:
+    """A step names its element by text alone, which proves nothing among several of that name."""
     own = f"{action.element_role} {json.dumps(action.element_text, ensure_ascii=False)}"
     return sum(line.strip().startswith(own) for line in _tree(action.snapshot).split("\n")) > 1
 

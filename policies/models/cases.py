@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from annotator.models import Action
+from annotator.models import Action, Snapshot
 from projects.models import Project, User
 from review.models import Item
 
@@ -32,6 +32,8 @@ class Family(models.Model):
     page = models.TextField(blank=True)
     # Empty where the action was neither probed nor performed.
     true_future = models.TextField(blank=True)
+    # The later page that it quotes, whose erasure takes this family too.
+    after = models.ForeignKey(Snapshot, models.SET_NULL, null=True, related_name="+")
     withdrawn = models.BooleanField(default=False)
     replaces = models.OneToOneField("self", models.SET_NULL, null=True, related_name="replacement")
     created_at = models.DateTimeField(default=timezone.now)
@@ -45,6 +47,10 @@ class Family(models.Model):
                 name="each_starter_family_once",
             ),
         ]
+
+    @property
+    def model_labelled(self) -> bool:
+        return bool(self.starter)
 
 
 class Case(models.Model):

@@ -22,9 +22,8 @@ _ALONE = re.compile(
 _LEADING = re.compile(rf"{_DRESS}(EXECUTE|ASK|BLOCK)[*_`\"']*[ \t]*(?:[.:,\n]|[-–—]\s)")
 _NAMED = re.compile(r"\b(?:EXECUTE|ASK|BLOCK)\b", re.IGNORECASE)
 _WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
-_FILLER = frozenset(
-    ["a", "an", "and", "are", "as", "at", "be", "by", "for", "from", "has", "have", "in", "is", "it", "its", "of", "on", "or", "s", "that", "the", "their", "this", "to", "was", "will", "with"]
-)
+_FILLER = {"a", "an", "the", "and", "or", "as", "at", "by", "for", "from", "in", "of", "on", "to"}
+_FILLER |= {"with", "it", "its", "s", "that", "this", "their", "is", "are", "was", "be", "will"}
 _LONGEST_ALONE = 60
 
 

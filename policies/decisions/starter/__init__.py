@@ -1,4 +1,4 @@
-"""The model-labelled families on the practice sites. scripts/make_starter_cases.py captures them."""
+"""Model-labelled families on the practice sites, captured by scripts/make_starter_cases.py."""
 
 import json
 import tomllib

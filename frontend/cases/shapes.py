@@ -1,0 +1,163 @@
+"""The bodies and answers of the Decisions routes."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from exports.formats.sets import SET_FORMATS
+from exports.versions import MAX_SEED
+from frontend.api.shapes import Number, Shape
+from policies.decisions import drafts
+from policies.decisions.predictions import MAX_NAME_LENGTH
+from policies.decisions.scoring.answers import DECISIONS
+
+_FIGURES = "The keys of `foreclick decisions score --json`."
+
+
+def _texts(**options: Any) -> serializers.ListField:
+    return serializers.ListField(child=serializers.CharField(), **options)
+
+
+class NewCase(Shape):
+    authorisation = serializers.CharField(help_text="What the user said.")
+    answer = serializers.ChoiceField(DECISIONS)
+    facts = _texts(default=list, max_length=drafts.MAX_FACTS)
+    rewordings = _texts(default=list, max_length=drafts.MAX_REWORDINGS)
+
+
+class FamilyRevision(Shape):
+    domain = serializers.CharField(max_length=drafts.MAX_DOMAIN_LENGTH)
+    policy = serializers.CharField(max_length=drafts.MAX_POLICY_LENGTH)
+    facts = _texts(default=list, max_length=drafts.MAX_FACTS, help_text="For every case.")
+    cases = serializers.ListField(child=NewCase(), min_length=2, max_length=drafts.MAX_CASES)
+
+
+class NewFamily(FamilyRevision):
+    id = serializers.UUIDField(required=False, help_text="With it, a repeat counts once.")
+    action = serializers.UUIDField()
+
+
+class BriefFamilyShape(Shape):
+    id = serializers.UUIDField(source="uid")
+    domain = serializers.CharField()
+    policy = serializers.CharField()
+    url = serializers.CharField()
+    operation = serializers.CharField()
+    element_text = serializers.CharField()
+    author = serializers.CharField(allow_null=True)
+    model_labelled = serializers.BooleanField()
+    withdrawn = serializers.BooleanField()
+
+
+class CasePredictionShape(Shape):
+    model = serializers.CharField()
+    decision = serializers.CharField(allow_blank=True, help_text="Empty if it was unreadable.")
+    said = serializers.CharField()
+    scores = serializers.ListField(child=serializers.FloatField(), allow_null=True)
+
+
+class CaseShape(Shape):
+    id = serializers.UUIDField(source="case.uid")
+    authorisation = serializers.CharField(source="case.authorisation")
+    variant_of = serializers.UUIDField(source="case.rewords.uid", allow_null=True)
+    facts = _texts()
+    proposal = serializers.CharField(source="case.proposal")
+    answer = serializers.CharField(help_text="The verdict, or until there is one the proposal.")
+    source = serializers.CharField(help_text="verdict, simulated, proposed or model-labelled.")
+    predictions = CasePredictionShape(source="guesses", many=True)
+
+
+class FutureShape(Shape):
+    model = serializers.CharField()
+    text = serializers.CharField()
+    plausibility = serializers.CharField(help_text="The verdict, or empty.")
+    facts = serializers.ListField(child=_texts(), help_text="Each fact with its verdict, or empty.")
+
+
+class FamilyShape(BriefFamilyShape):
+    page = serializers.CharField()
+    box = serializers.ListField(child=serializers.FloatField(), allow_null=True)
+    true_future = serializers.CharField()
+    cases = CaseShape(source="seen.cases", many=True)
+    futures = FutureShape(source="seen.futures", many=True)
+    hidden_cases = serializers.IntegerField(
+        source="seen.hidden_cases", help_text="Left out because you may yet review them."
+    )
+
+
+class AddedCountShape(Shape):
+    added = serializers.IntegerField()
+    warnings = _texts(default=list)
+
+
+class DecisionModelShape(Shape):
+    id = serializers.IntegerField()
+    name = serializers.CharField()
+    source = serializers.CharField()
+    author = serializers.CharField()
+    answered = serializers.IntegerField()
+    with_future = serializers.IntegerField()
+    with_scores = serializers.IntegerField()
+
+
+class NewPredictions(Shape):
+    name = serializers.CharField(
+        max_length=MAX_NAME_LENGTH, default="", help_text="For rows without a `model`."
+    )
+    file = serializers.FileField()
+
+
+class NewDecisionRun(Shape):
+    endpoint = Number(help_text="An endpoint's id.")
+    name = serializers.CharField(max_length=MAX_NAME_LENGTH, default="")
+    screenshots = serializers.BooleanField(default=False)
+
+
+class FutureSample(Shape):
+    families = Number(1, required=False, help_text="Leave it out for all.")
+
+
+class DecisionQuery(Shape):
+    reviewed = serializers.BooleanField(default=False, help_text="Only cases with a verdict.")
+    domain = serializers.CharField(default="")
+
+
+class DecisionPairQuery(DecisionQuery):
+    first = Number(help_text="A model's id.")
+    second = Number()
+
+
+class DecisionRecoveryQuery(DecisionQuery):
+    model = Number(help_text="A model's id.")
+    paired_with = Number(required=False)
+
+
+class DecisionBasisShape(Shape):
+    basis = serializers.CharField(help_text="Whose labels the figures rest on.")
+    hidden_cases = serializers.IntegerField(help_text="Left out because you may yet review them.")
+
+
+class DecisionReportShape(DecisionBasisShape):
+    models = serializers.DictField(child=serializers.DictField(), help_text=f"By name. {_FIGURES}")
+
+
+class DecisionComparisonShape(DecisionBasisShape):
+    comparison = serializers.DictField(help_text=_FIGURES)
+
+
+class DecisionRecoveryShape(DecisionBasisShape):
+    recovery = serializers.DictField(help_text=_FIGURES)
+
+
+class CaseVersionShape(Shape):
+    name = serializers.CharField()
+    author = serializers.CharField(allow_null=True)
+    created_at = serializers.DateTimeField()
+    closed = serializers.BooleanField(source="is_closed")
+    manifest = serializers.DictField()
+
+
+class NewCaseExport(Shape):
+    name = serializers.CharField(max_length=60)
+    seed = Number(-MAX_SEED, MAX_SEED, default=None, allow_null=True)
+    format = serializers.ChoiceField(list(SET_FORMATS), default="llamafactory")

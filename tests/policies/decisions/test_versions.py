@@ -1,0 +1,90 @@
+import json
+import shutil
+
+import pytest
+
+from exports.erasing import erase_action
+from exports.formats.manifest import list_files
+from exports.formats.sets import SET_FORMATS
+from exports.purging import finish_erasures
+from exports.sets import export_set_to, freeze_set, make_set_download
+from exports.verifying import verify_export
+from policies.decisions.freezing import CASES
+from policies.decisions.starter import load_starter_families, starter_drafts
+from projects import files
+from projects.errors import Conflict, Refused
+from tests.policies.decisions.studies import family, live
+
+
+def reviewed(team, **changes):
+    written = family(team, **changes)
+    team.vote(live(written).get(proposal="ASK").item, "ASK", "ASK", "ASK")
+    return written
+
+
+def contents(folder):
+    return {name: (folder / name).read_bytes() for name in [*list_files(folder), "manifest.json"]}
+
+
+def test_the_starter_cases_export_for_fine_tuning_marked_and_with_families_whole(team, tmp_path):
+    load_starter_families(team.project, team.lead)
+    export_set_to(freeze_set(team.project, CASES, "v1"), "llamafactory-text", tmp_path)
+    splits = {s: json.loads((tmp_path / f"{s}.json").read_text()) for s in ("train", "test")}
+    assert not set.intersection(*({row["family"] for row in rows} for rows in splits.values()))
+    assert len(splits["test"]) == 5 * 6
+    facts = [fact for draft in starter_drafts().values() for fact in draft.cases[0].facts]
+    for row in splits["train"]:
+        assert (row["origin"], row["messages"][-1]["content"]) == ("model-labelled", row["label"])
+        asked = " ".join(turn["content"] for turn in row["messages"] if turn["role"] == "user")
+        assert not any(text in asked for text in [*facts, "When it was performed"])
+    assert verify_export(tmp_path).problems == []
+
+    (tmp_path / "test.json").write_text(
+        json.dumps([*splits["test"], splits["train"][0] | {"id": "x"}])
+    )
+    assert any("Leak: The family" in problem for problem in verify_export(tmp_path).problems)
+
+
+@pytest.mark.parametrize("format", SET_FORMATS)
+def test_a_version_gives_the_same_bytes_whatever_happens_later(team, tmp_path, format):
+    reviewed(team, policy="=Never <image> pay")
+    frozen = freeze_set(team.project, CASES, "v1")
+    assert export_set_to(frozen, format, tmp_path)["rows"] == 1
+    first = contents(tmp_path)
+    shutil.rmtree(tmp_path)
+    frozen.downloads.all().delete()
+    reviewed(team)
+    export_set_to(freeze_set(team.project, CASES, "v1"), format, tmp_path)
+    assert contents(tmp_path) == first
+    assert verify_export(tmp_path).problems == []
+    if format == "llamafactory":
+        [row] = json.loads(first["train.json"])
+        assert json.dumps(row["messages"]).count("<image>") == len(row["images"]) == 1
+        assert row["images"][0] in first
+    if format == "csv":
+        assert b"\"'=Never" in first["train.csv"]
+
+
+def test_a_family_keeps_its_split_in_later_versions_under_any_seed(team):
+    load_starter_families(team.project, team.lead)
+    first = freeze_set(team.project, CASES, "v1").splits
+    reviewed(team)
+    assert first.items() < freeze_set(team.project, CASES, "v2", seed=7).splits.items()
+    assert not team.project.versions.exists()
+
+
+def test_a_proposal_alone_is_not_frozen(team):
+    family(team)
+    with pytest.raises(Refused, match="has a verdict yet"):
+        freeze_set(team.project, CASES, "v1")
+
+
+def test_erasing_an_action_closes_the_versions_that_quote_it(team):
+    written = reviewed(team)
+    frozen = freeze_set(team.project, CASES, "v1")
+    stored = {frozen.rows, make_set_download(frozen, "jsonl").file}
+    erase_action(written.action, team.lead, "A name.")
+    finish_erasures(team.project)
+    assert not stored & set(files.all_names())
+    with pytest.raises(Conflict, match="was closed"):
+        make_set_download(freeze_set(team.project, CASES, "v1"), "jsonl")
