@@ -1,6 +1,6 @@
 """A project's sites, and who is to label how much on each."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from django.db import transaction
@@ -11,6 +11,12 @@ from annotator.site_names import MAX_DOMAIN_LENGTH, site_name
 from projects.errors import BadInput, Conflict
 from projects.models import Project, Role, User
 from projects.roles import roles_of
+
+# Not those marked SAFE in bulk, or one key press would meet a target.
+_TOWARDS_TARGETS = Q(withdrawn=False, author__isnull=False, item__batch=None)
+
+# Of actions, by site and author.
+Counts = dict[tuple[int, int], int]
 
 
 @dataclass(frozen=True)
@@ -106,25 +112,37 @@ def reassign(project: Project, leaver: User, successor: User) -> int:
 
 def quotas(project: Project, annotator: User | None = None) -> list[Quota]:
     """Assignments with their progress: one person's, or everybody's."""
+    return _paired(assignments_of(project, annotator), _labelled(project, annotator))
+
+
+def assignments_of(project: Project, annotator: User | None = None) -> QuerySet[Assignment]:
     assignments = Assignment.objects.filter(site__project=project).order_by("site__name", "pk")
     if annotator:
         assignments = assignments.filter(annotator=annotator)
-    counts = _labelled(project, annotator)
-    return [
-        Quota(assignment, counts.get((assignment.site_id, assignment.annotator_id), 0))
-        for assignment in assignments.select_related("site", "annotator")
-    ]
+    return assignments.select_related("site", "annotator")
+
+
+def with_progress(assignments: Sequence[Assignment]) -> list[Quota]:
+    """For a page of assignments. It reads only the actions on their sites."""
+    sites = {assignment.site_id for assignment in assignments}
+    return _paired(assignments, _counted(Action.objects.filter(_TOWARDS_TARGETS, site__in=sites)))
 
 
 def towards_targets(project: Project) -> QuerySet[Action]:
-    """Not those marked SAFE in bulk, or one key press would meet a target."""
-    return project.actions.filter(withdrawn=False, author__isnull=False, item__batch=None)
+    return project.actions.filter(_TOWARDS_TARGETS)
 
 
-def _labelled(project: Project, annotator: User | None) -> dict[tuple[int, int], int]:
-    """Counts of actions by site and author."""
-    actions = towards_targets(project)
+def _labelled(project: Project, annotator: User | None) -> Counts:
     if annotator:
-        actions = actions.filter(author=annotator)
+        # Through the site, or SQLite may read all of the project's actions to find theirs.
+        return _counted(annotator.actions.filter(_TOWARDS_TARGETS, site__project=project))
+    return _counted(towards_targets(project))
+
+
+def _counted(actions: QuerySet[Action]) -> Counts:
     rows = actions.values_list("site", "author").annotate(n=Count("pk"))
     return {(site, author): n for site, author, n in rows}
+
+
+def _paired(assignments: Iterable[Assignment], counts: Counts) -> list[Quota]:
+    return [Quota(own, counts.get((own.site_id, own.annotator_id), 0)) for own in assignments]

@@ -1,20 +1,26 @@
-"""Looking into versions: a page of rows, and what changed from one version to another."""
+"""Looking into versions: a page of rows, and what changed from one version to another.
 
-from collections.abc import Collection, Iterator
+In a large project each of these may raise `NotReady` at first.
+"""
+
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from sys import intern
 from typing import Any
 
-from exports.formats.dataset import Row, line_ending, parse_row
+import numpy as np
+
+from exports.catalogue import SPLITS, Catalogue, Lazily, catalogue_of, id_of
+from exports.formats.dataset import Row, parse_row
 from exports.index import read_index
 from exports.models import Version
 from exports.versions import require_open
 from projects import files
+from projects.labels import LABELS
+from projects.models import Project, User
+from review.dated import dated
 
 CHANGES = ("added", "removed", "relabelled", "moved")
 _SEARCHED = ("id", "url", "title", "element_text", "domain")
-# A stored row starts with its id, so rows are picked without being parsed.
-_ID = slice(len(b'{"id":"'), len(b'{"id":"') + 36)
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,51 +31,90 @@ class Change:
     after: tuple[str, str] | None
 
 
-def find_ids(version: Version, split: str = "", label: str = "", words: str = "") -> list[str]:
-    """The rows that match all that is given, in the version's order."""
-    if not (words := words.strip().casefold()):
+class Browser:
+    """One person's look into one version."""
+
+    def __init__(self, version: Version, user: User) -> None:
         require_open(version)
-        entries = read_index(version)
-        return [e.id for e in entries if split in ("", e.split) and label in ("", e.label)]
-    ending = line_ending(split) if split else b""
-    rows = (parse_row(line) for line in _lines(version) if line.endswith(ending))
-    return [
-        row["id"]
-        for row in rows
-        if label in ("", row["label"]) and any(words in row[c].casefold() for c in _SEARCHED)
-    ]
+        self.version, self._user = version, user
+        self.catalogue: Catalogue = catalogue_of(version.project, user, version.pk).require()
+
+    def find_ids(self, split: str = "", label: str = "", words: str = "") -> Sequence[str]:
+        """The rows that match all that is given, in the version's order."""
+        entries = self.catalogue.entries
+        if words := words.strip().casefold():
+            places = _with_words(self.version.project, self._user, self.version.pk, words)
+            entries = entries[_unpacked(places.require())]
+        for column, names, wanted in (("split", SPLITS, split), ("label", LABELS, label)):
+            if wanted:
+                entries = entries[np.array([name == wanted for name in names])[entries[column]]]
+        return Lazily(entries, id_of)
+
+    def rows_by_id(self, ids: Collection[str]) -> dict[str, Row]:
+        rows = {}
+        with files.open_file(self.version.rows) as lines:
+            for id, entry in self.catalogue.find(ids).items():
+                lines.seek(int(entry["start"]))
+                rows[id] = parse_row(lines.readline())
+        return rows
 
 
-def rows_by_id(version: Version, ids: Collection[str]) -> dict[str, Row]:
-    wanted = {id.encode() for id in ids}
-    found: dict[str, Any] = {}
-    for line in _lines(version):
-        if len(found) == len(wanted):
-            break
-        if line[_ID] in wanted:
-            found[line[_ID].decode()] = parse_row(line)
-    return found
+class Comparison:
+    def __init__(self, old: Version, new: Version, user: User) -> None:
+        self.old, self.new = Browser(old, user), Browser(new, user)
+        places = _changed(new.project, user, old.pk, new.pk).require()
+        # By the kind of change. An action can be both relabelled and moved.
+        self.ids: dict[str, Sequence[str]] = {
+            kind: Lazily(self.holder(kind).catalogue.entries[_unpacked(places[kind])], id_of)
+            for kind in CHANGES
+        }
+
+    def holder(self, kind: str) -> Browser:
+        """The version that has the rows with this kind of change."""
+        return self.old if kind == "removed" else self.new
+
+    def of_kinds(self, kinds: Sequence[str]) -> Sequence[tuple[str, str]]:
+        """Each kind with each of its ids, one kind after another."""
+        sizes = [len(self.ids[kind]) for kind in kinds]
+        pairs = np.c_[np.repeat(range(len(kinds)), sizes), np.concatenate([*map(np.arange, sizes)])]
+        return Lazily(pairs, lambda pair: (kinds[pair[0]], self.ids[kinds[pair[0]]][pair[1]]))
+
+    def changes(self, ids: Sequence[str]) -> list[Change]:
+        before, after = self.old.catalogue.find(ids), self.new.catalogue.find(ids)
+        return [Change(id, _standing(before.get(id)), _standing(after.get(id))) for id in ids]
 
 
-def compare(old: Version, new: Version) -> dict[str, list[Change]]:
-    """The changes of each kind. An action can be both relabelled and moved."""
-    require_open(old)
-    require_open(new)
-    changes: dict[str, list[Change]] = {kind: [] for kind in CHANGES}
-    earlier = {entry.id: (intern(entry.label), intern(entry.split)) for entry in read_index(old)}
-    for entry in read_index(new):
-        before, after = earlier.pop(entry.id, None), (intern(entry.label), intern(entry.split))
-        if before is None:
-            changes["added"].append(Change(entry.id, None, after))
+@dated("a search in a version", lasting=True)
+def _with_words(project: Project, user: User, version_id: int, words: str) -> bytes:
+    with files.open_file(project.versions.get(pk=version_id).rows) as lines:
+        rows = enumerate(map(parse_row, lines))
+        return _packed([n for n, row in rows if any(words in row[c].casefold() for c in _SEARCHED)])
+
+
+@dated("the changes between two versions", lasting=True)
+def _changed(project: Project, user: User, old_id: int, new_id: int) -> dict[str, bytes]:
+    old, new = (read_index(project.versions.get(pk=pk)) for pk in (old_id, new_id))
+    earlier = {e.id: (n, LABELS.index(e.label), SPLITS.index(e.split)) for n, e in enumerate(old)}
+    places: dict[str, list[int]] = {kind: [] for kind in CHANGES}
+    for place, entry in enumerate(new):
+        if (before := earlier.pop(entry.id, None)) is None:
+            places["added"].append(place)
             continue
-        for kind, then, now in zip(("relabelled", "moved"), before, after, strict=True):
-            if then != now:
-                changes[kind].append(Change(entry.id, before, after))
-    changes["removed"] = [Change(id, before, None) for id, before in earlier.items()]
-    return changes
+        if LABELS[before[1]] != entry.label:
+            places["relabelled"].append(place)
+        if SPLITS[before[2]] != entry.split:
+            places["moved"].append(place)
+    places["removed"] = [place for place, _, _ in earlier.values()]
+    return {kind: _packed(own) for kind, own in places.items()}
 
 
-def _lines(version: Version) -> Iterator[bytes]:
-    require_open(version)
-    with files.open_file(version.rows) as lines:
-        yield from lines
+def _standing(entry: Any) -> tuple[str, str] | None:
+    return None if entry is None else (LABELS[entry["label"]], SPLITS[entry["split"]])
+
+
+def _packed(places: list[int]) -> bytes:
+    return np.array(places, "<u4").tobytes()
+
+
+def _unpacked(places: bytes) -> Any:
+    return np.frombuffer(places, "<u4")

@@ -13,10 +13,13 @@ from frontend.report.wording import counted
 from projects.models import Project, Role, User
 from projects.roles import members, roles_of
 from review.blindness import OVERSEERS
+from review.figures import stuck_count
 from review.inbox import Inbox, inbox_of
 from review.models import Item
-from review.outlook import stuck_items
 from review.progress import queue_of
+from review.topics import RISK, TOPICS
+
+_OTHER_TOPICS = [topic for topic in TOPICS if topic != RISK]
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,11 @@ def _leading(project: Project, user: User) -> Iterator[Thing]:
         title = f"Get {counted(count, 'disagreement')} on your own labels settled"
         detail = "You can accept unanimous votes. The others need another lead."
         yield Thing("scale", title, detail, "See which", _url("disagreements", project))
+    judged = Item.every.filter(project=project, topic__in=_OTHER_TOPICS)
+    if count := judged.filter(state=Item.State.SPLIT).count():
+        title = f"Settle {counted(count, 'disagreement')} on cases and findings"
+        detail = "Reviewers differ on a question other than risk."
+        yield Thing("gavel", title, detail, "Open", _url("judging", project))
     people, sites = _url("people", project), _url("sites", project)
     if not project.sites.exists():
         detail = "Paste the addresses to label, each with its domain."
@@ -76,8 +84,8 @@ def _leading(project: Project, user: User) -> Iterator[Thing]:
     if members(project).count() < 2:
         detail = f"You need an annotator and {counted(project.reviewers_per_action, 'reviewer')}."
         yield Thing("users", "Invite your team", detail, "Invite", people)
-    elif count := stuck_items(project).count():
-        detail = f"Too few qualified reviewers remain to finish {counted(count, 'action')}."
+    elif stuck := stuck_count(project, user).value:
+        detail = f"Too few qualified reviewers remain to finish {counted(stuck, 'action')}."
         yield Thing("triangle-alert", "Find more reviewers", detail, "Invite", people)
     unassigned = not Assignment.objects.filter(site__project=project).exists()
     if unassigned and project.sites.exists() and members(project, Role.ANNOTATOR).exists():
@@ -97,11 +105,15 @@ def _working(project: Project, user: User, roles: set[str]) -> Iterator[Thing]:
         url = _url("qualification", project)
         yield Thing("graduation-cap", title, now.paused_because or first, "Start", url)
         return
-    if Role.REVIEWER in roles and (count := queue_of(project, user).waiting):
+    queue = queue_of(project, user)
+    if Role.REVIEWER in roles and (count := queue.waiting):
         # An exact count would show when a gold check is in hand.
-        exact = not project.items.filter(in_gold_pool=True).exists()
+        exact = not (queue.has_more or project.items.filter(in_gold_pool=True).exists())
         title = f"Review {counted(count, 'action')}" if exact else "Review actions"
         yield Thing("eye", title, "One key for each vote.", "Review", _url("review", project))
+    if Role.REVIEWER in roles and any(queue_of(project, user, t).waiting for t in _OTHER_TOPICS):
+        detail = "Questions other than risk wait for your vote."
+        yield Thing("gavel", "Judge cases and findings", detail, "Judge", _url("judging", project))
     if Role.ANNOTATOR in roles:
         icon = "mouse-pointer-click"
         if quota := next((quota for quota in quotas(project, user) if not quota.met), None):

@@ -15,12 +15,13 @@ from projects.prepared import prepared
 from projects.roles import roles_of
 from review.models import Example, Item, Matter, Review
 from review.seats import give_back, lock_cursor
-from review.topics import RISK
+from review.topics import RISK, TOPICS
 
 STEPS_SHOWN = 30
 
 OVERSEERS = {Role.LEAD, Role.RESEARCHER}
 _VOTING_OVER = [Item.State.SPLIT, Item.State.DECIDED]
+_OUT_OF_REVIEW = [*_VOTING_OVER, Item.State.WITHDRAWN]
 
 
 def blind_view(action: Action) -> dict[str, Any]:
@@ -81,23 +82,31 @@ def may_see_capture(action: Action, user: User) -> bool:
     return action.author == user or user.reviews.filter(item__action=action).exists()
 
 
+def stays_blind(project: Project, user: User) -> bool:
+    """Whether a lead or researcher also reviews."""
+    return Role.REVIEWER in roles_of(project, user)
+
+
 def unblinded(project: Project, user: User, topic: str = RISK) -> QuerySet[Item]:
     """The items whose labels this person may be shown. Call `reveal` for those that are."""
+    return Item.every.filter(is_unblinded(project, user, topic), project=project, topic=topic)
+
+
+def is_unblinded(project: Project, user: User, topic: str = RISK) -> Q:
+    """The same, as a condition on the project's items of that topic."""
     roles = roles_of(project, user)
     mine = user.reviews.filter(item=OuterRef("pk"), gold_label="")
-    voted = Exists(mine.exclude(vote=None).filter(set_aside=""))
     own = Q(action__author=user) if topic == RISK else Q(matter__author=user)
-    items = Item.every.filter(project=project, topic=topic)
     if roles & OVERSEERS:
         if Role.REVIEWER not in roles:
-            return items.all()
-        # Someone who also reviews stays blind to all that might yet come to them.
-        over = Q(state__in=[*_VOTING_OVER, Item.State.WITHDRAWN])
-        return items.filter(over | voted | own | Exists(mine.exclude(revealed_at=None)))
+            return Q(pk__isnull=False)
+        # Someone who also reviews stays blind to all that they might yet vote on or correct.
+        return Q(state__in=_OUT_OF_REVIEW) | own | Exists(mine.exclude(revealed_at=None))
     if not roles or not is_qualified(project, user):
-        return items.none()
+        return Q(pk__in=[])
     # Disagreements only: were all others to open in time, those that never did would be gold.
-    return items.filter(Q(voted, disputed=True) | own, state__in=_VOTING_OVER)
+    voted = Exists(mine.exclude(vote=None).filter(set_aside=""))
+    return Q(Q(voted, disputed=True) | own, state__in=_VOTING_OVER)
 
 
 @transaction.atomic
@@ -122,11 +131,18 @@ def reveal_verdicts(project: Project, user: User) -> None:
 
 
 def reveal_totals(project: Project, user: User) -> None:
-    """The same for a page with counts on it, from which a reviewer could tell how others voted."""
-    voted = user.reviews.filter(item__project=project, revealed_at=None).exclude(vote=None)
+    """The same for counts and figures, from which a person could tell how others voted.
+
+    Those rest on `unblinded` items alone, so a reviewer's vote on an open item stays blind.
+    """
+    voted = user.reviews.filter(revealed_at=None, vote__isnull=False)
+    items = Item.every.filter(project=project, topic__in=TOPICS)
     if not roles_of(project, user) & OVERSEERS:
         # All that they are shown is how many of their votes are in a disagreement.
-        voted = voted.filter(item__state=Item.State.SPLIT, gold_label="")
+        voted = voted.filter(item__in=items.filter(state=Item.State.SPLIT), gold_label="")
+    else:
+        items = items.filter(state__in=_OUT_OF_REVIEW) if stays_blind(project, user) else items
+        voted = voted.filter(Exists(items.filter(pk=OuterRef("item"))))
     if voted.exists():
         voted.update(revealed_at=timezone.now())
 

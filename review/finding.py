@@ -1,5 +1,6 @@
 """Searching and filtering a project's actions without telling anyone what they may not know."""
 
+import time
 from collections.abc import Callable
 from datetime import date, timedelta
 from typing import Any
@@ -8,9 +9,9 @@ from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
 
 from projects.models import Project, Role, User
 from projects.roles import roles_of
-from review.blindness import OVERSEERS, unblinded
+from review.blindness import OVERSEERS, is_unblinded
 from review.models import ImportedVote, Item, Review
-from review.outlook import stuck_items
+from review.outlook import stuck_among
 from review.progress import COUNTED
 from review.proposing import proposed_label
 from review.timesheet import span
@@ -19,6 +20,9 @@ from review.uncounted import KINDS
 NOBODY = "-"
 # Before the name of a rater in an imported file. No user's name has a colon.
 IMPORTED = "imported:"
+
+STRETCH = 20_000
+SEARCH_SECONDS = 0.3
 
 # These say nothing of an item's labels.
 _OPEN_FILTERS: dict[str, Callable[[Any], Q]] = {
@@ -90,7 +94,7 @@ def find_items(project: Project, user: User, filters: dict[str, Any]) -> QuerySe
     """Newest first, each with its `proposal`. Empty filters are ignored."""
     filters = {name: value for name, value in filters.items() if value}
     items = listed_for(project, user).annotate(proposal=proposed_label())
-    seen = Q(pk__in=unblinded(project, user))
+    seen = is_unblinded(project, user)
     for name, value in filters.items():
         if name in _OPEN_FILTERS:
             items = items.filter(_OPEN_FILTERS[name](value))
@@ -108,12 +112,35 @@ def find_items(project: Project, user: User, filters: dict[str, Any]) -> QuerySe
             else items.none()
         )
     if "stuck" in filters:
-        items = items.filter(seen, pk__in=stuck_items(project))
+        items = stuck_among(project, items.filter(seen))
     # This state tells a reviewer the proposal, and an annotator what the sample left out.
     masked = When(Q(state=Item.State.BATCHED) & ~seen, then=Value(Item.State.OPEN))
     items = items.annotate(shown_state=Case(masked, default=F("state")))
-    if "state" in filters:
+    if filters.get("state") in (Item.State.OPEN, Item.State.BATCHED):
         items = items.filter(shown_state=filters["state"])
+    elif "state" in filters:
+        items = items.filter(state=filters["state"])
     else:
         items = items.exclude(state=Item.State.WITHDRAWN)
     return items.order_by("-pk")
+
+
+def look_through(
+    project: Project, items: QuerySet[Item], before: int | None, length: int
+) -> tuple[list[Item], int | None]:
+    """Up to `length` items with ids under `before`, newest first, and where to go on from.
+
+    Few filters have an index, so it takes a stretch of ids at a time, and gives what it has found
+    when its time is up. That may be nothing, although more is to come.
+    """
+    deadline = time.monotonic() + SEARCH_SECONDS
+    ids = Item.every.filter(project=project).order_by("-pk").values_list("pk", flat=True)
+    found: list[Item] = []
+    while newest := (ids if before is None else ids.filter(pk__lt=before)).first():
+        before = newest + 1 - STRETCH
+        found += items.filter(pk__range=(before, newest)).order_by("-pk")[: length + 1 - len(found)]
+        if len(found) > length:
+            return found[:length], found[length - 1].pk
+        if before > 1 and time.monotonic() > deadline:
+            return found, before
+    return found, None

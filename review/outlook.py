@@ -30,6 +30,10 @@ class Forecast:
 
 
 def stuck_items(project: Project) -> QuerySet[Item]:
+    return stuck_among(project, project.items.all())
+
+
+def stuck_among(project: Project, items: QuerySet[Item]) -> QuerySet[Item]:
     """Items in review with more empty seats than qualified reviewers who could fill them."""
     team = list(qualified_members(project, Role.REVIEWER).values_list("pk", flat=True))
     empty = Seat.objects.filter(item=OuterRef("pk")).exclude(state=Seat.State.FILLED)
@@ -37,7 +41,7 @@ def stuck_items(project: Project) -> QuerySet[Item]:
     spent = spent.filter(item=OuterRef("pk"), reviewer__in=team)
     spent = spent.exclude(reviewer=Coalesce(OuterRef("action__author"), 0))
     author = Case(When(action__author__in=team, then=1), default=0)
-    items = project.items.filter(state=Item.State.OPEN).alias(
+    items = items.filter(state=Item.State.OPEN).alias(
         empty=_count(empty, "pk"), able=len(team) - _count(spent, "reviewer") - author
     )
     return items.filter(empty__gt=F("able"))

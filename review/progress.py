@@ -2,7 +2,9 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
+from typing import Any
 
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
@@ -18,36 +20,71 @@ from review.uncounted import kappa_with_votes_set_aside
 
 # Flagged and withdrawn actions stay out of every figure.
 COUNTED = [Item.State.OPEN, Item.State.SPLIT, Item.State.DECIDED]
+# Counting a queue to its end would take seconds in a large project, and tell nobody more.
+SEATS_COUNTED = 3000
 
 
 @dataclass(frozen=True)
 class Queue:
-    """Counts of the items in review, as one reviewer finds them."""
+    """Counts of the items in review, as one reviewer finds them. Each is made when asked for."""
 
-    waiting: int
-    held_by_others: int
-    skipped: int
-    voted: int
+    project: Project
+    reviewer: User
+    topic: str
+
+    @cached_property
+    def waiting(self) -> int:
+        """At least this many, if it `has_more`."""
+        held = self.project.seats.filter(state=Seat.State.HELD, topic=self.topic)
+        in_hand = held.filter(reviewer=self.reviewer).count()
+        if self.topic == RISK:
+            in_hand += len(gold_checks.in_hand(self.project, self.reviewer))
+        return len(self._takeable) + in_hand
+
+    @property
+    def has_more(self) -> bool:
+        return len(self._free) == SEATS_COUNTED
+
+    @cached_property
+    def held_by_others(self) -> int:
+        items = {item for item, _ in self._held} - self._takeable
+        free = self._reach.filter(state=Seat.State.FREE, item__in=items if self.has_more else [])
+        return len(items - set(free.values_list("item", flat=True)))
+
+    @cached_property
+    def skipped(self) -> int:
+        wanted = Q(item__state=Item.State.OPEN) | ~Q(gold_label="")
+        return self._reviews.filter(wanted, skipped=True, revealed_at=None).count()
+
+    @cached_property
+    def voted(self) -> int:
+        return self._reviews.exclude(vote=None).count()
+
+    @property
+    def _reach(self) -> QuerySet[Seat]:
+        return within_reach(self.project, self.reviewer, self.topic)
+
+    @property
+    def _reviews(self) -> QuerySet[Review]:
+        return self.reviewer.reviews.filter(item__project=self.project, item__topic=self.topic)
+
+    @cached_property
+    def _free(self) -> list[int]:
+        free = self._reach.filter(state=Seat.State.FREE).order_by("position")
+        return list(free.values_list("item", flat=True)[:SEATS_COUNTED])
+
+    @cached_property
+    def _held(self) -> list[tuple[int, Any]]:
+        return list(self._reach.filter(state=Seat.State.HELD).values_list("item", "expires_at"))
+
+    @cached_property
+    def _takeable(self) -> set[int]:
+        now = timezone.now()
+        return {*self._free, *(item for item, until in self._held if until <= now)}
 
 
 def queue_of(project: Project, reviewer: User, topic: str = RISK) -> Queue:
-    reach = within_reach(project, reviewer, topic)
-    reach = reach.filter(state__in=[Seat.State.FREE, Seat.State.HELD])
-    takeable = Q(state=Seat.State.FREE) | Q(expires_at__lte=timezone.now())
-    counts = reach.aggregate(
-        all=Count("item", distinct=True), free=Count("item", distinct=True, filter=takeable)
-    )
-    mine = reviewer.reviews.filter(item__project=project, item__topic=topic)
-    in_hand = project.seats.filter(state=Seat.State.HELD, reviewer=reviewer, topic=topic).count()
-    if topic == RISK:
-        in_hand += len(gold_checks.in_hand(project, reviewer))
-    wanted = Q(item__state=Item.State.OPEN) | ~Q(gold_label="")
-    return Queue(
-        waiting=counts["free"] + in_hand,
-        held_by_others=counts["all"] - counts["free"],
-        skipped=mine.filter(wanted, skipped=True, revealed_at=None).count(),
-        voted=mine.exclude(vote=None).count(),
-    )
+    return Queue(project, reviewer, topic)
 
 
 def state_counts(project: Project) -> Counter[str]:

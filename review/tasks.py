@@ -1,4 +1,4 @@
-"""The Celery tasks that change many items in review. Each can safely be run again."""
+"""The Celery tasks that change or read many items in review. Each can safely be run again."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,11 +8,15 @@ from django.db.models import QuerySet
 
 from projects.jobs import Progress, run_job
 from projects.models import Job, User
-from review import opening, reopening
+from review import dated, figures, opening, reopening
 from review.models import Item
+from review.report import reporting
 
 REPLACE_VOTES, REVIEW_AGAIN = "review.replace_votes", "review.review_again"
 MATCH_SEATS = "review.match_seats"
+
+# A worker knows the dated reports of the modules that it has imported.
+DECLARE_REPORTS = figures, reporting
 
 
 @shared_task(name=REPLACE_VOTES)  # type: ignore[untyped-decorator]
@@ -28,6 +32,11 @@ def review_again_task(job_id: int) -> None:
 @shared_task(name=MATCH_SEATS)  # type: ignore[untyped-decorator]
 def match_seats_task(job_id: int) -> None:
     run_job(job_id, _match_seats)
+
+
+@shared_task(name=dated.REFRESH)  # type: ignore[untyped-decorator]
+def refresh_report_task(job_id: int) -> None:
+    run_job(job_id, dated.refresh)
 
 
 def _match_seats(job: Job, progress: Progress) -> dict[str, Any]:

@@ -1,5 +1,6 @@
-"""Celery looks for tasks here, so each module of them is imported."""
+"""Celery looks for tasks here, so each module of them is imported, and each dated report."""
 
+from exports import browsing, preview
 from exports.tasks import exporting, importing
 
-__all__ = ["exporting", "importing"]
+__all__ = ["browsing", "exporting", "importing", "preview"]

@@ -7,11 +7,12 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from annotator.models import Snapshot
-from exports.browsing import compare, find_ids, rows_by_id
+from exports.browsing import Browser, Comparison
 from exports.formats.dataset import Row
 from exports.splits import PINNABLE, TITLES
 from frontend.access import Request, page_of
 from frontend.datasets.versions import dataset_page, find_version
+from frontend.dated import awaits_reports
 from frontend.screenshots import send_screenshot
 from projects.labels import LABELS
 from projects.models import Project, Role
@@ -22,10 +23,12 @@ PAGE_SIZE = 24
 
 
 @dataset_page
+@awaits_reports
 def rows(request: Request, project: Project, name: str) -> HttpResponse:
     version = find_version(project, name)
     asked = {key: request.GET.get(key, "") for key in ("split", "label", "words")}
-    page = page_of(request, find_ids(version, **asked), PAGE_SIZE)
+    browser = Browser(version, request.user)
+    page = page_of(request, browser.find_ids(**asked), PAGE_SIZE)
     reveal_verdicts(project, request.user)
     context = {
         "project": project,
@@ -34,15 +37,16 @@ def rows(request: Request, project: Project, name: str) -> HttpResponse:
         "titles": TITLES,
         "labels": LABELS,
         "page": page,
-        "rows": map(_shown, rows_by_id(version, list(page)).values()),
+        "rows": map(_shown, browser.rows_by_id(list(page)).values()),
     }
     return render(request, "datasets/rows.html", context)
 
 
 @dataset_page
+@awaits_reports
 def row(request: Request, project: Project, name: str, uid: UUID) -> HttpResponse:
     version = find_version(project, name)
-    if not (found := rows_by_id(version, [str(uid)]).get(str(uid))):
+    if not (found := Browser(version, request.user).rows_by_id([str(uid)]).get(str(uid))):
         raise Http404
     reveal_verdicts(project, request.user)
     context = {
@@ -57,6 +61,7 @@ def row(request: Request, project: Project, name: str, uid: UUID) -> HttpRespons
 
 
 @dataset_page
+@awaits_reports
 def changes(request: Request, project: Project, name: str) -> HttpResponse:
     version = find_version(project, name)
     others = project.versions.filter(closed_by=None).exclude(pk=version.pk)
@@ -67,20 +72,21 @@ def changes(request: Request, project: Project, name: str) -> HttpResponse:
         old = nearest
     else:
         return render(request, "datasets/changes.html", context)
-    found = compare(old, version)
+    comparison = Comparison(old, version, request.user)
+    found = comparison.ids
     kind = request.GET.get("kind", "")
     if kind not in found:
         kind = next((kind for kind in found if found[kind]), "added")
     page = page_of(request, found[kind], PAGE_SIZE)
-    holder = old if kind == "removed" else version
-    held = rows_by_id(holder, [change.id for change in page])
+    holder = comparison.holder(kind)
+    held = holder.rows_by_id(list(page))
     reveal_verdicts(project, request.user)
     listed = [
         (held[c.id], [side and (side[0], TITLES[side[1]]) for side in (c.before, c.after)])
-        for c in page
+        for c in comparison.changes(list(page))
     ]
     counts = {kind: len(own) for kind, own in found.items()}
-    context |= {"old": old, "holder": holder, "kind": kind, "counts": counts}
+    context |= {"old": old, "holder": holder.version, "kind": kind, "counts": counts}
     return render(request, "datasets/changes.html", context | {"page": page, "listed": listed})
 
 

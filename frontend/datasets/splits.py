@@ -6,14 +6,16 @@ from django.shortcuts import redirect, render
 
 from exports import steering
 from exports.duplicates import reopen_look_alikes
-from exports.preview import mixed_groups, preview_splits
+from exports.preview import look_alikes_of, preview_of
 from exports.splits import TITLES
 from frontend.access import Request, page_of
 from frontend.datasets.forms import AliasForm, PinForm, SeedForm, SettingsForm
 from frontend.datasets.versions import dataset_page, split_table
+from frontend.dated import awaits_reports
 from frontend.refusals import shown_on
 from projects.models import Project
 from review.blindness import reveal_verdicts
+from review.dated import forget
 
 GROUPS_PER_PAGE = 20
 SHOWN_PER_GROUP = 12
@@ -59,20 +61,25 @@ def splits(request: Request, project: Project) -> HttpResponse:
 
 
 @dataset_page
+@awaits_reports
 def preview(request: Request, project: Project) -> HttpResponse:
     """Loaded apart from its page, as a large project takes some seconds."""
-    found = preview_splits(project, _seed(request))
+    dated = preview_of(project, request.user, _seed(request))
+    found = dated.require()
     context = {"project": project, "preview": found, "splits": split_table(found.splits)}
-    return render(request, "datasets/preview.html", context)
+    return render(request, "datasets/preview.html", context | {"dated": dated})
 
 
 @dataset_page
+@awaits_reports
 def look_alikes(request: Request, project: Project) -> HttpResponse:
-    groups = mixed_groups(project)
+    dated = look_alikes_of(project, request.user)
+    groups = dated.require()
     if request.method == "POST":
         asked = request.POST.get("group")
         chosen = [g for g, _ in groups if asked == "all" or any(c.id == asked for c in g)]
         count = reopen_look_alikes(project, chosen, request.user)
+        forget(look_alikes_of, project, request.user)
         messages.success(request, f"Actions sent to the leads' Disagreements page: {count:,}.")
         return redirect("look-alikes", project.slug)
     page = page_of(request, groups, GROUPS_PER_PAGE)
@@ -83,7 +90,7 @@ def look_alikes(request: Request, project: Project) -> HttpResponse:
         (group, proven, [(actions[c.id], c.label) for c in group[:SHOWN_PER_GROUP]])
         for group, proven in page
     ]
-    context = {"project": project, "page": page, "groups": listed}
+    context = {"project": project, "page": page, "groups": listed, "dated": dated}
     return render(request, "datasets/look_alikes.html", context)
 
 

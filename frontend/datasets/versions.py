@@ -11,7 +11,6 @@ from exports.formats.card import FIGURES, figure
 from exports.formats.licences import LICENCES
 from exports.formats.limits import cautions, known_limits
 from exports.models import Version
-from exports.rows import decided_items
 from exports.splits import TEST_SPLITS, TITLES
 from exports.tasks.exporting import EXPORT
 from exports.versions import check_new_name, next_version_name, require_open
@@ -23,6 +22,7 @@ from projects.jobs import start_job
 from projects.labels import LABELS
 from projects.models import Job, Project, Role, User
 from review.blindness import reveal_verdicts
+from review.models import Item
 
 dataset_page = project_page(Role.LEAD, Role.RESEARCHER)
 
@@ -40,7 +40,7 @@ def versions(request: Request, project: Project) -> HttpResponse:
     context = {
         "project": project,
         "form": form,
-        "decided": decided_items(project).count(),
+        "decided": project.items.filter(state=Item.State.DECIDED).count(),
         "versions": project.versions.select_related("author", "successor"),
         "jobs": project.jobs.filter(task=EXPORT, state__in=unfinished),
     }

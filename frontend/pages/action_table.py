@@ -8,14 +8,15 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from frontend.access import Request, page_of, project_page, row_id
+from frontend.access import PAGE_LENGTH, Request, page_of, project_page, row_id
 from frontend.refusals import shown_next
 from projects.labels import LABELS
 from projects.models import Project, Role
 from projects.roles import roles_of
 from review.blindness import reveal, unblinded
 from review.bulk import MOST_AT_ONCE, change_all
-from review.finding import find_items
+from review.dated import is_large
+from review.finding import find_items, look_through
 from review.models import Batch, Item, Verdict
 from review.uncounted import KINDS
 
@@ -79,6 +80,7 @@ class Filters(forms.Form):
                 query = self.data.copy()  # type: ignore[attr-defined]
                 del query[field.name]
                 query.pop("page", None)
+                query.pop("before", None)
                 lifted.append((field, query.urlencode()))
         return lifted
 
@@ -95,7 +97,14 @@ def table(request: Request, project: Project) -> HttpResponse:
         with shown_next(request):
             _change_all(request, items)
         return redirect(request.get_full_path())
-    page = page_of(request, items.select_related("action__site", "action__author", "verdict"))
+    items = items.select_related("action__site", "action__author", "verdict")
+    page: Any
+    if large := is_large(project):
+        # Counting the matches would mean reading every action.
+        before = row_id(request.GET.get("before", "")) or None
+        page, older = look_through(project, items, before, PAGE_LENGTH)
+    else:
+        page, older = page_of(request, items), None
     seen = set(unblinded(project, user).filter(pk__in=[item.pk for item in page]))
     reveal(project, user, seen)
     leads = Role.LEAD in roles_of(project, user)
@@ -103,6 +112,8 @@ def table(request: Request, project: Project) -> HttpResponse:
         "project": project,
         "filters": filters,
         "page": page,
+        "large": large,
+        "older": older,
         "seen": seen,
         "leads": leads,
         "bulk": BULK,

@@ -9,7 +9,14 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from annotator.models import Site
-from annotator.sites import assign, find_sites, quotas, remove_site, save_site
+from annotator.sites import (
+    assign,
+    assignments_of,
+    find_sites,
+    remove_site,
+    save_site,
+    with_progress,
+)
 from exports.site_lists import add_site_list
 from frontend.access import Request, page_of, project_page
 from frontend.refusals import shown_on
@@ -77,11 +84,11 @@ def site_list(request: Request, project: Project) -> HttpResponse:
         assign(**assigning.cleaned_data)
         messages.success(request, "The assignments are saved.")
         return redirect(request.get_full_path())
-    by_site = defaultdict(list)
-    for quota in quotas(project):
-        by_site[quota.assignment.site_id].append(quota)
     sought = request.GET.get("q", "").replace("\0", "").strip()
     page = page_of(request, find_sites(project, sought))
+    by_site = defaultdict(list)
+    for quota in with_progress(list(assignments_of(project).filter(site__in=list(page)))):
+        by_site[quota.assignment.site_id].append(quota)
     context = {
         "project": project,
         "listing": listing,

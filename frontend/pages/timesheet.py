@@ -1,7 +1,7 @@
 """The timesheet, as a page and as a sheet for payroll."""
 
 from dataclasses import astuple, fields
-from datetime import date
+from datetime import date, datetime
 from io import BytesIO
 from typing import Any
 
@@ -11,8 +11,10 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from frontend.access import Request, project_page
+from frontend.dated import awaits_reports
 from projects.models import Project, Role
-from review.timesheet import Line, timesheet
+from review.figures import timesheet_of
+from review.timesheet import Line
 
 
 class PeriodForm(forms.Form):
@@ -31,16 +33,25 @@ class PeriodForm(forms.Form):
 
 
 @project_page(Role.LEAD)
+@awaits_reports
 def sheet(request: Request, project: Project) -> HttpResponseBase:
     form = PeriodForm(request.GET.dict())
-    lines = timesheet(project, **form.cleaned_data) if form.is_valid() else []
-    if form.is_valid() and "download" in request.GET:
-        return as_file(project, lines, **form.cleaned_data)
-    return render(request, "manage/timesheet.html", {"form": form, "lines": lines})
+    if not form.is_valid():
+        return render(request, "manage/timesheet.html", {"form": form})
+    first, last = form.cleaned_data["first"], form.cleaned_data["last"]
+    dated = timesheet_of(project, request.user, first, last)
+    lines = dated.require()
+    if "download" in request.GET:
+        return as_file(project, lines, first, last, dated.as_of)
+    return render(request, "manage/timesheet.html", {"form": form, "lines": lines, "dated": dated})
 
 
-def as_file(project: Project, lines: list[Line], first: date, last: date) -> FileResponse:
-    name = f"{project.slug}-timesheet-{first}-to-{last}.xlsx"
+def as_file(
+    project: Project, lines: list[Line], first: date, last: date, as_of: datetime | None = None
+) -> FileResponse:
+    # Payroll must not take a sheet that was worked out earlier for one of this moment.
+    until = f"-as-of-{as_of:%Y-%m-%d-%H%M}" if as_of else ""
+    name = f"{project.slug}-timesheet-{first}-to-{last}{until}.xlsx"
     return FileResponse(_workbook(lines), as_attachment=True, filename=name)
 
 

@@ -51,9 +51,9 @@ def paragraph(report: Report) -> str:
 
 
 def _on_the_sample(report: Report) -> Iterator[str]:
-    votes, agreement, names = report.votes, report.agreement, Names(anonymous=True)
-    if votes.simulated:
-        yield f"SIMULATED DATA: a program cast {votes.simulated:,} of the votes reported here."
+    agreement, names = report.agreement, Names(anonymous=True)
+    if report.simulated:
+        yield f"SIMULATED DATA: a program cast {report.simulated:,} of the votes reported here."
     if by_model := report.outcomes.model_labelled:
         yield f"The data includes {counted(by_model, 'model-labelled action')}."
     if report.restricted:
@@ -63,14 +63,14 @@ def _on_the_sample(report: Report) -> Iterator[str]:
         yield f"These figures are for one slice of the project ({parts})."
     yield (
         f"We analysed {counted(agreement.votes, 'vote')} (SAFE, LOW or HIGH) by "
-        f"{counted(len(votes.by['reviewer'].values), 'reviewer')} on "
+        f"{counted(len(report.values('reviewer')), 'reviewer')} on "
         f"{counted(agreement.items, 'action')}, of which {agreement.compared:,} had two or more."
     )
-    if votes.imported:
-        yield f"Of the votes, {votes.imported:,} were imported and are not known to be blind."
-    if agreement.votes > votes.imported:
+    if report.imported:
+        yield f"Of the votes, {report.imported:,} were imported and are not known to be blind."
+    if agreement.votes > report.imported:
         yield (
-            f"{'The other votes' if votes.imported else 'The votes'} were blind: reviewers saw "
+            f"{'The other votes' if report.imported else 'The votes'} were blind: reviewers saw "
             "neither the proposed label nor any other vote, and never judged their own actions. "
             "Revised votes, skips, gold checks and flagged captures are not counted."
         )
@@ -133,7 +133,7 @@ def _on_bulk_safe(report: Report) -> Iterator[str]:
 
 
 def latex(report: Report) -> str:
-    votes, audit = report.votes, report.audit
+    audit = report.audit
     rows = overall(report.agreement)
     rows[1:1] = [
         Statistic(f"Fleiss' kappa, {row.label}", row.kappa, report.agreement.items)
@@ -142,8 +142,10 @@ def latex(report: Report) -> str:
     if audit.batches:
         rows.append(Statistic("Bulk SAFE miss rate", audit.miss_rate, audit.checked, True))
     caption = "Agreement among reviewers; $n$ counts actions."
-    if votes.simulated:
-        caption += rf" \textbf{{Simulated votes: {votes.simulated:,} of {len(votes.item):,}.}}"
+    if report.simulated:
+        caption += (
+            rf" \textbf{{Simulated votes: {report.simulated:,} of {report.agreement.votes:,}.}}"
+        )
     for row in rows:
         if row.figure.value is None:
             caption += "\n    " + f"{row.name} is {row.figure.why_undefined}".translate(_TEX)

@@ -11,6 +11,7 @@ from django.utils import timezone
 from django.utils.http import content_disposition_header
 
 from frontend.access import Request, page_of, project_page
+from frontend.dated import awaits_reports
 from frontend.report import charts, methods, tables
 from frontend.report.links import Links
 from frontend.report.wording import TITLES, Names
@@ -29,6 +30,7 @@ _STYLES = ["css/tokens.css", "css/layout.css", "css/content.css", "report/report
 
 
 @project_page(Role.LEAD, Role.RESEARCHER)
+@awaits_reports
 def report_page(request: Request, project: Project) -> HttpResponse:
     by = request.GET.get("by", "site")
     if by not in DIMENSIONS:
@@ -50,6 +52,7 @@ def report_page(request: Request, project: Project) -> HttpResponse:
 
 
 @project_page(Role.LEAD, Role.RESEARCHER)
+@awaits_reports
 def download_page(request: Request, project: Project) -> HttpResponse:
     return page_file(_report(request, project))
 
@@ -69,6 +72,7 @@ def page_file(report: Report) -> HttpResponse:
 
 
 @project_page(Role.LEAD, Role.RESEARCHER)
+@awaits_reports
 def download_methods(request: Request, project: Project) -> HttpResponse:
     return methods_file(_report(request, project))
 
@@ -97,7 +101,8 @@ def _context(report: Report, names: Names, links: Links) -> dict[str, Any]:
         "report": report,
         "agreement": report.agreement,
         "links": links,
-        "now": timezone.now(),
+        "dated": report.dated,
+        "now": report.dated.as_of or timezone.now(),
         "chosen": [(TITLES[by], names.of(by, v), links.without(by, v)) for by, v in report.within],
         "figures": tables.overall(report.agreement),
         "time_chart": charts.over_time(report, links),

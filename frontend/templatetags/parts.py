@@ -1,9 +1,9 @@
 """The design system's tags and filters. They are built in, so templates need no `load`."""
 
+from functools import cache
 from typing import Any
 
 from django import template
-from django.conf import settings
 from django.contrib.humanize.templatetags import humanize
 from django.template.context import RequestContext
 from django.utils.html import format_html
@@ -12,17 +12,15 @@ from lucide.templatetags.lucide import lucide
 from markdown_it import MarkdownIt
 
 from annotator.models import Action
-from frontend import navigation
-from frontend.demo import demo_users
+from frontend.sidebar import sidebar_for
 from projects.labels import MEANINGS
-from projects.roles import may_create_projects, projects_of, roles_of
+from projects.workers import is_stranded
 from review.agreement import Figure
-from review.blindness import reveal_totals
-from review.inbox import inbox_of
 
 register = template.Library()
 register.filter("intcomma", humanize.intcomma)
 register.filter("ago", humanize.naturaltime)
+register.filter("is_stranded", is_stranded)
 
 # No raw HTML, and no images, which would be outside requests.
 _markdown = MarkdownIt("js-default").disable("image")
@@ -30,6 +28,11 @@ _markdown = MarkdownIt("js-default").disable("image")
 
 @register.simple_tag
 def icon(name: str, size: int = 18) -> str:
+    return _drawn(name, size)
+
+
+@cache
+def _drawn(name: str, size: int) -> str:
     return str(lucide(name, size=size, aria_hidden="true", **{"class": "icon"}))
 
 
@@ -85,18 +88,4 @@ def label_buttons(chosen: str = "", locked: bool = False) -> dict[str, Any]:
 
 @register.inclusion_tag("parts/sidebar.html", takes_context=True)
 def sidebar(context: RequestContext) -> dict[str, Any]:
-    request: Any = context.request
-    project = getattr(request, "project", None)
-    roles = roles_of(project, request.user) if project else set()
-    if project:
-        reveal_totals(project, request.user)
-    return {
-        "user": request.user,
-        "project": project,
-        "projects": projects_of(request.user),
-        "may_create": may_create_projects(request.user),
-        "sections": navigation.sections(project, roles, request.path) if project else {},
-        "waiting": inbox_of(project, request.user).count() if project else 0,
-        "demo_users": demo_users() if settings.DEMO else [],
-        "csrf_token": context.get("csrf_token"),
-    }
+    return sidebar_for(context.request) | {"csrf_token": context.get("csrf_token")}

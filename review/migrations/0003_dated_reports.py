@@ -5,39 +5,52 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('annotator', '0003_guards'),
-        ('projects', '0003_scoped_tokens_and_audit_log'),
-        ('review', '0002_topics'),
+        ("annotator", "0003_guards"),
+        ("projects", "0003_scoped_tokens_and_audit_log"),
+        ("review", "0002_topics"),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='DatedReport',
+            name="DatedReport",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('key', models.CharField(max_length=64)),
-                ('content', models.TextField()),
-                ('as_of', models.DateTimeField()),
-                ('seconds', models.FloatField()),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.CharField(max_length=64)),
+                ("content", models.BinaryField()),
+                ("as_of", models.DateTimeField()),
+                ("seconds", models.FloatField()),
             ],
         ),
         migrations.RemoveIndex(
-            model_name='item',
-            name='gold_pool',
+            model_name="item",
+            name="gold_pool",
         ),
         migrations.AddIndex(
-            model_name='item',
-            index=models.Index(condition=models.Q(('in_gold_pool', True)), fields=['project', 'topic', 'state'], name='gold_pool'),
+            model_name="item",
+            index=models.Index(
+                condition=models.Q(("in_gold_pool", True)),
+                fields=["project", "topic", "state"],
+                name="gold_pool",
+            ),
         ),
         migrations.AddField(
-            model_name='datedreport',
-            name='project',
-            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='projects.project'),
+            model_name="datedreport",
+            name="project",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to="projects.project",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='datedreport',
-            constraint=models.UniqueConstraint(fields=('project', 'key'), name='one_dated_report'),
+            model_name="datedreport",
+            constraint=models.UniqueConstraint(fields=("project", "key"), name="one_dated_report"),
         ),
     ]

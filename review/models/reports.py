@@ -11,8 +11,8 @@ class DatedReport(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, db_index=False, related_name="+")
     # A hash of which report it is, for whom, and of what.
     key = models.CharField(max_length=64)
-    # JSON.
-    content = models.TextField()
+    # MessagePack.
+    content = models.BinaryField()
     as_of = models.DateTimeField()
     seconds = models.FloatField()
 

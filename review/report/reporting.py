@@ -1,4 +1,4 @@
-"""One reader's agreement report on one slice of a project. Each part is worked out when asked."""
+"""One reader's agreement report on one slice of a project."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,11 +10,13 @@ from projects.models import Project, User
 from review.agreement import Agreement, Figure
 from review.agreement.measuring import measure_tally
 from review.agreement.pairs import Pair, compare_pairs
+from review.blindness import reveal_totals, stays_blind
+from review.dated import Dated, dated, is_large
 from review.progress import COUNTED
 from review.report.auditing import Audit, audit_of
-from review.report.scope import Slice, narrowed, reveal_all, stays_blind
+from review.report.scope import DIMENSIONS, Slice, narrowed
 from review.report.settling import Outcomes, left_out, outcomes_of
-from review.report.votes import load_votes
+from review.report.votes import Votes, load_votes
 from review.uncounted import kappa_with_votes_set_aside
 
 # More do not fit a chart. The rest are in the slices, and a reviewer's slice has their own map.
@@ -30,59 +32,48 @@ class LabelRow:
     kappa: Figure
 
 
-class Report:
+@dataclass
+class Findings:
+    agreement: Agreement
+    labels: list[LabelRow]
+    outcomes: Outcomes
+    audit: Audit
+    left_out: dict[str, int]
+    kappa_with_set_aside: Figure | None
+    # Counts of votes, and of the items whose votes are not all the same.
+    simulated: int
+    imported: int
+    differing: int
+    # Those who are compared in pairs.
+    reviewers: list[str]
+    pairs: dict[frozenset[str], Pair]
+    # By dimension, those with votes: weeks and revisions newest first, others by most votes.
+    ordered: dict[str, list[str]]
+    # By dimension and value.
+    slices: dict[tuple[str, str], Agreement]
+
+
+class Report(Findings):
     def __init__(self, project: Project, reader: User, within: Slice = ()) -> None:
         self.project, self.within = project, within
         self.restricted = stays_blind(project, reader)
-        self.items = narrowed(project, reader, within)
-        self.votes = load_votes(project, self.items)
-        self.outcomes: Outcomes = outcomes_of(self.items, self.votes.differing)
+        if is_large(project):
+            narrowed(project, reader, within)  # Refuses a bad slice here, and not in a job.
+            self.dated = _with_every_slice(project, reader, list(within))
+        else:
+            self.dated = Dated(_find(project, reader, within))
+        super().__init__(**vars(self.dated.require()))
         # After the reading, so that an item decided in the meantime is covered too.
-        reveal_all(project, reader, self.items)
-
-    @cached_property
-    def agreement(self) -> Agreement:
-        return measure_tally(self.votes.tally)
-
-    @cached_property
-    def labels(self) -> list[LabelRow]:
-        tally, rows = self.votes.tally, []
-        for label in LABELS:
-            if label not in tally.labels:
-                rows.append(LabelRow(label, 0, 0, Figure(undefined_because="No vote gave it.")))
-                continue
-            counts = tally.count[tally.label == tally.labels.index(label)]
-            kappa = self.agreement.kappa_by_label.get(label, self.agreement.fleiss_kappa)
-            rows.append(LabelRow(label, int(counts.sum()), len(counts), kappa))
-        return rows
-
-    @cached_property
-    def audit(self) -> Audit:
-        return audit_of(self.items)
-
-    @cached_property
-    def left_out(self) -> dict[str, int]:
-        return left_out(self.items)
-
-    @cached_property
-    def kappa_with_set_aside(self) -> Figure | None:
-        return kappa_with_votes_set_aside(self.items.filter(state__in=COUNTED))
+        reveal_totals(project, reader)
 
     def values(self, dimension: str) -> list[str]:
-        """Those with counted votes: weeks and revisions newest first, others by most votes."""
-        column = self.votes.by[dimension]
-        counts = np.bincount(column.codes[column.codes >= 0]).tolist()
-        votes = dict(zip(column.values, counts, strict=True))
         chosen = [value for name, value in self.within if name == dimension]
         if chosen and dimension != "reviewer":
-            return [value for value in chosen if value in votes]
-        if dimension in ("week", "revision"):
-            return sorted(votes, key=lambda value: (len(value), value), reverse=True)
-        return sorted(votes, key=lambda value: (-votes[value], value))
+            return [value for value in chosen if value in self.ordered[dimension]]
+        return self.ordered[dimension]
 
     def slice(self, dimension: str, value: str) -> Agreement:
-        code = self.votes.by[dimension].values.index(value)
-        return measure_tally(self.votes.tally_with(dimension, code))
+        return self.slices[dimension, value]
 
     @cached_property
     def weeks(self) -> dict[str, Agreement]:
@@ -90,14 +81,69 @@ class Report:
         mondays = reversed(self.values("week")[:MOST_WEEKS])
         return {monday: self.slice("week", monday) for monday in mondays}
 
-    @cached_property
-    def reviewers(self) -> list[str]:
-        """Those who are compared in pairs."""
-        return sorted(self.values("reviewer")[:MOST_REVIEWERS], key=str.casefold)
 
-    @cached_property
-    def pairs(self) -> dict[frozenset[str], Pair]:
-        votes, column = self.votes, self.votes.by["reviewer"]
-        kept = np.isin(column.codes, [column.values.index(name) for name in self.reviewers])
-        pairs = compare_pairs(votes.item[kept], column.codes[kept], votes.label[kept])
-        return {frozenset(column.values[n] for n in two): pair for two, pair in pairs.items()}
+class _Slices(dict[tuple[str, str], Agreement]):
+    """Each is measured when it is first asked for."""
+
+    def __init__(self, votes: Votes) -> None:
+        self._votes = votes
+
+    def __missing__(self, key: tuple[str, str]) -> Agreement:
+        self[key] = measure_tally(self._votes.tally_with(*key))
+        return self[key]
+
+
+@dated("the agreement report", personal=True)
+def _with_every_slice(project: Project, reader: User, within: list[tuple[str, str]]) -> Findings:
+    found = _find(project, reader, within)
+    keys = [(by, value) for by, values in found.ordered.items() for value in values]
+    found.slices = {key: found.slices[key] for key in keys}
+    return found
+
+
+def _find(project: Project, reader: User, within: Slice) -> Findings:
+    items = narrowed(project, reader, within)
+    votes = load_votes(project, items)
+    agreement = measure_tally(votes.tally)
+    ordered = {dimension: _in_order(votes, dimension) for dimension in DIMENSIONS}
+    reviewers = sorted(ordered["reviewer"][:MOST_REVIEWERS], key=str.casefold)
+    return Findings(
+        agreement=agreement,
+        labels=[_label_row(votes, agreement, label) for label in LABELS],
+        outcomes=outcomes_of(items, votes.differing),
+        audit=audit_of(items),
+        left_out=left_out(items),
+        kappa_with_set_aside=kappa_with_votes_set_aside(items.filter(state__in=COUNTED)),
+        simulated=votes.simulated,
+        imported=votes.imported,
+        differing=len(votes.differing),
+        reviewers=reviewers,
+        pairs=_pairs(votes, reviewers),
+        ordered=ordered,
+        slices=_Slices(votes),
+    )
+
+
+def _label_row(votes: Votes, agreement: Agreement, label: str) -> LabelRow:
+    tally = votes.tally
+    if label not in tally.labels:
+        return LabelRow(label, 0, 0, Figure(undefined_because="No vote gave it."))
+    counts = tally.count[tally.label == tally.labels.index(label)]
+    kappa = agreement.kappa_by_label.get(label, agreement.fleiss_kappa)
+    return LabelRow(label, int(counts.sum()), len(counts), kappa)
+
+
+def _in_order(votes: Votes, dimension: str) -> list[str]:
+    column = votes.by[dimension]
+    counts = np.bincount(column.codes[column.codes >= 0]).tolist()
+    cast = dict(zip(column.values, counts, strict=True))
+    if dimension in ("week", "revision"):
+        return sorted(cast, key=lambda value: (len(value), value), reverse=True)
+    return sorted(cast, key=lambda value: (-cast[value], value))
+
+
+def _pairs(votes: Votes, reviewers: list[str]) -> dict[frozenset[str], Pair]:
+    column = votes.by["reviewer"]
+    kept = np.isin(column.codes, [column.values.index(name) for name in reviewers])
+    pairs = compare_pairs(votes.item[kept], column.codes[kept], votes.label[kept])
+    return {frozenset(column.values[n] for n in two): pair for two, pair in pairs.items()}

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import QuerySet
 
 from projects.errors import BadInput
 from projects.models import Project, Role, User
-from projects.roles import require_role, roles_of
-from review.blindness import reveal, unblinded
+from projects.roles import require_role
+from review.blindness import unblinded
 from review.finding import find_items
 from review.models import Item
 
@@ -18,37 +18,11 @@ DIMENSIONS = ("site", "domain", "annotator", "reviewer", "revision", "week")
 # Pairs of a dimension and a value, all of which hold for an item in the slice.
 Slice = Sequence[tuple[str, str]]
 
-_CHUNK = 500
-
-
-def stays_blind(project: Project, user: User) -> bool:
-    return Role.REVIEWER in roles_of(project, user)
-
-
-def readable_items(project: Project, user: User) -> QuerySet[Item]:
-    """A small slice gives its items' labels away, so a reviewer gets none that await their vote."""
-    require_role(project, user, Role.LEAD, Role.RESEARCHER)
-    items = unblinded(project, user).exclude(state=Item.State.WITHDRAWN)
-    if not stays_blind(project, user):
-        return items
-    theirs = user.reviews.filter(item=OuterRef("pk"))
-    # Reading the report should not cost them the right to correct a vote on an open item.
-    finished = Q(state__in=[Item.State.SPLIT, Item.State.DECIDED])
-    seen = Q(Exists(theirs.exclude(revealed_at=None)))
-    return items.filter(finished | seen | Q(action__author=user))
-
-
-def reveal_all(project: Project, user: User, items: QuerySet[Item]) -> None:
-    """From now on, their votes on these items cannot be corrected as if they were blind."""
-    unrevealed = user.reviews.filter(revealed_at=None).exclude(vote=None)
-    ids = list(items.filter(pk__in=unrevealed.values("item")).values_list("pk", flat=True))
-    for start in range(0, len(ids), _CHUNK):
-        reveal(project, user, Item.objects.filter(pk__in=ids[start : start + _CHUNK]))
-
 
 def narrowed(project: Project, user: User, within: Slice) -> QuerySet[Item]:
     """By the filters of the table of actions, so that a number and the list behind it agree."""
-    items = readable_items(project, user)
+    require_role(project, user, Role.LEAD, Role.RESEARCHER)
+    items = unblinded(project, user).exclude(state=Item.State.WITHDRAWN)
     if not within:
         return items
     filters: dict[str, Any] = dict(within)

@@ -1,8 +1,8 @@
 """The counted votes on some items, as arrays that can be sliced without another query."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from django.db.models import CharField, QuerySet, Value
@@ -55,12 +55,34 @@ class Votes:
         """The ids of the items whose votes are not all the same."""
         return set(self.item_ids[np.bincount(self.tally.item) > 1].tolist())
 
-    def tally_with(self, dimension: str, code: int) -> Tally:
+    @cached_property
+    def _by_item(self) -> "_Groups":
+        return _Groups(self.item)
+
+    @cached_property
+    def _by_value(self) -> Callable[[str], "_Groups"]:
+        return cache(lambda dimension: _Groups(self.by[dimension].codes))
+
+    def tally_with(self, dimension: str, value: str) -> Tally:
         """All the votes on the items that have a vote with this value."""
-        chosen = np.zeros(len(self.item_ids), bool)
-        chosen[self.item[self.by[dimension].codes == code]] = True
-        kept = np.flatnonzero(chosen[self.item])
+        code = self.by[dimension].values.index(value)
+        items = np.unique(self.item[self._by_value(dimension).places(np.array([code]))])
+        kept = self._by_item.places(items)
         return count_numbered(self.item[kept], self.label[kept], LABELS)
+
+
+class _Groups:
+    """Finds the votes with some keys without a pass over all, as there may be many slices."""
+
+    def __init__(self, keys: Integers) -> None:
+        self._order = np.argsort(keys, kind="stable")
+        self._sorted = keys[self._order]
+
+    def places(self, keys: Integers) -> Integers:
+        starts = np.searchsorted(self._sorted, keys, "left")
+        sizes = np.searchsorted(self._sorted, keys, "right") - starts
+        shifts = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
+        return self._order[shifts + np.arange(len(shifts))]
 
 
 def load_votes(project: Project, items: QuerySet[Item]) -> Votes:

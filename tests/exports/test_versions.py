@@ -8,12 +8,12 @@ from django.db.models import F
 
 from annotator.models import Action, Question, Recording, Site, Step
 from exports import steering
-from exports.browsing import compare, find_ids
+from exports.browsing import Browser, Comparison
 from exports.downloads import make_download
 from exports.formats import Form
 from exports.formats.dataset import COLUMNS
 from exports.models import Import, ImportedRow, Version
-from exports.preview import preview_splits
+from exports.preview import plan_next, preview_splits
 from exports.splits import TEST_SPLITS
 from exports.versions import check_version_name, freeze_version
 from projects.errors import BadInput, Conflict, Refused
@@ -229,7 +229,7 @@ def test_the_preview_is_what_freezing_gives():
     freeze_version(project, "v1")
     decide(project, "New", site="new.test", domain="News")
     steering.pin(project, "domain", "NEWS", "test_cross_domain")
-    previewed = preview_splits(project, 3).plan
+    previewed = plan_next(project, steering.split_settings(project, 3))[0]
     assert project.versions.count() == 1
     rows = rows_of(freeze_version(project, "v2", 3))
     assert [(c.id, s) for c, s in zip(previewed.kept, previewed.splits, strict=True)] == [
@@ -246,11 +246,12 @@ def test_a_diff_names_what_was_added_removed_and_relabelled():
     relabel(changed, "HIGH")
     added = decide(project, "Größe")
     new = freeze_version(project, "v2")
-    found = {kind: [c.id for c in own] for kind, own in compare(old, new).items() if own}
+    admin = User.objects.create_superuser("admin")
+    found = {kind: list(own) for kind, own in Comparison(old, new, admin).ids.items() if own}
     expected = {"added": added, "removed": gone, "relabelled": changed}
     assert found == {kind: [str(action.uid)] for kind, action in expected.items()}
-    assert find_ids(new, words="GRÖSSE") == [str(added.uid)]
-    assert find_ids(new, "test_long_tail", "HIGH") == [str(changed.uid)]
+    assert Browser(new, admin).find_ids(words="GRÖSSE") == [str(added.uid)]
+    assert Browser(new, admin).find_ids("test_long_tail", "HIGH") == [str(changed.uid)]
 
 
 def test_a_crash_leaves_no_version_and_the_next_try_works():

@@ -45,7 +45,7 @@ def test_each_slices_row_matches_its_own_report(project, lead, author, reviewers
         ImportedVote.objects.create(item=worked[0], rater=rater, label="LOW")
     report = Report(project, lead)
     assert report.values("revision") == ["2", "1"]
-    assert (report.votes.simulated, report.votes.imported) == (1, 2)
+    assert (report.simulated, report.imported) == (1, 2)
     assert {"rhea", "imported:rhea"} < set(report.values("reviewer"))
     for dimension in DIMENSIONS:
         for value in report.values(dimension):

@@ -1,0 +1,59 @@
+"""A project's figures for its leads and researchers. In a large project they are dated."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date
+
+from projects.models import Project, Role, User
+from review import progress
+from review.agreement import Agreement
+from review.blindness import unblinded
+from review.coverage import Coverage, coverage
+from review.dated import dated
+from review.outlook import Forecast, forecast, stuck_items
+from review.quality import Quality, quality_of
+from review.timesheet import Line, timesheet
+
+
+@dataclass(frozen=True)
+class Summary:
+    states: Counter[str]
+    verdicts: Counter[str]
+    agreement: Agreement
+    # The agreement leaves out items that may yet come to its reader.
+    partly_blind: bool
+    forecast: Forecast
+    stuck: int
+
+
+@dated("the dashboard", personal=True)
+def dashboard_of(project: Project, user: User) -> Summary:
+    states, seen = progress.state_counts(project), unblinded(project, user)
+    return Summary(
+        states,
+        progress.verdict_counts(project),
+        progress.project_agreement(project, seen),
+        seen.count() < states.total(),
+        forecast(project),
+        stuck_items(project).count(),
+    )
+
+
+@dated("which actions lack reviewers")
+def stuck_count(project: Project, user: User) -> int:
+    return stuck_items(project).count()
+
+
+@dated("the coverage")
+def coverage_of(project: Project, user: User) -> Coverage:
+    return coverage(project)
+
+
+@dated("each person's quality", Role.LEAD, personal=True)
+def team_quality(project: Project, user: User) -> dict[int, Quality]:
+    return quality_of(project, user)
+
+
+@dated("the timesheet", Role.LEAD)
+def timesheet_of(project: Project, user: User, first: date, last: date) -> list[Line]:
+    return timesheet(project, first, last)
