@@ -14,6 +14,7 @@ from typing import Any
 from zipfile import ZipFile
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from exports.downloads import pack
 from exports.formats.dataset import Dataset, Progress, Row, no_progress, to_json
@@ -124,8 +125,11 @@ def export_set_to(frozen: FrozenSet, format: str, folder: Path) -> dict[str, Any
 
 def close_sets(erasure: Erasure, actions: Collection[int]) -> list[str]:
     """Close the sets that quote these actions. Returns the stored files that they gave up."""
-    quoting = FrozenSet.objects.filter(sources__in=actions, closed_by=None)
-    ids = list(quoting.values_list("pk", flat=True))
+    return close_these(erasure, FrozenSet.objects.filter(sources__in=actions))
+
+
+def close_these(erasure: Erasure, sets: QuerySet[FrozenSet]) -> list[str]:
+    ids = list(sets.filter(closed_by=None).values_list("pk", flat=True))
     closing = FrozenSet.objects.filter(pk__in=ids)
     names = list(closing.values_list("rows", flat=True))
     # First, as this waits for a download that is being saved.
