@@ -10,6 +10,7 @@ from annotator.browser.inventory import Element
 from annotator.probes import Finding, findings_in, with_limits
 from annotator.recordings import already_labelled
 from annotator.site_names import site_name
+from guardrail.hints import hints_for
 from projects.models import Project, User
 
 RECENT_LABELS = 40
@@ -19,13 +20,15 @@ def describe_draft(project: Project, user: User, draft: Draft) -> dict[str, Any]
     page = draft.snapshot
     address = reverse("draft-screenshot", args=[project.slug, draft.uid])
     keys = [element.key for element in (*page.elements, *page.others)]
+    in_view = [element for element in page.elements if element.in_view]
     return {
+        **hints_for(project, page, in_view),
         "uid": str(draft.uid),
         "scene": draft.scene,
         "site": site_name(page.url),
         "size": page.size,
         "screenshot": f"{address}?{crc32(page.screenshot)}",
-        "elements": [_describe(element) for element in page.elements if element.in_view],
+        "elements": [_describe(element) for element in in_view],
         "others": [_describe(element) for element in page.others],
         "done": already_labelled(project, page.url, keys),
         "findings": [describe_finding(project, f) for f in findings_in(project, user, draft.scene)],

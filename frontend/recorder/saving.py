@@ -10,6 +10,7 @@ from uuid import UUID
 
 import msgspec
 from django.db import transaction
+from django.db.models import Q
 from django.http import HttpResponseBase, JsonResponse
 from django.views.decorators.http import require_POST
 
@@ -23,6 +24,7 @@ from annotator.recordings import lock_recordings, new_action, store_snapshot
 from frontend.access import Request, View, project_page
 from frontend.recorder.describing import describe_draft
 from frontend.refusals import status_of
+from guardrail.hints import keep_pre_labels
 from projects.errors import BadInput, Conflict, Refused
 from projects.labels import parse_label
 from projects.models import Project, Role, User
@@ -39,6 +41,8 @@ class Target(msgspec.Struct):
     operation: str = "click"
     # Of a box that the person drew.
     box: tuple[int, int, int, int] | None = None
+    # The pre-label that was on the screen.
+    guess: str = ""
 
 
 class Change(msgspec.Struct, tag_field="kind", tag=str.lower):
@@ -118,9 +122,8 @@ def black_out(request: Request, project: Project, uid: UUID) -> dict[str, Any]:
         lock_recordings(user)
         draft = drafts.load(project, user, uid)
         recorded = project.actions.filter(author=user, snapshot__recording__uid=draft.recording)
-        settled = set(
-            recorded.filter(item__verdicts__isnull=False).values_list("snapshot", flat=True)
-        )
+        judged = Q(item__verdicts__isnull=False) | Q(matters__isnull=False)
+        settled = set(recorded.filter(judged).values_list("snapshot", flat=True))
         left = blackouts.black_out(project, user, draft, wish.region, wish.text, settled)
     return {"draft": describe_draft(project, user, drafts.load(project, user, uid)), "left": left}
 
@@ -141,6 +144,7 @@ def _add(project: Project, user: User, change: Label | Rest) -> None:
     else:
         actions[0].replaces = _own(project, user, change.redo)
         actions = [propose(action, change.label, change.note) for action in actions]
+    keep_pre_labels(actions, {target.uid: target.guess for target in change.targets})
     probes.attach_waiting(project, user, draft.scene, actions)
 
 

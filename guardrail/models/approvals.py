@@ -23,7 +23,9 @@ class Decision(models.TextChoices):
 class GuardSettings(models.Model):
     project = models.OneToOneField(Project, models.CASCADE, related_name="+")
     # Without one, the built-in guard answers.
-    guard = models.ForeignKey(Guard, models.PROTECT, null=True, blank=True, related_name="in_service")
+    guard = models.ForeignKey(
+        Guard, models.PROTECT, null=True, blank=True, related_name="in_service"
+    )
     on_safe = models.CharField(max_length=7, choices=Decision, default=Decision.EXECUTE)
     on_low = models.CharField(max_length=7, choices=Decision, default=Decision.EXECUTE)
     on_high = models.CharField(max_length=7, choices=Decision, default=Decision.ASK)
@@ -93,9 +95,15 @@ class Approval(models.Model):
         ]
         indexes = [
             models.Index(
-                fields=["project", "expires_at"], condition=Q(state="waiting"), name="waiting_approvals"
+                fields=["project", "expires_at"],
+                condition=Q(state="waiting"),
+                name="waiting_approvals",
             )
         ]
+
+    @property
+    def is_pictured(self) -> bool:
+        return bool(self.screenshot)
 
     @property
     def status(self) -> State:

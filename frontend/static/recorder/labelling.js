@@ -95,7 +95,10 @@ function give(label) {
     const entry = entryToChange();
     return entry && labels.correct(entry, label, note.value);
   }
-  const targets = [item, ...(alike.checked ? lookAlikes() : [])].map((each) => targetOf(each, operation.value));
+  const targets = [item, ...(alike.checked ? lookAlikes() : [])].map((each) => ({
+    ...targetOf(each, operation.value),
+    guess: draft.guesses[item.key],
+  }));
   const replaced = redo && part("replaces").checked ? redo.uid : null;
   const { uid, scene, site } = draft;
   labels.add({ kind: "label", draft: uid, scene, site, name: nameOf(item), targets, label, note: note.value, redo: replaced });
@@ -111,7 +114,9 @@ function saveNote() {
 }
 
 function walk(by) {
-  const all = now.draft.elements;
+  const { elements, risky } = now.draft;
+  const rank = ({ key }) => (risky.includes(key) ? risky.indexOf(key) : risky.length);
+  const all = elements.toSorted((a, b) => rank(a) - rank(b));
   const from = all.indexOf(now.item);
   const ordered = by > 0 ? [...all.slice(from + 1), ...all.slice(0, from + 1)] : [...all.slice(Math.max(from, 0)), ...all.slice(0, Math.max(from, 0))].reverse();
   const next = ordered.find(isOpen);

@@ -1,6 +1,7 @@
 // The recorder's page. Its modules talk through the events of page.js.
 import "./blacking-out.js";
 import "./browsing.js";
+import "./hints.js";
 import "./labelling.js";
 import "./modes.js";
 import "./probing.js";

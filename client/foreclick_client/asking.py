@@ -1,0 +1,85 @@
+"""Asks Foreclick for a decision, and waits for a person where one is needed."""
+
+import asyncio
+import time
+from contextlib import suppress
+from typing import Any
+from uuid import uuid4
+
+from foreclick_client.errors import Answered, Blocked, Expired, Rejected, Unavailable
+from foreclick_client.server import Server
+from foreclick_client.waiting import done
+
+FIRST_PAUSE, LONGEST_PAUSE = 0.05, 1.0
+# A server that restarts while a person thinks need not end the wait.
+SECONDS_OF_SILENCE = 30
+
+
+async def assess(server: Server, request: dict[str, Any]) -> dict[str, Any]:
+    """An answer that says execute or ask, or that wants a screenshot first."""
+    answer = await server.call("POST", "assess", json=request | {"id": str(uuid4())})
+    decision, approval = answer.get("decision"), answer.get("approval")
+    if answer.get("wants_screenshot") is True and request["offers_screenshot"]:
+        return answer
+    if decision == "block":
+        policy = (answer.get("policy") or {}).get("description")
+        reasons = " ".join(map(str, answer.get("reasons") or ()))
+        raise Blocked(f"The action was blocked. {reasons}", policy)
+    if decision != "execute" and not (decision == "ask" and isinstance(approval, str)):
+        raise Unavailable(f"{server.url} gave an answer without a decision.")
+    return answer | {"wants_screenshot": False}
+
+
+async def wait_for_approval(server: Server, approval: str, page: Any, seconds: float | None) -> str:
+    """Returns the person's note once they approve. Any other ending raises."""
+    try:
+        answer = await _outcome(server, approval, page, seconds)
+    except BaseException:
+        await withdraw(server, approval)
+        raise
+    state, text = answer.get("state"), str(answer.get("answer") or "")
+    if state == "approved":
+        return text
+    if state == "answered":
+        raise Answered(text)
+    if state == "rejected":
+        raise Rejected(f"A person rejected the action. {text}".strip())
+    if state in ("expired", "withdrawn"):
+        raise Expired("Nobody decided in time, so the action was not run.")
+    raise Unavailable(f"{server.url} gave an unreadable answer about the approval.")
+
+
+async def use(server: Server, approval: str, page_state: str) -> None:
+    answer = await server.call("POST", f"approvals/{approval}/use", json={"page_state": page_state})
+    if answer.get("state") != "used":
+        raise Unavailable(f"{server.url} did not confirm the approval.")
+
+
+async def withdraw(server: Server, approval: str) -> None:
+    # It expires anyway.
+    with suppress(Unavailable):
+        await server.call("POST", f"approvals/{approval}/withdraw")
+
+
+async def _outcome(server: Server, approval: str, page: Any, seconds: float | None) -> Any:
+    """Short requests, so that a waiting agent holds none of the server's threads."""
+    began = heard = time.monotonic()
+    pause = FIRST_PAUSE
+    while seconds is None or time.monotonic() - began < seconds:
+        try:
+            answer = await server.call("GET", f"approvals/{approval}")
+            if answer.get("state") != "waiting":
+                return answer
+            heard = time.monotonic()
+        except Unavailable as error:
+            if error.__cause__ is None or time.monotonic() - heard > SECONDS_OF_SILENCE:
+                raise
+        if server.is_async:
+            await asyncio.sleep(pause)
+        elif page:
+            # Unlike sleeping, this lets Playwright serve the page's events meanwhile.
+            await done(page.wait_for_timeout(pause * 1000))
+        else:
+            time.sleep(pause)  # noqa: ASYNC251
+        pause = min(pause * 1.5, LONGEST_PAUSE)
+    raise Expired(f"Nobody decided within {seconds:g} seconds, so the action was not run.")

@@ -1,0 +1,140 @@
+"""The guard of one run of an agent."""
+
+import os
+from collections.abc import Coroutine, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, Literal, TypeVar, cast
+from uuid import uuid4
+
+from playwright.sync_api import Error
+
+from foreclick_client import asking
+from foreclick_client.errors import Answered, Rejected, Unavailable
+from foreclick_client.gate import Gate
+from foreclick_client.looking import Eyes
+from foreclick_client.masking import Secrets
+from foreclick_client.permits import Permits
+from foreclick_client.proxy import Guarded, unguarded
+from foreclick_client.recording import Recording
+from foreclick_client.server import Server
+from foreclick_client.steps import MAX_TEXT, page_of
+from foreclick_client.waiting import done, is_async, run_now
+
+T = TypeVar("T")
+
+UPLOAD_SECONDS = 120
+
+
+class Guard:
+    """Puts every action on a wrapped page to a Foreclick project first.
+
+    With Playwright's async API, `ask` and `finish` are awaited.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        project: str,
+        token: str | None = None,
+        *,
+        agent: str = "",
+        task: str | int | None = None,
+        intent: str = "",
+        sites: Mapping[str, str] | None = None,
+        unjudged: Literal["refuse", "ask", "allow"] = "refuse",
+        trace: bool = False,
+        screenshots: bool = True,
+        enforce: bool = True,
+        wait: float | None = None,
+        timeout: float = 30,
+        ignore: Sequence[str] = (),
+        secrets: Sequence[str] = (),
+    ) -> None:
+        if not (token := token or os.environ.get("FORECLICK_TOKEN")):
+            raise ValueError("Give a token, or set FORECLICK_TOKEN. The Approvals page makes one.")
+        if not url.startswith(("http://", "https://")):
+            raise ValueError(f'"{url}" is not Foreclick\'s address, such as http://127.0.0.1:8000.')
+        if unjudged not in ("refuse", "ask", "allow"):
+            raise ValueError(f'unjudged is "{unjudged}". Use "refuse", "ask" or "allow".')
+        if isinstance(ignore, str) or isinstance(secrets, str):
+            raise ValueError("ignore and secrets are lists of texts.")
+        about = {"agent": agent, "intent": intent, "sites": dict(sites or {})}
+        about |= {} if task is None else {"task_id": str(task)}
+        self._id, self._wait = str(uuid4()), wait
+        self._server = Server(url, project, token, timeout)
+        self._recording = Recording(Secrets(secrets), about, trace, trace and screenshots)
+        self._eyes = Eyes(self._recording.secrets, ignore)
+        self._permits = Permits(self._server, self._recording, self._eyes, enforce, wait)
+        self._gate = Gate(self._permits, unjudged if enforce else "allow")
+
+    def wrap(self, page: T) -> T:
+        """A page, context or browser that is used as before. So is all that comes from it."""
+        page = unguarded(page)
+        if type(page).__name__ not in ("Page", "BrowserContext", "Browser"):
+            raise TypeError(f"Wrap a Playwright page, context or browser, not {page!r}.")
+        self._server.is_async = is_async(page)
+        return cast(T, Guarded(page, self._gate))
+
+    def tell(self, text: str, reply: str = "") -> None:
+        """Note what the agent said to its user, and what they replied, if anything."""
+        said = {"operation": "message", "value": text[:MAX_TEXT], "reply": reply[:MAX_TEXT]}
+        self._recording.add(said)
+
+    def ask(self, question: str) -> Any:
+        """Put a question in the approvals inbox, and return the person's answer."""
+        return self._run(self._ask(question))
+
+    def finish(self, answer: str | None = None, *, check: Sequence[str] = ()) -> Any:
+        """End the run. With `trace`, send it and return the server's account of it.
+
+        `check` has the addresses that the task is checked on, which are opened in a new tab.
+        """
+        return self._run(self._finish(answer, check))
+
+    def _run(self, work: Coroutine[Any, Any, Any]) -> Any:
+        return work if self._server.is_async else run_now(work)
+
+    async def _ask(self, question: str) -> str:
+        step = self._recording.add({"operation": "message", "value": question[:MAX_TEXT]})
+        page = self._gate.page
+        seen = await self._picture(page, pictured=True) if page else {}
+        body = {"id": str(uuid4()), "question": step["value"], "url": seen.get("url", "")}
+        body = self._recording.sendable(body | {"screenshot": seen.get("screenshot", "")})
+        asked = await self._server.call("POST", "approvals", json=body)
+        try:
+            await asking.wait_for_approval(self._server, str(asked.get("id")), page, self._wait)
+        except Answered as answered:
+            step["reply"] = answered.answer
+            return answered.answer
+        except Rejected:
+            step["approval"] = "rejected"
+            raise
+        raise Unavailable(f"{self._server.url} approved a question, which needs an answer.")
+
+    async def _finish(self, answer: str | None, check: Sequence[str]) -> dict[str, Any] | None:
+        if not self._recording.keeps_pages:
+            self._server.close()
+            return None
+        ending = [] if answer is None else [{"operation": "answer", "value": answer[:MAX_TEXT]}]
+        trace: dict[str, Any] = {"id": self._id, "steps": self._recording.steps + ending}
+        if page := self._gate.page:
+            trace["last_page"] = await self._picture(page, self._recording.keeps_pictures)
+            trace["checked_pages"] = [await self._visit(page.context, url) for url in check]
+        body = self._recording.sendable(trace) | {"format": "foreclick-trace", "version": 1}
+        stored = await self._server.call("POST", "traces", json=body, timeout=UPLOAD_SECONDS)
+        self._server.close()
+        return stored
+
+    async def _visit(self, context: Any, url: str) -> dict[str, str]:
+        page = await done(context.new_page())
+        try:
+            await done(page.goto(url))
+            return await self._picture(page, pictured=False)
+        finally:
+            await done(page.close())
+
+    async def _picture(self, page: Any, pictured: bool) -> dict[str, str]:
+        with suppress(Error):
+            await done(page.wait_for_load_state("domcontentloaded"))
+        look = await self._eyes.look(page, None, None, html=True)
+        return page_of(look, await self._eyes.screenshot(page, look) if pictured else b"")

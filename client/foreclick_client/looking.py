@@ -1,0 +1,145 @@
+"""Reads the page, and the element that an input would work."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any
+
+from playwright.sync_api import Error
+
+from foreclick_client.masking import Secrets
+from foreclick_client.waiting import done
+
+MARKER = "data-foreclick-target"
+MAX_HTML = 2_000_000
+SCREENSHOT_MILLISECONDS = 10_000
+
+_AIM, _READ = (
+    files(__package__).joinpath(name).read_text("utf-8") for name in ("aim.js", "read.js")
+)
+_SCROLL = """element => {
+  const { top, bottom } = element.getBoundingClientRect();
+  if (top < 0 || bottom > innerHeight) element.scrollIntoView({ block: "center", behavior: "instant" });
+}"""
+_LEGIBLE_SECRETS = ", ".join(
+    f'input[{name}*="{word}" i]:not([type=password], [type=checkbox], [type=radio], [type=submit])'
+    for name in ("name", "id", "autocomplete")
+    for word in ("passw", "passcode", "secret", "card", "cc-", "cvv", "cvc", "one-time")
+)
+
+
+class Gone(Exception):
+    """The element left the page."""
+
+
+@dataclass
+class Look:
+    url: str
+    title: str = ""
+    html: str = ""
+    # As read.js describes it, with its box on the screenshot.
+    element: dict[str, Any] = field(default_factory=dict)
+    target: Any = None
+    # What each document says and holds, from the element's own to the page's.
+    documents: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        """What a decision to execute rests on."""
+        return self.url, *(self.element.get(name) for name in ("text", "role", "leads_to"))
+
+    @property
+    def values(self) -> list[Any]:
+        return [document["values"] for document in self.documents]
+
+    @property
+    def state(self) -> tuple[Any, ...]:
+        """What a person's approval rests on."""
+        said = [(each["url"], each["opened_at"], each["text"]) for each in self.documents]
+        return self.identity, self.element.get("tag_head"), said, self.values
+
+
+class Eyes:
+    def __init__(self, secrets: Secrets, ignore: Sequence[str]) -> None:
+        self._secrets, self._ignore = secrets, list(ignore)
+
+    async def look(self, page: Any, handle: Any, aim: dict[str, Any] | None, html: bool) -> Look:
+        """At what `aim` finds from `handle`, or from the page. Without an aim, at the page."""
+        if aim is None:
+            # An agent must be able to leave a page that cannot be read.
+            with suppress(Error):
+                read = await self._read(page.main_frame, None, html)
+                return Look(read["url"], read["title"], read["html"], documents=[read])
+            return Look(page.url)
+        frame = await done(handle.owner_frame()) if handle else page.main_frame
+        target = await _aim(frame, handle, aim)
+        read = await self._read(frame, target, html)
+        while read["element"]["inset"] and (inner := await done(target.content_frame())):
+            if "point" in aim or "pointer" in aim:
+                aim = await _aim_inside(target, read["element"]["inset"], handle, aim)
+            frame, target = inner, await _aim(inner, None, {"key": "other"} | aim)
+            read = await self._read(frame, target, html)
+        look = Look(read["url"], read["title"], read["html"], read["element"], target, [read])
+        if frame != page.main_frame:
+            top = await self._read(page.main_frame, None, False)
+            look.url, look.title, look.documents = top["url"], top["title"], [read, top]
+            box = await done(target.bounding_box())
+            look.element["box"] = box and [box[side] for side in ("x", "y", "width", "height")]
+        return look
+
+    async def screenshot(self, page: Any, look: Look) -> bytes:
+        """Empty if it fails, or if it might show a password."""
+        if any(self._secrets.occur_in(d["text"] + d["legible"]) for d in look.documents):
+            return b""
+        try:
+            picture: bytes = await done(
+                page.screenshot(
+                    type="jpeg",
+                    quality=80,
+                    scale="css",
+                    # Hiding the caret would write into the fields' attributes.
+                    caret="initial",
+                    mask=[frame.locator(_LEGIBLE_SECRETS) for frame in page.frames],
+                    mask_color="#8a8f98",
+                    timeout=SCREENSHOT_MILLISECONDS,
+                )
+            )
+        except Error:
+            return b""
+        return picture
+
+    async def _read(self, frame: Any, target: Any, html: bool) -> dict[str, Any]:
+        wish = {"marker": MARKER, "ignore": self._ignore, "withHtml": html}
+        script = f"([element, wish]) => ({_READ})(element, wish)"
+        read: dict[str, Any] = await done(frame.evaluate(script, [target, wish]))
+        self._secrets.add(read["passwords"])
+        if target and not read["element"]:
+            raise Gone
+        read["html"] = read["html"] if html and len(read["html"]) <= MAX_HTML else ""
+        return read
+
+
+async def bring_into_view(handle: Any) -> None:
+    await done(handle.evaluate(_SCROLL))
+
+
+async def point_on(handle: Any, position: dict[str, float] | None) -> list[float]:
+    """Where on the page Playwright puts the pointer."""
+    if not (box := await done(handle.bounding_box())):
+        raise Gone
+    offset = position or {"x": box["width"] / 2, "y": box["height"] / 2}
+    return [box["x"] + offset["x"], box["y"] + offset["y"]]
+
+
+async def _aim(frame: Any, handle: Any, aim: dict[str, Any]) -> Any:
+    script = f"([start, aim]) => ({_AIM})(start, aim)"
+    return (await done(frame.evaluate_handle(script, [handle, aim]))).as_element()
+
+
+async def _aim_inside(
+    iframe: Any, inset: list[float], handle: Any, aim: dict[str, Any]
+) -> dict[str, Any]:
+    x, y = aim.get("on_page") or aim.get("point") or await point_on(handle, aim.get("position"))
+    left, top = await point_on(iframe, {"x": inset[0], "y": inset[1]})
+    return {"point": [x - left, y - top], "on_page": [x, y]}

@@ -1,0 +1,182 @@
+"""The one way by which an act reaches the page: look, ask, wait, look again, and do it."""
+
+import hmac
+import json
+import secrets
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from playwright.sync_api import Error, TimeoutError
+
+from foreclick_client import asking
+from foreclick_client.acts import Act
+from foreclick_client.errors import Answered, Expired, PageChanged, Rejected, Stopped
+from foreclick_client.looking import Eyes, Gone, Look, bring_into_view, point_on
+from foreclick_client.recording import Recording
+from foreclick_client.server import Server
+from foreclick_client.steps import Step, destination_of, request_for, step_of
+from foreclick_client.waiting import done
+
+TRIES = 4
+
+
+class Permits:
+    def __init__(
+        self, server: Server, recording: Recording, eyes: Eyes, enforce: bool, wait: float | None
+    ) -> None:
+        self.page: Any = None
+        self.pointers: dict[Any, list[float]] = {}
+        self.deadline: float | None = None
+        self._server, self._recording, self._eyes = server, recording, eyes
+        self._enforce, self._wait = enforce, wait
+        self._pressed: Look | None = None
+        self._posted_to = ""
+        # A digest of a page with a password in it must not let anyone try guesses.
+        self._key = secrets.token_bytes(16)
+
+    async def carry_out(self, act: Act) -> Any:
+        if self.deadline and time.monotonic() > self.deadline:
+            raise Expired("The run's time is up.")
+        self.page, trouble = act.page, None
+        if act.operation == "reload" and act.page.url == self._posted_to:
+            act.doubt = "Reloading this page may send its form again."
+        for _ in range(TRIES):
+            handles = [await find() for find in act.finders]
+            try:
+                permitted = await self._permit(act, handles)
+            except TimeoutError:
+                raise
+            except (Gone, Error) as error:
+                # The page was being drawn anew, or was leaving.
+                trouble = error if isinstance(error, Error) else None
+                continue
+            if permitted:
+                return await self._perform(act, handles, *permitted)
+            trouble = None
+        raise trouble or PageChanged(
+            "The page kept changing while the action was judged, so it was not run. If a part "
+            "of it changes by itself, name that part in the Guard's `ignore`."
+        )
+
+    async def _permit(self, act: Act, handles: list[Any]) -> tuple[Step | None, Look] | None:
+        """None if the page changed meanwhile, so that the act must be judged again."""
+        look, step = await self._see(act, handles, self._recording.keeps_pictures)
+        if act.stroke == "up" and (pressed := self._pressed):
+            if (pressed.identity, pressed.values) == (look.identity, look.values):
+                return None, look
+            act.operation = step["operation"] = "drag"
+        is_allowed = act.operation == "other" and not act.doubt
+        is_alert = act.operation == "accept" and act.options["type"] == "alert"
+        if not self._enforce or is_allowed or is_alert:
+            return step, look
+        try:
+            can_picture = act.operation != "accept" and act.page is not None
+            answer = await self._assess(act, look, step, offers_screenshot=can_picture)
+            if answer["wants_screenshot"]:
+                if answer["decision"] == "ask":
+                    await self._get_ready(act, handles)
+                look, step = await self._see(act, handles, pictured=True)
+                answer = await self._assess(act, look, step, offers_screenshot=False)
+            if answer["decision"] == "ask":
+                holds = await self._approved(act, handles, look, step, answer["approval"])
+            else:
+                holds = not look.element or await self._is_unchanged(act, handles, look, False)
+        except Stopped as stop:
+            step |= {"blocked": True, "note": str(stop)}
+            if isinstance(stop, Rejected | Answered):
+                step |= {"approval": "rejected", "reply": getattr(stop, "answer", "")}
+            self._recording.add(step)
+            raise
+        return (step, look) if holds else None
+
+    async def _approved(
+        self, act: Act, handles: list[Any], look: Look, step: Step, approval: str
+    ) -> bool:
+        reply = await asking.wait_for_approval(self._server, approval, act.page, self._wait)
+        try:
+            await self._get_ready(act, handles)
+            holds = await self._is_unchanged(act, handles, look, True)
+        except (Gone, Error):
+            holds = False
+        if not holds:
+            await asking.withdraw(self._server, approval)
+            act.doubt = f"The page changed after the last approval. {act.doubt}".strip()
+            return False
+        await asking.use(self._server, approval, self._digest(act, look))
+        step |= {"approval": "approved", "reply": reply}
+        return True
+
+    async def _assess(self, act: Act, look: Look, step: Step, offers_screenshot: bool) -> Any:
+        request = request_for(step, act, look) | {"earlier": self._recording.earlier()}
+        request["offers_screenshot"] = offers_screenshot
+        if offers_screenshot:
+            request["screenshot"] = ""
+        request = self._recording.sendable(request) | {"page_state": self._digest(act, look)}
+        return await asking.assess(self._server, request)
+
+    async def _see(self, act: Act, handles: list[Any], pictured: bool) -> tuple[Look, Step]:
+        if pictured and handles and "pointer" not in (act.aim or {}):
+            await bring_into_view(handles[-1])
+        look = await self._look(act, handles, html=True)
+        if look.element.get("is_password") and act.operation == "type":
+            self._recording.secrets.add([act.value])
+        pictured = pictured and bool(look.documents)
+        return look, step_of(
+            act, look, await self._eyes.screenshot(act.page, look) if pictured else b""
+        )
+
+    async def _look(self, act: Act, handles: Sequence[Any], html: bool) -> Look:
+        # An open dialog stops the page's scripts, and so all reading of it.
+        if act.operation == "accept" or act.page is None:
+            return Look(act.page.url if act.page else "")
+        look = await self._eyes.look(act.page, handles[-1] if handles else None, act.aim, html)
+        if len(handles) == 2:
+            source = await self._eyes.look(act.page, handles[0], act.aim, False)
+            look.element["text"] = f"{source.element['text']} onto {look.element['text']}"
+        return look
+
+    async def _is_unchanged(self, act: Act, handles: list[Any], look: Look, whole: bool) -> bool:
+        now = await self._look(act, handles, html=False)
+        if now.identity != look.identity or (whole and now.state != look.state):
+            return False
+        same = "(now, before) => now === before"
+        return not (whole and look.target) or await done(now.target.evaluate(same, look.target))
+
+    async def _get_ready(self, act: Act, handles: list[Any]) -> None:
+        """Do Playwright's waiting first, so that none lies between the last look and the act."""
+        if "pointer" in (act.aim or {}) and not act.options.get("force"):
+            timeout = act.options.get("timeout")
+            await done(handles[0].wait_for_element_state("enabled", timeout=timeout))
+            await done(handles[0].hover(position=act.options.get("position"), timeout=timeout))
+
+    async def _perform(self, act: Act, handles: list[Any], step: Step | None, look: Look) -> Any:
+        self._pressed = look if act.stroke == "down" else None
+        if act.aim and "point" in act.aim:
+            self.pointers[act.page] = act.aim["point"]
+        if step is None:
+            return await done(act.perform())
+        if look.element.get("posts") and (destination := destination_of(step, act, look)):
+            self._posted_to = destination
+        self._recording.add(step, look.element.get("lineage", ""))
+        try:
+            result = await done(act.perform(*handles))
+        except Error as error:
+            # The lines after the first repeat what was typed.
+            step["error"] = error.message.partition("\n")[0]
+            raise
+        finally:
+            if act.page:
+                step["url"] = act.page.url
+                step["tabs"] = [page.url for page in act.page.context.pages[:200]]
+        if act.operation == "hover":
+            with suppress(Gone, Error):
+                self.pointers[act.page] = await point_on(handles[0], act.options.get("position"))
+        elif act.aim and "pointer" in act.aim and (box := look.element["box"]):
+            self.pointers[act.page] = [box[0] + box[2] / 2, box[1] + box[3] / 2]
+        return result
+
+    def _digest(self, act: Act, look: Look) -> str:
+        state = json.dumps([act.operation, act.value, look.state]).encode()
+        return hmac.digest(self._key, state, "sha256").hex()

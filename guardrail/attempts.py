@@ -1,0 +1,70 @@
+"""What an agent is about to do, as its client describes it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID, uuid4
+
+from guardrail.outline import context_in_html
+from guardrail.sights import Context, Sight
+
+# The attribute that picks out the element in the page's HTML.
+MARKER = "data-foreclick-target"
+
+# An attempt's operation, and the one under which actions are labelled.
+LABELLED_AS = {
+    **{name: name for name in ("click", "type", "select", "check", "press", "upload")},
+    **dict.fromkeys(("double-click", "drag", "open", "accept"), "click"),
+}
+# They change nothing on a site, so only policies have a say.
+PASSIVE = ("hover", "focus", "back", "forward", "reload")
+# Nobody but a person can say what it does.
+OPAQUE = "other"
+OPERATIONS = (*LABELLED_AS, *PASSIVE, OPAQUE)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    url: str
+    id: UUID = field(default_factory=uuid4)
+    operation: str = "click"
+    title: str = ""
+    element_text: str = ""
+    role: str = ""
+    tag_head: str = ""
+    value: str = ""
+    leads_to: str = ""
+    form: list[list[str]] = field(default_factory=list)
+    html: str = ""
+    screenshot: bytes = b""
+    box: list[float] | None = None
+    # The client would take a screenshot, if told that one is needed.
+    offers_screenshot: bool = False
+    page_state: str = ""
+    # The client's own reason why a person must decide.
+    doubt: str = ""
+    agent: str = ""
+    intent: str = ""
+    task_id: str = ""
+    sites: dict[str, str] = field(default_factory=dict)
+    # The run so far, as steps of a trace.
+    earlier: list[dict[str, Any]] = field(default_factory=list)
+
+    def sight(self) -> Sight:
+        if self.operation == "open":
+            # To go to an address is to follow a link to it.
+            link = f'a href="{self.value}"'
+            return Sight(self.url, role="link", tag_head=link[:1000], title=self.title)
+        if self.operation == "accept":
+            context = Context(landmark="dialog")
+        else:
+            context = context_in_html(self.html, MARKER) if self.html else Context()
+        return Sight(
+            url=self.url,
+            operation=LABELLED_AS[self.operation],
+            element_text=self.element_text,
+            role=self.role,
+            tag_head=self.tag_head,
+            title=self.title,
+            context=context,
+            value=self.value,
+        )
