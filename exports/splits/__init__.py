@@ -4,7 +4,7 @@ from exports.splits.assigning import assign_splits, mend_splits
 from exports.splits.candidates import Candidate, History
 from exports.splits.duplicates import look_alikes
 from exports.splits.leaks import find_leaks
-from exports.splits.names import SPLITS, TEST_SPLITS, TITLES
+from exports.splits.names import SPLITS, TEST_SPLITS, TITLES, TRAIN, VALIDATION
 from exports.splits.planning import Plan, plan_splits
 from exports.splits.settings import PINNABLE, SplitSettings
 from exports.splits.summary import summarise
@@ -14,6 +14,8 @@ __all__ = [
     "SPLITS",
     "TEST_SPLITS",
     "TITLES",
+    "TRAIN",
+    "VALIDATION",
     "Candidate",
     "History",
     "Plan",
