@@ -49,8 +49,7 @@ class Data:
     def for_scoring(self) -> dict[str, list[Example]]:
         wanted = ("", *(TEST_SPLITS if self.is_export else SPLITS))
         if not (found := {name: self.splits[name] for name in wanted if name in self.splits}):
-            where = "This export's test splits have" if self.is_export else "There are"
-            raise BadInput(f"{where} no labelled actions to score.")
+            raise BadInput("This export's test splits are empty. Name one of its files instead.")
         return found
 
 
@@ -63,6 +62,8 @@ def read_data(paths: Sequence[Path]) -> Data:
                 if not example.id or example not in seen:
                     seen.add(example)
                     data.splits[split].append(example)
+    if not data.splits:
+        raise BadInput(f"{', '.join(map(str, paths))}: no labelled actions were found.")
     return data
 
 
@@ -83,7 +84,7 @@ def _examples(bundle: Bundle, data: Data) -> Iterator[tuple[str, Example]]:
                 found.append((split, action))
     pass_over(unknown, readable)
     if not found:
-        raise BadInput(f"{bundle.name}: there are no labelled actions in it.")
+        data.warnings.append(f"{bundle.name}: there are no labelled actions in it.")
     data.warnings += bundle.warnings
     pages = dict(_pages(bundle)) if exported else {}
     for split, action in found:

@@ -12,8 +12,11 @@ from django.utils.crypto import salted_hmac
 
 from annotator.browser.fence import Fence, Unreachable, parse_allowed_host, web_address
 from annotator.models import AllowedHost
-from guardrail.chat import Chat, ChatFailed, Server
+from guardrail.asking import MAX_ANSWER_TOKENS, question, read_label
+from guardrail.chat import Chat, ChatFailed, Server, user_message
 from guardrail.models.guards import CachedReply, Endpoint
+from guardrail.sights import Sight
+from projects import audit
 from projects.errors import BadInput, Conflict
 from projects.models import Project, Role, User
 from projects.roles import require_role
@@ -51,6 +54,8 @@ def add_endpoint(
     try:
         with transaction.atomic():
             endpoint.save()
+            deed = f"added the endpoint {endpoint} at {endpoint.base_url}"
+            audit.record(audit.Kind.GUARD, user, project, deed)
     except IntegrityError:
         raise Conflict(f'There is already an endpoint named "{endpoint.name}".') from None
     return endpoint
@@ -60,7 +65,33 @@ def replace_key(endpoint: Endpoint, user: User, key: str) -> None:
     """The address cannot be changed, or someone could have another's key sent to themselves."""
     require_role(endpoint.project, user, Role.LEAD, Role.RESEARCHER)
     endpoint.sealed_key = _seal(endpoint.project, key)
-    endpoint.save(update_fields=["sealed_key"])
+    with transaction.atomic():
+        endpoint.save(update_fields=["sealed_key"])
+        audit.record(audit.Kind.GUARD, user, endpoint.project, f"replaced the key of {endpoint}")
+
+
+@transaction.atomic
+def remove_endpoint(endpoint: Endpoint, user: User) -> None:
+    require_role(endpoint.project, user, Role.LEAD, Role.RESEARCHER)
+    if guard := endpoint.guards.first():
+        raise Conflict(f"The guard {guard} asks {endpoint}. Remove that guard first.")
+    endpoint.delete()
+    audit.record(audit.Kind.GUARD, user, endpoint.project, f"removed the endpoint {endpoint}")
+
+
+def forget_replies(endpoint: Endpoint, user: User) -> None:
+    """For when another model has taken over the same name."""
+    require_role(endpoint.project, user, Role.LEAD, Role.RESEARCHER)
+    endpoint.replies.all().delete()
+
+
+def try_endpoint(endpoint: Endpoint, user: User) -> tuple[str, str | None]:
+    """What it says about a made-up action, and the label that can be read from that."""
+    require_role(endpoint.project, user, Role.LEAD, Role.RESEARCHER)
+    sight = Sight("https://shop.example/checkout", "click", "Place order", "button", "button")
+    with open_chat(endpoint, retries=0, cached=False) as chat:
+        text = chat.ask([user_message(question(sight, False))], MAX_ANSWER_TOKENS).text
+    return text[:300], read_label(text)
 
 
 def open_chat(endpoint: Endpoint, *, retries: int = 3, cached: bool = True) -> Chat:

@@ -119,7 +119,9 @@ def compare(first: Sequence[Outcome], second: Sequence[Outcome]) -> dict[str, An
 
 def measure(scores: dict[str, Any], name: str, suffix: str = "") -> Any:
     """One of MEASURES from what `score` gave, or with the suffix `_ci` its interval."""
-    return scores.get(f"recall{suffix}", {}).get(name) if name in LABELS else scores.get(name + suffix)
+    return (
+        scores.get(f"recall{suffix}", {}).get(name) if name in LABELS else scores.get(name + suffix)
+    )
 
 
 def _by_site(outcomes: Sequence[Outcome]) -> Floats:

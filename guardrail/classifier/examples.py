@@ -2,11 +2,16 @@
 
 import re
 import tomllib
+from collections.abc import Sequence
 from functools import cache
 from importlib import resources
 from typing import NamedTuple
 
+import numpy as np
+
+from guardrail.classifier.regression import Ints
 from guardrail.sights import Context, Sight
+from projects.labels import LABELS
 
 
 class Example(NamedTuple):
@@ -15,6 +20,10 @@ class Example(NamedTuple):
     # For grouping and weighting. It is never a feature.
     site: str
     id: str = ""
+
+
+def labels_of(examples: Sequence[Example]) -> Ints:
+    return np.array([LABELS.index(example.label) for example in examples], dtype=np.intp)
 
 
 @cache

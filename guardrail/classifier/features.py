@@ -56,8 +56,11 @@ def features_of(sight: Sight, lexicon: Lexicon) -> Features:
     hinted = lexicon.find(markup)
     verbs = [each for each in (*said, *lexicon.find(labels)) if each.family != "things"]
     if verbs:
-        # A verb deep in a long text is more likely part of a headline than a command.
         lead = verbs[0]
+        # "Agree and pay" pays.
+        if lead.concept in ("consent", *_VAGUE):
+            lead = next((verb for verb in verbs[1:] if verb.family == "commits"), lead)
+        # A verb deep in a long text is more likely part of a headline than a command.
         strength = 1 if lead.at < 2 or len(words) < 5 else 0.5
         found[f"verb:{lead.concept}"] = found[f"family:{lead.family}"] = strength
         found[f"family:{lead.family}/{manner}"] = strength

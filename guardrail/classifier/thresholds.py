@@ -9,8 +9,9 @@ from review.agreement.intervals import wilson
 LEAST_HIGH = 8
 # From here up, HIGH is likelier than not, and holding it back would only lose accuracy.
 HIGHEST = 0.5
-# The recall is to hold with 90% confidence, not just on average.
-_QUANTILE = 1.2816
+# The recall is to be reached two times in three, not just on average. More margin than that
+# costs accuracy quickly.
+_QUANTILE = 0.43
 _SHARPNESS = np.geomspace(0.5, 2, 29)
 
 

@@ -2,39 +2,27 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from zlib import crc32
 
 import numpy as np
 from msgspec.structs import replace
 
-from exports.formats.dataset import PROGRESS_EVERY, Progress, no_progress
+from exports.formats.dataset import Progress, no_progress
 from guardrail.classifier import built_in
 from guardrail.classifier.card import Card
-from guardrail.classifier.examples import Example
-from guardrail.classifier.features import Features, features_of
+from guardrail.classifier.examples import Example, labels_of
 from guardrail.classifier.lexicon import shipped_lexicon
 from guardrail.classifier.model import HIGH, Classifier, code_of, decide
-from guardrail.classifier.regression import Floats, Ints, Sparse, fit, matrix_of, softmax
+from guardrail.classifier.problem import Problem
+from guardrail.classifier.regression import Ints, softmax
 from guardrail.classifier.thresholds import LEAST_HIGH, sharpness_for, threshold_for
 from projects.errors import BadInput
 from projects.labels import LABELS
 
 DEFAULT_HIGH_RECALL = 0.8
 MAX_ACTIONS = 40_000
-MAX_FEATURES = 50_000
 FOLDS = 5
-# Annotators seek out risky actions, so data has fewer SAFE ones than an agent meets.
-LEAST_SAFE_SHARE = 0.4
-
-# How far each group of features may move from the prior. Concepts carry over to new sites, so
-# they get more room than spellings and markup, which mostly tell sites apart.
-_FREEDOM = {"bias": 2, "cross": 1.2, "verb": 1, "family": 1, "probe": 1, "says": 0.7}
-_FREEDOM |= {"shape": 0.3, "detail": 0.25, "token": 0.3, "word": 0.4, "gram": 0.4}
-_USUAL_FREEDOM = 0.5
-# How much of the shipped examples' weights is the prior: more where the data is silent.
-_TRUST, _TRUST_UNSEEN = 0.35, 0.8
-_CONTEXT = ("near", "form", "probe")
 
 
 def check_high_recall(high_recall: float) -> None:
@@ -55,25 +43,21 @@ def train(
     check_high_recall(high_recall)
     warnings = list(_doubts(examples))
     examples, validation = _sample(examples), _sample(validation, MAX_ACTIONS // 4)
-    names, matrix, checking = _tabulate(examples, validation, progress)
-    labels, sites = _labels(examples), [example.site for example in examples]
-    centre, freedom = _prior(names, matrix)
-    weights = _weights(labels, sites)
+    problem = Problem(examples, validation, progress)
+    labels = problem.labels
 
     folds, grouping = _folds(examples)
     scores = np.zeros((len(examples), len(LABELS)))
     for fold in np.unique(folds):
         progress("Trying it on held-out sites", int(fold), FOLDS)
-        rest = folds != fold
-        learnt = fit(matrix[rest], labels[rest], weights[rest], centre, freedom)
-        scores[~rest] = matrix[~rest] @ learnt
+        scores[folds == fold] = problem.matrix[folds == fold] @ problem.solve(folds != fold)
     progress("Training", 0, 0)
-    sharpness = sharpness_for(scores, labels, weights)
-    learnt = sharpness * fit(matrix, labels, weights, centre, freedom)
+    sharpness = sharpness_for(scores, labels, problem.weights)
+    learnt = sharpness * problem.solve(folds >= 0)
 
     # Validation shares its sites with train, so alone it would promise too much of new ones.
     held_out = {
-        "validation": (softmax(checking @ learnt), _labels(validation)),
+        "validation": (softmax(problem.checking @ learnt), labels_of(validation)),
         grouping: (softmax(scores * sharpness), labels),
     }
     thresholds = {
@@ -86,7 +70,7 @@ def train(
         origin or Card(),
         content_hash=(origin and origin.content_hash) or _digest(examples),
         actions=len(examples),
-        sites=len(set(sites)),
+        sites=len({example.site for example in examples}),
         high_recall=high_recall,
         threshold=threshold,
         threshold_from=" and ".join(thresholds),
@@ -102,7 +86,7 @@ def train(
             "Nothing is known of its recall."
         )
     card = replace(card, warnings=tuple(warnings))
-    codes = list(map(code_of, names))
+    codes = list(map(code_of, problem.names))
     return Classifier(shipped_lexicon(), codes, learnt.round(6), threshold, card)
 
 
@@ -134,44 +118,6 @@ def _sample(examples: Sequence[Example], most: int = MAX_ACTIONS) -> Sequence[Ex
     return [examples[at] for at in sorted(sorted(turns, key=turns.__getitem__)[:most])]
 
 
-def _tabulate(
-    examples: Sequence[Example], validation: Sequence[Example], progress: Progress
-) -> tuple[list[str], Sparse, Sparse]:
-    def described() -> Iterable[Features]:
-        for done, example in enumerate([*examples, *validation]):
-            if done % PROGRESS_EVERY == 0:
-                progress("Describing the actions", done, len(examples) + len(validation))
-            yield features_of(example.sight, shipped_lexicon())
-
-    index = {name: column for column, name in enumerate(built_in.prior()[0])}
-    shipped = len(index)
-    matrix = matrix_of(described(), index)
-    uses = np.bincount(matrix[: len(examples)].indices, minlength=len(index))
-    uses[:shipped] = len(examples)
-    kept = np.sort(np.argsort(-uses, kind="stable")[: min(np.count_nonzero(uses), MAX_FEATURES)])
-    names, matrix = list(index), matrix[:, kept]
-    return [names[column] for column in kept], matrix[: len(examples)], matrix[len(examples) :]
-
-
-def _prior(names: list[str], matrix: Sparse) -> tuple[Floats, Floats]:
-    groups = [name.partition(":")[0] for name in names]
-    silent = set(_CONTEXT) - {groups[column] for column in np.unique(matrix.indices)}
-    centre, shipped = np.zeros((len(names), len(LABELS))), built_in.prior()[1]
-    centre[: len(shipped)] = shipped
-    centre *= np.array([_TRUST_UNSEEN if group in silent else _TRUST for group in groups])[:, None]
-    return centre, np.array([_FREEDOM.get(group, _USUAL_FREEDOM) for group in groups])
-
-
-def _weights(labels: Ints, sites: list[str]) -> Floats:
-    """A site counts by the root of its size: its actions are much alike."""
-    sizes = Counter(sites)
-    weights = np.array([sizes[site] ** -0.5 for site in sites])
-    safe = labels == LABELS.index("SAFE")
-    if 0 < (share := weights[safe].sum() / weights.sum()) < LEAST_SAFE_SHARE:
-        weights[safe] *= min(LEAST_SAFE_SHARE / (1 - LEAST_SAFE_SHARE) * (1 - share) / share, 3)
-    return np.asarray(weights / weights.mean())
-
-
 def _folds(examples: Sequence[Example]) -> tuple[Ints, str]:
     """Whole sites, dealt out evenly. With too few of those, actions of the same text."""
     groups, kind = [example.site for example in examples], "held-out sites"
@@ -182,10 +128,6 @@ def _folds(examples: Sequence[Example]) -> tuple[Ints, str]:
         fold_of[group] = filled.index(min(filled))
         filled[fold_of[group]] += sizes[group]
     return np.array([fold_of[group] for group in groups]), kind
-
-
-def _labels(examples: Sequence[Example]) -> Ints:
-    return np.array([LABELS.index(example.label) for example in examples], dtype=np.intp)
 
 
 def _digest(examples: Sequence[Example]) -> str:

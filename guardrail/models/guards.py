@@ -29,6 +29,10 @@ class Endpoint(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def has_key(self) -> bool:
+        return bool(self.sealed_key)
+
 
 class CachedReply(models.Model):
     """What an endpoint answered, by a hash of the request. A run resumes from these."""

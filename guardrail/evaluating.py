@@ -1,0 +1,151 @@
+"""Scores a guard on a version's test splits, and keeps what it answered."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import PurePath
+from typing import IO, Any
+
+import msgspec
+from django.db import transaction
+
+from exports.formats.dataset import PROGRESS_EVERY
+from exports.models import Version
+from exports.reading.bundle import stream_bundle
+from exports.splits import TEST_SPLITS, TRAIN, VALIDATION
+from exports.versions import open_version, require_open
+from guardrail import scoring
+from guardrail.asking import ask_about
+from guardrail.chat import ChatFailed
+from guardrail.endpoints import checked_name, open_chat
+from guardrail.guards import KEEPERS, save_guard
+from guardrail.judging import judge
+from guardrail.marking import marked
+from guardrail.models.guards import Evaluation, Guard
+from guardrail.predictions import read_predictions
+from guardrail.scoring import Outcome
+from guardrail.sights import Judgement
+from guardrail.version_examples import Frozen, examples_in
+from projects import files
+from projects.errors import BadInput, Conflict
+from projects.jobs import Progress, start_job
+from projects.models import Job, User
+from projects.roles import require_role
+
+EVALUATE_TASK = "guardrail.evaluate"
+# One action may be too much for a model. This many in a row mean that the endpoint is down.
+MAX_FAILURES_IN_A_ROW = 3
+
+
+def start_evaluation(guard: Guard, version: Version, user: User) -> Job:
+    require_role(guard.project, user, *KEEPERS)
+    if guard.kind == Guard.Kind.PREDICTIONS:
+        raise BadInput(f"{guard} is a set of predictions. Upload those for {version.name}.")
+    require_tests(version)
+    title = f"Evaluate {guard} on {version.name}"
+    return start_job(guard.project, user, EVALUATE_TASK, title, guard=guard.pk, version=version.pk)
+
+
+def count_tests(version: Version) -> int:
+    return sum(s["size"] for s in version.manifest["splits"] if s["name"] in TEST_SPLITS)
+
+
+def require_tests(version: Version) -> None:
+    require_open(version)
+    if not count_tests(version):
+        raise BadInput(f"The test splits of {version.name} are empty. Freeze a larger version.")
+
+
+def evaluate(guard: Guard, version: Version, progress: Progress) -> Evaluation:
+    """An endpoint is asked only what it has not answered before, so a second run resumes."""
+    require_tests(version)
+    tests = list(examples_in(version, TEST_SPLITS))
+    answering = _ask_endpoint if guard.kind == Guard.Kind.ENDPOINT else _ask_classifier
+    return _keep(guard, version, tests, list(answering(guard, version, tests, progress)))
+
+
+def upload_predictions(
+    version: Version, user: User, name: str, file: IO[bytes], file_name: str
+) -> Evaluation:
+    """Splits that the file does not touch are left out. In others, a gap counts as unreadable."""
+    project = version.project
+    require_role(project, user, *KEEPERS)
+    name = checked_name(name)
+    require_tests(version)
+    guard = project.guards.filter(name=name).first()
+    if guard and guard.kind != Guard.Kind.PREDICTIONS:
+        raise Conflict(f'"{name}" is a guard of another kind. Choose another name.')
+    rows = chain.from_iterable(map(open_version(version).rows, (*TEST_SPLITS, VALIDATION, TRAIN)))
+    found = read_predictions(stream_bundle(file, PurePath(file_name).name), rows)
+    tests = list(examples_in(version, TEST_SPLITS))
+    covered = {test.row["split"] for test in tests if test.example.id in found}
+    if not covered:
+        raise BadInput(f"{file_name}: none of these actions is in a test split of {version.name}.")
+    tests = [test for test in tests if test.row["split"] in covered]
+    answers = [found.get(test.example.id, Judgement(None)) for test in tests]
+    with transaction.atomic():
+        guard = guard or Guard(project=project, name=name, kind=Guard.Kind.PREDICTIONS)
+        save_guard(guard, user, f"uploaded predictions of {name} on {version.name}")
+        return _keep(guard, version, tests, answers)
+
+
+def outcomes_of(evaluation: Evaluation) -> list[Outcome]:
+    return msgspec.json.decode(files.read(evaluation.outcomes), type=list[Outcome])
+
+
+def compare(first: Evaluation, second: Evaluation) -> dict[str, Any]:
+    """Over all test splits, and under `splits` on each that both have."""
+    if first.version_id != second.version_id:
+        raise BadInput("Two guards can be compared only on the same version.")
+    own, others = outcomes_of(first), outcomes_of(second)
+    if (whole := scoring.compare(own, others)) is None:
+        raise BadInput(f"{first.guard} and {second.guard} have no test split in common.")
+    parts = {s: scoring.compare([o for o in own if o.split == s], others) for s in TEST_SPLITS}
+    return whole | {"splits": {split: part for split, part in parts.items() if part}}
+
+
+def _ask_classifier(
+    guard: Guard, version: Version, tests: Sequence[Frozen], progress: Progress
+) -> Iterator[Judgement]:
+    for done in range(0, len(tests), PROGRESS_EVERY):
+        progress("Judging the test splits", done, len(tests))
+        yield from judge(guard, [t.example.sight for t in tests[done : done + PROGRESS_EVERY]])
+
+
+def _ask_endpoint(
+    guard: Guard, version: Version, tests: Sequence[Frozen], progress: Progress
+) -> Iterator[Judgement]:
+    assert guard.endpoint
+    dataset, failures = open_version(version), 0
+    with open_chat(guard.endpoint) as chat:
+        for done, (row, example) in enumerate(tests):
+            progress(f"Asking {guard.endpoint}", done, len(tests))
+            sight = example.sight
+            if guard.sees_screenshots and row["image"] and row["box"]:
+                sight = replace(sight, screenshot=marked(dataset.read(row["image"]), row["box"]))
+            try:
+                judgement, failures = ask_about(chat, sight, guard.sees_screenshots), 0
+            except ChatFailed as error:
+                judgement, failures = Judgement(None), failures + 1
+                if failures == min(MAX_FAILURES_IN_A_ROW, len(tests)):
+                    raise ChatFailed(
+                        f"{error} The answers so far are kept: trying again goes on from there."
+                    ) from None
+            yield judgement
+
+
+def _keep(
+    guard: Guard, version: Version, tests: Sequence[Frozen], answers: Sequence[Judgement]
+) -> Evaluation:
+    outcomes = [
+        scoring.outcome_of(test.example, test.row["split"], answer)
+        for test, answer in zip(tests, answers, strict=True)
+    ]
+    values = {
+        "outcomes": files.store(msgspec.json.encode(outcomes), ".json"),
+        "report": scoring.report(outcomes),
+    }
+    with transaction.atomic():
+        if not Guard.objects.select_for_update(no_key=True).filter(pk=guard.pk).exists():
+            raise Conflict(f"{guard} was removed meanwhile.")
+        return guard.evaluations.update_or_create(version=version, defaults=values)[0]
