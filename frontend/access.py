@@ -6,12 +6,11 @@ from typing import Any
 
 from django.contrib.auth.views import redirect_to_login
 from django.core.paginator import Page, Paginator
-from django.http import HttpRequest, HttpResponseBase
-from django.shortcuts import get_object_or_404
+from django.http import Http404, HttpRequest, HttpResponseBase
 
 from frontend.signing_in import sign_in_and_resend
 from projects.models import Project, User
-from projects.roles import projects_of, require_role
+from projects.roles import project_for, require_role
 
 View = Callable[..., HttpResponseBase]
 
@@ -39,7 +38,9 @@ def project_page(*roles: str) -> Callable[[View], View]:
                     return redirect_to_login(request.get_full_path())
                 if asking := sign_in_and_resend(request):
                     return asking
-            request.project = get_object_or_404(projects_of(request.user), slug=slug)
+            if (project := project_for(request.user, slug)) is None:
+                raise Http404
+            request.project = project
             if roles:
                 require_role(request.project, request.user, *roles)
             return view(request, request.project, **parts)

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from projects import audit
 from projects.errors import Conflict, NotAllowed
 from projects.models import Membership, Project, Role, User
+from projects.prepared import prepared
 
 
 def reaches(user: User, project_id: int | None) -> bool:
@@ -43,6 +44,11 @@ def projects_of(user: User) -> QuerySet[Project]:
     return projects if user.is_superuser else projects.filter(memberships__user=user).distinct()
 
 
+def project_for(user: User, slug: str) -> Project | None:
+    """To those who hold no role in it, a project does not exist."""
+    return next((found for found in _with_slug(slug.lower()) if roles_of(found, user)), None)
+
+
 def members(project: Project, role: str | None = None) -> QuerySet[User]:
     held = project.memberships.filter(role=role) if role else project.memberships.all()
     return User.objects.filter(pk__in=held.values("user")).order_by("username")
@@ -64,7 +70,8 @@ def grant_roles(project: Project, user: User, roles: Iterable[str], by: User | N
         [Membership(project=project, user=user, role=role) for role in new], ignore_conflicts=True
     )
     if new:
-        audit.record(audit.Kind.ROLES, by, project, f"made {{person}} {' and '.join(new)}", user)
+        text = f"gave {{person}} the role of {' and '.join(new)}"
+        audit.record(audit.Kind.ROLES, by, project, text, user)
 
 
 @transaction.atomic
@@ -81,4 +88,14 @@ def set_roles(project: Project, user: User, roles: list[str], by: User | None = 
 
 
 def _held(project: Project, user: User) -> set[str]:
-    return set(project.memberships.filter(user=user).values_list("role", flat=True))
+    return set(_roles(project, user))
+
+
+@prepared
+def _roles(project: Project, user: User) -> QuerySet[Membership, str]:
+    return Membership.objects.filter(project=project, user=user).values_list("role", flat=True)
+
+
+@prepared
+def _with_slug(slug: str) -> QuerySet[Project]:
+    return Project.objects.filter(slug=slug)

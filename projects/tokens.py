@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -12,6 +12,7 @@ from django.utils import timezone
 from projects import audit
 from projects.errors import BadInput, NotAllowed
 from projects.models import Project, Scope, Token, User
+from projects.prepared import prepared
 from projects.roles import projects_of
 from projects.text import storable
 
@@ -48,7 +49,7 @@ def issue_token(
         project=project,
         expires_at=timezone.now() + timedelta(days=days) if days else None,
     )
-    text = f"made token {token.hint}… for {{person}}, to {' and '.join(scopes)}"
+    text = f"made token {token.hint}… for {{person}} ({', '.join(scopes)})"
     audit.record(audit.Kind.TOKEN, None if from_command_line else user, project, text, user)
     return secret
 
@@ -69,10 +70,10 @@ def revoke_token(token: Token, by: User | None) -> None:
 
 def token_owner(secret: str, scope: str | None = Scope.WRITE) -> User | None:
     """Whom the token acts for, with `token` set. With no `scope`, the caller checks it."""
-    token = _in_force().select_related("user").filter(digest=_digest(secret)).first()
+    now = timezone.now()
+    token = next(iter(_in_force(_digest(secret), now)), None)
     if not (token and token.user.may_sign_in) or (scope and not token.allows(scope)):
         return None
-    now = timezone.now()
     if token.last_used_at is None or now - token.last_used_at > _NOTE_USE_EVERY:
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
     token.user.token = token
@@ -81,7 +82,7 @@ def token_owner(secret: str, scope: str | None = Scope.WRITE) -> User | None:
 
 def still_valid(user: User) -> bool:
     """For a connection that stays open: whether the token that opened it, if any, still works."""
-    return user.token is None or _in_force().filter(pk=user.token.pk).exists()
+    return user.token is None or bool(_in_force(user.token.digest, timezone.now()))
 
 
 def _checked(scopes: Sequence[str]) -> list[str]:
@@ -92,8 +93,10 @@ def _checked(scopes: Sequence[str]) -> list[str]:
     return [scope for scope in Scope.values if scope in scopes]
 
 
-def _in_force() -> QuerySet[Token]:
-    return Token.objects.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
+@prepared
+def _in_force(digest: str, now: datetime) -> QuerySet[Token]:
+    unexpired = Q(expires_at=None) | Q(expires_at__gt=now)
+    return Token.objects.filter(unexpired, digest=digest).select_related("user")
 
 
 def _digest(secret: str) -> str:

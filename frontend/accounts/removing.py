@@ -20,6 +20,7 @@ from projects.accounts import require_another_admin
 from projects.errors import Conflict
 from projects.models import AuditEntry, Invitation, Project, User
 from projects.roles import require_admin, set_roles
+from review.dated import forget_reports
 from review.models import Seat
 from review.seats import give_back
 
@@ -46,6 +47,7 @@ def remove_person(person: User, by: User | None, rewrite_notes: bool = True) -> 
         _rename(person, projects, rewrite_notes)
         _take_away_every_way_in(person)
     for project in projects:
+        forget_reports(project)
         drafts.forget(project, person)
     for upload in Upload.objects.filter(author=person):
         if not uploads.is_importing(upload):

@@ -19,9 +19,9 @@ from projects.errors import BadInput
 from projects.invitations import invite, open_invitations, revoke_invitation
 from projects.models import Project, Role, User
 from projects.roles import members
+from review.figures import team_quality
 from review.leading import replace_work_of
 from review.leaving import change_roles
-from review.quality import quality_of
 from review.reopening import voted_on_by
 
 
@@ -71,6 +71,7 @@ def person(request: Request, project: Project, number: int) -> HttpResponse:
             messages.success(request, _change(request, member, doing))
         still_leads = member != request.user or members(project, Role.LEAD).contains(member)
         return redirect(request.path if still_leads else "home")
+    quality = team_quality(project, request.user)
     graded = project.attempts.filter(user=member).exclude(graded_at=None)
     context = {
         "project": project,
@@ -82,7 +83,8 @@ def person(request: Request, project: Project, number: int) -> HttpResponse:
         "results": [(attempt, exams.score(attempt)) for attempt in graded],
         "quotas": quotas(project, member),
         "successors": members(project, Role.ANNOTATOR).exclude(pk=member.pk),
-        "quality": quality_of(project, request.user).get(member.pk),
+        "dated": quality,
+        "quality": (quality.value or {}).get(member.pk),
         "replaceable": voted_on_by(project.pk, member).count(),
         "batches": project.batches.filter(author=member).exclude(state="failed").count(),
         "password_link": link,

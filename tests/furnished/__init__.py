@@ -97,7 +97,10 @@ class Home(Team):
 
     def furnish(self):
         for area in AREAS:
+            before = dict(vars(self))
             getattr(_module(area), "furnish", lambda home: None)(self)
+            taken = [name for name, row in before.items() if vars(self)[name] is not row]
+            assert not taken, f"{area} uses names that another area has given: {taken}"
         return self
 
     def fill(self, template, **instead):

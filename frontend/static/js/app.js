@@ -38,6 +38,13 @@ const CLICKS = {
   },
 };
 
+// On a low screen the sidebar's links scroll. Not scrollIntoView, which would move the Tab order.
+const current = document.querySelector(".sidebar nav [aria-current]");
+if (current) {
+  const below = current.getBoundingClientRect().bottom - current.parentElement.getBoundingClientRect().bottom;
+  if (below > 0) current.parentElement.scrollTop = below + 60;
+}
+
 document.addEventListener("click", (event) => {
   for (const [selector, act] of Object.entries(CLICKS)) {
     const element = event.target.closest(selector);

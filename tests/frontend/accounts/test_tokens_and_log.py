@@ -58,7 +58,7 @@ def test_what_a_lead_does_is_logged_by_name_and_can_be_filtered(browser, team):
     ] == [
         "lead waived the exam for newcomer",
         "lead ended the role of newcomer as reviewer",
-        "lead made newcomer annotator",
+        "lead gave newcomer the role of annotator",
         "lead invited 2 people as reviewer",
         "lead revoked an invitation as reviewer",
         "lead saved guideline revision 2",
@@ -80,7 +80,7 @@ def test_a_lead_sees_no_sign_in_and_no_other_project_but_an_admin_does(browser, 
     admin.post("/hosts/", {"host": "staging.test"})
     browser().sign_in("annotator")
     whole, part = admin.get("/audit-log/").text, browser(team.lead).get("/p/risk/audit-log/").text
-    for words in ("allowed the host staging.test", "signed in", "192.0.2.1", "made admin lead"):
+    for words in ("allowed the host staging.test", "signed in", "192.0.2.1", "gave admin"):
         assert words in whole
         assert words not in part
 

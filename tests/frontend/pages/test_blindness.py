@@ -1,16 +1,12 @@
-"""Tests that walk the URL map, so that a new route is covered from its first day."""
+"""Nothing in the URL map tells a reviewer a label before they vote."""
 
 import re
 from itertools import product
 
 import pytest
-from django.urls import URLResolver, get_resolver
 
 from annotator.models import Proposal
-from annotator.new_project import create_project
 from exports.versions import freeze_version
-from projects.models import User
-from projects.roles import grant_roles
 from review import enquiries
 from review.batches import propose_rest_as_safe
 from review.dealing import next_review
@@ -18,20 +14,15 @@ from review.disagreements import comment
 from review.gold import make_gold
 from review.models import Comment, Cursor, Item, Verdict, Vote
 from review.verdicts import settle
+from tests.furnished import AREAS, SECRET, Home, doors_of, with_settings
+from tests.knocking import routes
 
-SECRET = "a telling note"
 QUERIES = ["", "?proposal=HIGH&vote=HIGH&verdict=HIGH&gold=1"]
 
 
-def routes(patterns=None, prefix=""):
-    for pattern in patterns or get_resolver().url_patterns:
-        route = prefix + str(pattern.pattern)
-        yield from (
-            routes(pattern.url_patterns, route) if isinstance(pattern, URLResolver) else [route]
-        )
-
-
 def addresses(items):
+    """Every route with these items' ids, whether or not they are what it takes."""
+
     def values(part):
         if part.startswith("uuid:"):
             reviews = [review.uid for item in items for review in item.reviews.all()]
@@ -42,6 +33,17 @@ def addresses(items):
         pieces = re.split(r"<([^>]+)>", route)
         choices = [values(piece) if n % 2 else [piece] for n, piece in enumerate(pieces)]
         yield from ("/" + "".join(map(str, chosen)) for chosen in product(*choices))
+
+
+@pytest.fixture
+def team(db):
+    with with_settings():
+        yield Home("Risk")
+
+
+def furnished_addresses(team):
+    team.furnish()
+    return [team.fill(template) for area in AREAS for template in doors_of(area)]
 
 
 @pytest.fixture
@@ -73,13 +75,15 @@ def text_of(response):
 
 
 def test_nothing_that_a_reviewer_can_fetch_before_voting_depends_on_a_label(client, team, items):
-    reviewer = team.reviewers[0]
+    reviewer = team.member("blind", "reviewer")
     Cursor.objects.create(project=team.project, reviewer=reviewer, gold_in=1)
     check = next_review(team.project, reviewer)
     held = next_review(team.project, reviewer, after=check.uid)
     assert [check.item, held.item] == [items[3], items[0]]
     client.force_login(reviewer)
-    urls = [url + query for url in addresses(items) for query in QUERIES]
+    # This page shows a new key each time.
+    listed = {*addresses(items), *furnished_addresses(team)} - {"/account/two-factor/"}
+    urls = [url + query for url in sorted(listed) for query in QUERIES]
 
     def everything():
         pages = {url: text_of(client.get(url)) for url in urls}
@@ -107,34 +111,10 @@ def test_a_lead_who_also_reviews_finds_no_note_on_an_item_that_may_come_to_them(
     Vote.objects.filter(review__item=items[0]).update(note="still open")
     both = team.member("both", "lead", "reviewer")
     client.force_login(both)
-    assert [url for url in addresses(items) if "still open" in text_of(client.get(url))] == []
+    urls = {*addresses(items), *furnished_addresses(team)}
+    assert [url for url in sorted(urls) if "still open" in text_of(client.get(url))] == []
     assert next_review(team.project, both).item == items[0]
 
     url = f"/p/risk/actions/{items[0].action.uid}/"
     assert "still open" in client.post(url, {"do": "look"}, follow=True).text
     assert next_review(team.project, both).item != items[0]
-
-
-def test_a_project_does_not_exist_for_outsiders(client, items):
-    outsider = User.objects.create_user("outsider")
-    grant_roles(create_project("Other"), outsider, ["lead", "annotator", "reviewer", "researcher"])
-    inside = [url for url in addresses(items[:1]) if "/risk/" in url]
-    assert {client.get(url).status_code for url in inside} <= {302, 401, 405}
-    client.force_login(outsider)
-    for fetch in (client.get, client.post):
-        assert {fetch(url).status_code for url in inside} <= {404, 405}
-
-
-@pytest.mark.parametrize("role", ["lead", "annotator", "reviewer", "researcher"])
-def test_no_route_crashes_on_an_empty_or_odd_request(client, team, items, role):
-    user = team.member("someone", role)
-    odd = dict.fromkeys(["q", "page", "label", "site", "week", "first", "do", "text"], "\0' 9" * 3)
-    for url in addresses(items[2:3]):
-        client.force_login(user)
-        for response in (
-            client.get(url),
-            client.get(url, odd),
-            client.post(url),
-            client.post(url, odd),
-        ):
-            assert response.status_code < 500, url

@@ -9,7 +9,7 @@ from django.urls import resolve
 
 from projects.models import Role
 from projects.roles import grant_roles
-from tests.furnished import ANYONE, AREAS, MEMBER, Home, doors_of, with_settings
+from tests.furnished import ANYONE, AREAS, MEMBER, Door, Home, doors_of, with_settings
 from tests.knocking import Caller, StoredFiles, routes, turned_away, undone
 
 pytestmark = pytest.mark.django_db
@@ -40,13 +40,11 @@ def view_of(url):
 
 
 def methods_of(url):
-    """Those that reach a handler. A page's view is handed them all."""
+    """Those that have a handler of their own. No page tells the others from GET."""
     view = getattr(view_of(url), "cls", None)
     if view is None:
-        return METHODS
-    return [
-        m for m in METHODS if m != "OPTIONS" and hasattr(view, m.lower().replace("head", "get"))
-    ]
+        return ["GET", "POST"]
+    return [m for m in METHODS if m not in ("HEAD", "OPTIONS") and hasattr(view, m.lower())]
 
 
 class Inspection:
@@ -67,7 +65,8 @@ class Inspection:
             self.faults.append(f"{method} {url} {wrong} {who} ({response.status_code})")
 
     def finish(self):
-        assert not self.faults, "\n" + "\n".join(self.faults)
+        if self.faults:
+            pytest.fail("\n".join(self.faults), pytrace=False)
 
 
 @pytest.fixture
@@ -109,7 +108,7 @@ def test_a_page_opens_to_those_listed_and_to_nobody_else(world, inspection, area
 @each_area
 def test_the_api_opens_to_those_listed_and_to_nobody_else(world, inspection, area):
     for url, door in entries(world, area, api=True):
-        for method in set(methods_of(url)) - {"HEAD"}:
+        for method in methods_of(url):
             who = door.admits(method)
             for name, caller in world.sessions.items():
                 inspection.expect(name in who, caller, name, method, url, door)
@@ -117,7 +116,9 @@ def test_the_api_opens_to_those_listed_and_to_nobody_else(world, inspection, are
                 enters = name in who and door.takes_token(method)
                 inspection.expect(enters, caller, f"the token of {name}", method, url, door)
         for method in sorted({*METHODS} - {*methods_of(url)}):
-            inspection.expect(False, world.tokens["neighbour"], "neighbour", method, url, door)
+            enters = method == "HEAD" and "neighbour" in door.admits("GET")
+            enters &= "GET" in methods_of(url)
+            inspection.expect(enters, world.tokens["neighbour"], "neighbour", method, url, door)
     inspection.finish()
 
 
@@ -131,7 +132,7 @@ def test_a_token_does_no_more_than_its_scope_and_its_project_allow(world, inspec
         grant_roles(other.project, world.people[name], Role.values)
         tokens[name] = {kind: Caller(world.people[name], kinds[kind]) for kind in kinds}
     for url, door in entries(world, area, api=True):
-        for method in set(methods_of(url)) - {"HEAD"}:
+        for method in methods_of(url):
             who = door.admits(method)
             if not (who & MEMBER and door.takes_token(method)) or "anonymous" in who:
                 continue
@@ -157,15 +158,11 @@ def test_the_rows_of_one_project_are_not_found_under_another(world, inspection, 
         names = {part[1].split(".")[0] for part in Formatter().parse(template) if part[1]}
         if "slug" not in names:
             continue
-        crossed = {home.fill(template, slug=other.slug)}
+        # Those people really are in both projects now.
+        crossed = set() if names & MEMBER else {home.fill(template, slug=other.slug)}
         crossed |= {home.fill(template, **{name: vars(other)[name]}) for name in names - {"slug"}}
         for url in sorted(crossed - {home.fill(template), other.fill(template)}):
-            # Those people are in both projects now.
-            if any(f"/{user.pk}/" in f"{url}/" for user in world.people.values()) and (
-                names & MEMBER and f"/{other.slug}/" in url
-            ):
-                continue
-            for method in set(methods_of(url)) - {"HEAD", "OPTIONS"}:
+            for method in methods_of(url):
                 if who := door.admits(method) & MEMBER:
                     name = max(who)
                     inspection.expect(False, world.sessions[name], name, method, url, door)
@@ -178,9 +175,9 @@ def test_no_page_crashes_on_an_empty_or_odd_request(world, inspection, area):
     for url, door in entries(world, area, api=False):
         who = door.admits("GET") | door.admits("POST")
         for name in {min(who - {"admin"} or who), max(who)} if who else ():
-            caller, plain = world.sessions[name], type(door)(who)
+            caller, plain = world.sessions[name], Door(who)
             odd_url = f"{urlsplit(url).path}?{urlencode(ODD)}"
             inspection.expect(None, caller, name, "GET", odd_url, plain)
             inspection.expect(None, caller, name, "POST", url, plain)
-            inspection.expect(None, caller, name, "POST", url, type(door)(who, body=ODD))
+            inspection.expect(None, caller, name, "POST", url, Door(who, body=ODD))
     inspection.finish()
