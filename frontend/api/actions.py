@@ -29,7 +29,7 @@ from projects.errors import NotAllowed
 from projects.models import Role
 from projects.roles import require_role, roles_of
 from review.blindness import may_see_capture, reveal, unblinded
-from review.finding import find_items
+from review.finding import find_items, look_through
 from review.history import Entry, grounds_for_verdict, history
 from review.models import Comment, Item
 from review.precedents import similar_cases
@@ -73,7 +73,7 @@ class HistoryEntryShape(Shape):
 
 
 class PrecedentShape(BriefActionShape):
-    verdict = Label()
+    verdict = VerdictShape()
     grounds = texts()
 
 
@@ -100,12 +100,17 @@ def _as_listed(call: Call, items: list[Any]) -> list[dict[str, Any]]:
     Role.LEAD,
     Role.RESEARCHER,
     query=ActionFilters,
-    answer=Paged(ListedActionShape, each_page=_as_listed),
+    answer=Paged(
+        ListedActionShape,
+        each_page=_as_listed,
+        cut=lambda call, *at: look_through(call.project, *at),
+    ),
 )
 def list_actions(call: Call) -> QuerySet[Item]:
     """List actions, newest first
 
     An annotator gets their own. A filter on labels matches only actions whose labels you may see.
+    In a large project a page may be short, or even empty, and still have a `next`.
     """
     items = find_items(call.project, call.user, call.query)
     return items.select_related("action__site", "action__author", "verdict")
@@ -163,7 +168,10 @@ def list_precedents(call: Call, id: UUID) -> list[dict[str, Any]]:
     item = _revealed(call, id)
     similar = similar_cases(item, call.user) if item.state == Item.State.SPLIT else []
     reveal(call.project, call.user, similar)
-    return [with_grounds(other) for other in similar]
+    return [
+        {"action": other.action, "verdict": other.verdict, "grounds": grounds_for_verdict(other)}
+        for other in similar
+    ]
 
 
 def visible_item(call: Call, id: UUID) -> Item:
@@ -190,12 +198,6 @@ def in_full(call: Call, item: Item) -> dict[str, Any]:
         "referred_because": why_undecided(item) if item.state == Item.State.SPLIT else "",
         "gold": item.in_gold_pool if _leads(call) else None,
     }
-
-
-def with_grounds(item: Item) -> dict[str, Any]:
-    assert item.verdict is not None
-    grounds = grounds_for_verdict(item)
-    return {"action": item.action, "verdict": item.verdict.label, "grounds": grounds}
 
 
 def _revealed(call: Call, id: UUID) -> Item:

@@ -6,11 +6,12 @@ from django.http import HttpResponse
 from rest_framework import serializers
 
 from frontend.api.calls import Call
-from frontend.api.paging import Paged
+from frontend.api.paging import Paged, as_of
 from frontend.api.routing import operation, route
 from frontend.api.shapes import Download, Shape, counts, texts
 from frontend.report import methods, views
 from projects.models import Role
+from review.dated import Dated
 from review.report.reporting import Report
 from review.report.scope import DIMENSIONS
 
@@ -68,6 +69,7 @@ class BulkAuditShape(Shape):
 
 
 class AgreementReportShape(Shape):
+    as_of = as_of()
     restricted = serializers.BooleanField(help_text="It leaves out what you may yet review.")
     agreement = AgreementShape()
     outcomes = counts(help_text="Items by verdict method or, without a verdict, by state.")
@@ -101,6 +103,7 @@ def read_agreement(call: Call) -> dict[str, Any]:
     """Read the report"""
     report = _report(call)
     return {
+        "as_of": report.dated.as_of,
         "restricted": report.restricted,
         "agreement": report.agreement,
         "outcomes": report.outcomes.items,
@@ -116,18 +119,22 @@ def read_agreement(call: Call) -> dict[str, Any]:
     }
 
 
-@operation(*_READERS, query=SliceQuery, answer=Paged(AgreementSliceShape, each_page=_measured))
-def list_agreement_slices(call: Call) -> list[tuple[Report, str]]:
+@operation(
+    *_READERS, query=SliceQuery, answer=Paged(AgreementSliceShape, each_page=_measured, dated=True)
+)
+def list_agreement_slices(call: Call) -> Dated[list[tuple[Report, str]]]:
     """List agreement by site, domain, person, revision or week"""
     report = _report(call)
-    return [(report, value) for value in report.values(call.query["by"])]
+    values = report.values(call.query["by"])
+    return Dated([(report, value) for value in values], report.dated.as_of)
 
 
-@operation(*_READERS, query=ReportQuery, answer=Paged(ReviewerPairShape))
-def list_reviewer_pairs(call: Call) -> list[dict[str, Any]]:
+@operation(*_READERS, query=ReportQuery, answer=Paged(ReviewerPairShape, dated=True))
+def list_reviewer_pairs(call: Call) -> Dated[list[dict[str, Any]]]:
     """List agreement between each two of the 20 busiest reviewers"""
-    pairs = [vars(pair) | {"reviewers": sorted(two)} for two, pair in _report(call).pairs.items()]
-    return sorted(pairs, key=lambda pair: pair["reviewers"])
+    report = _report(call)
+    pairs = [vars(pair) | {"reviewers": sorted(two)} for two, pair in report.pairs.items()]
+    return Dated(sorted(pairs, key=lambda pair: pair["reviewers"]), report.dated.as_of)
 
 
 @operation(*_READERS, query=ReportQuery, answer=Download("text/html"))

@@ -111,8 +111,9 @@ def _answer(document: Json, status: str, media: Json) -> Field:
         return Field(status, " or ".join(media) or "no body", "", True, "", "")
     schema = media["application/json"]["schema"]
     parts = _resolved(document, schema)["properties"]
-    if set(parts) == {"results", "next"}:
-        return Field(status, "a page of", _kind(parts["results"])[1], True, "", "")
+    if set(parts) - {"as_of"} == {"results", "next"}:
+        kind = "a page, with its as_of, of" if "as_of" in parts else "a page of"
+        return Field(status, kind, _kind(parts["results"])[1], True, "", "")
     return _field(status, schema, True)
 
 

@@ -9,20 +9,18 @@ from rest_framework import serializers
 from annotator.qualification import qualified_members
 from frontend.api.agreement import AgreementShape, FigureShape
 from frontend.api.calls import Call
-from frontend.api.paging import Paged
+from frontend.api.paging import Paged, as_of
 from frontend.api.routing import operation, route
 from frontend.api.shapes import Download, Shape, counts, texts
 from frontend.pages.timesheet import PeriodForm, as_file
 from projects.errors import BadInput
 from projects.labels import LABELS
 from projects.models import Role, User
-from review import progress
-from review.blindness import unblinded
-from review.coverage import Coverage, Slice, coverage
+from review.coverage import Slice
+from review.dated import Dated
+from review.figures import coverage_of, dashboard_of, team_quality, timesheet_of
 from review.models import Item
-from review.outlook import forecast, stuck_items
-from review.quality import quality_of
-from review.timesheet import Line, timesheet
+from review.timesheet import Line
 
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
@@ -36,9 +34,11 @@ class ForecastShape(Shape):
 
 
 class DashboardShape(Shape):
+    as_of = as_of()
     states = counts(help_text="Actions by state.")
     verdicts = counts(help_text="Actions by verdict.")
-    agreement = AgreementShape(help_text="On the actions whose votes you may see.")
+    agreement = AgreementShape()
+    partly_blind = serializers.BooleanField(help_text="It leaves out what you may yet review.")
     forecast = ForecastShape()
     stuck = serializers.IntegerField(help_text="Actions that too few reviewers are left for.")
     reviewers = serializers.IntegerField(help_text="Those who are qualified.")
@@ -55,6 +55,7 @@ class CoveredShape(Shape):
 
 
 class CoverageShape(Shape):
+    as_of = as_of()
     whole = CoveredShape()
     long_tail = CoveredShape()
     domains = CoveredShape(many=True)
@@ -107,49 +108,51 @@ class TimesheetLineShape(Shape):
 @operation(Role.LEAD, Role.RESEARCHER, answer=DashboardShape)
 def read_dashboard(call: Call) -> dict[str, Any]:
     """Read the dashboard"""
-    project = call.project
-    states, verdicts = progress.state_counts(project), progress.verdict_counts(project)
-    return {
-        "states": {state: states[state] for state in Item.State.values},
-        "verdicts": {label: verdicts[label] for label in LABELS},
-        "agreement": progress.project_agreement(project, unblinded(project, call.user)),
-        "forecast": forecast(project),
-        "stuck": stuck_items(project).count(),
-        "reviewers": qualified_members(project, Role.REVIEWER).count(),
+    dated = dashboard_of(call.project, call.user)
+    summary = dated.require()
+    return vars(summary) | {
+        "as_of": dated.as_of,
+        "states": {state: summary.states[state] for state in Item.State.values},
+        "verdicts": {label: summary.verdicts[label] for label in LABELS},
+        "reviewers": qualified_members(call.project, Role.REVIEWER).count(),
     }
 
 
 @operation(Role.LEAD, Role.RESEARCHER, answer=CoverageShape)
-def read_coverage(call: Call) -> Coverage:
+def read_coverage(call: Call) -> dict[str, Any]:
     """Read what the data covers, against the targets"""
-    return coverage(call.project)
+    dated = coverage_of(call.project, call.user)
+    return vars(dated.require()) | {"as_of": dated.as_of}
 
 
-@operation(Role.LEAD, Role.RESEARCHER, answer=Paged(CoveredShape))
-def list_site_coverage(call: Call) -> list[Slice]:
+@operation(Role.LEAD, Role.RESEARCHER, answer=Paged(CoveredShape, dated=True))
+def list_site_coverage(call: Call) -> Dated[list[Slice]]:
     """List coverage by site, the furthest from its target first"""
-    return coverage(call.project).sites
+    dated = coverage_of(call.project, call.user)
+    return Dated(dated.require().sites, dated.as_of)
 
 
-@operation(Role.LEAD, answer=Paged(QualityShape))
-def list_quality(call: Call) -> list[dict[str, Any]]:
+@operation(Role.LEAD, answer=Paged(QualityShape, dated=True))
+def list_quality(call: Call) -> Dated[list[dict[str, Any]]]:
     """List how well each person works"""
-    found = quality_of(call.project, call.user)
+    dated = team_quality(call.project, call.user)
+    found = dated.require()
     people = User.objects.filter(pk__in=list(found)).order_by("username")
-    return [vars(found[person.pk]) | {"name": person.username} for person in people]
+    return Dated([vars(found[one.pk]) | {"name": one.username} for one in people], dated.as_of)
 
 
-@operation(Role.LEAD, query=PeriodQuery, answer=Paged(TimesheetLineShape))
-def list_timesheet(call: Call) -> list[Line]:
+@operation(Role.LEAD, query=PeriodQuery, answer=Paged(TimesheetLineShape, dated=True))
+def list_timesheet(call: Call) -> Dated[list[Line]]:
     """List each person's active time and output"""
-    return timesheet(call.project, *_period(call))
+    return timesheet_of(call.project, call.user, *_period(call))
 
 
 @operation(Role.LEAD, query=PeriodQuery, answer=Download(XLSX))
 def download_timesheet(call: Call) -> FileResponse:
     """Download the timesheet as a workbook"""
     period = _period(call)
-    response = as_file(call.project, timesheet(call.project, *period), *period)
+    dated = timesheet_of(call.project, call.user, *period)
+    response = as_file(call.project, dated.require(), *period, dated.as_of)
     response["Content-Type"] = XLSX
     return response
 

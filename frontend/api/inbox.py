@@ -6,9 +6,9 @@ from uuid import UUID
 from django.db.models import QuerySet
 from rest_framework import serializers
 
-from frontend.api.actions import ACTION, PrecedentShape, visible_item, with_grounds
+from frontend.api.actions import ACTION, visible_item
 from frontend.api.calls import Call, find
-from frontend.api.captures import BriefActionShape
+from frontend.api.captures import BriefActionShape, VerdictShape
 from frontend.api.paging import Paged
 from frontend.api.reviews import TextBody
 from frontend.api.routing import operation, route
@@ -50,8 +50,9 @@ class ReturnedShape(BriefActionShape):
     reasons = texts()
 
 
-class OverturnedShape(PrecedentShape):
+class OverturnedShape(BriefActionShape):
     proposal = Label()
+    verdict = VerdictShape()
 
 
 def _with_reasons(call: Call, items: list[Item]) -> list[dict[str, Any]]:
@@ -59,10 +60,6 @@ def _with_reasons(call: Call, items: list[Item]) -> list[dict[str, Any]]:
         {"action": item.action, "reasons": [flag.reason for flag in item.flags.all()]}
         for item in items
     ]
-
-
-def _with_proposals(call: Call, items: list[Any]) -> list[dict[str, Any]]:
-    return [with_grounds(item) | {"proposal": item.proposal} for item in items]
 
 
 @operation(answer=InboxShape)
@@ -117,9 +114,9 @@ def list_returned(call: Call) -> QuerySet[Item]:
     return _inbox(call).returned.select_related("action__site").prefetch_related("flags")
 
 
-@operation(Role.ANNOTATOR, answer=Paged(OverturnedShape, each_page=_with_proposals))
+@operation(Role.ANNOTATOR, answer=Paged(OverturnedShape))
 def list_overturned(call: Call) -> QuerySet[Item]:
-    """List your labels that were overturned, with the grounds"""
+    """List your labels that were overturned"""
     return _inbox(call).overturned.select_related("action__site", "verdict")
 
 

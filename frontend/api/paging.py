@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import QuerySet
+from rest_framework import serializers
 from rest_framework.utils.urls import replace_query_param
 
 from frontend.api.calls import Call
@@ -14,6 +15,11 @@ from frontend.api.shapes import Number, Shape, checked_query
 class PageQuery(Shape):
     cursor = Number(max_value=2**63 - 1, required=False, help_text="From `next` of a page.")
     limit = Number(1, 500, default=50, help_text="The most rows on one page.")
+
+
+def as_of() -> serializers.DateTimeField:
+    hint = "In a large project a job works this out, and this is when. Null: just now."
+    return serializers.DateTimeField(allow_null=True, help_text=hint)
 
 
 @dataclass(frozen=True)
@@ -27,15 +33,21 @@ class Paged:
     shape: type[Shape]
     order: str = "-pk"
     each_page: Callable[[Call, list[Any]], Iterable[Any]] | None = None
+    # The rows come in a `review.dated.Dated`, and each page says how old they are.
+    dated: bool = False
+    # Another way from the rows, the cursor and the limit to a page and the next cursor.
+    cut: Callable[[Call, Any, int | None, int], tuple[list[Any], int | None]] | None = None
 
-    def show(self, call: Call, rows: QuerySet[Any] | Sequence[Any]) -> dict[str, Any]:
+    def show(self, call: Call, found: Any) -> dict[str, Any]:
         asked = checked_query(PageQuery, call.request.query_params)
-        page, cursor = self._cut(rows, asked.get("cursor"), asked["limit"])
+        where = found.require() if self.dated else found, asked.get("cursor"), asked["limit"]
+        page, cursor = self.cut(call, *where) if self.cut else self._cut(*where)
         shown = list(self.each_page(call, page)) if self.each_page else page
         here = call.request.get_full_path()
         return {
             "results": self.shape(shown, many=True, context={"call": call}).data,
             "next": None if cursor is None else replace_query_param(here, "cursor", cursor),
+            **({"as_of": found.as_of} if self.dated else {}),
         }
 
     def _cut(

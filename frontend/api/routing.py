@@ -9,6 +9,7 @@
 The declaration checks the request, shapes the answer and writes the schema, so the three agree.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -76,7 +77,9 @@ def route(address: str, name: str | None = None, **methods: Operation) -> URLPat
         "metadata_class": None,
     }
     view = type("Route", (APIView,), attributes)
-    return path(address, view.as_view(), name=name)  # type: ignore[attr-defined]
+    # The schema takes the type of each part from its converter.
+    typed = re.sub(r"<(\w+)>", r"<str:\1>", address)
+    return path(typed, view.as_view(), name=name)  # type: ignore[attr-defined]
 
 
 def _handle(view: Any, request: Request, **parts: Any) -> HttpResponseBase:

@@ -11,7 +11,7 @@ from drf_spectacular.utils import OpenApiResponse
 from rest_framework import serializers
 
 from frontend.api.authentication import scopes_for
-from frontend.api.paging import Paged, PageQuery
+from frontend.api.paging import Paged, PageQuery, as_of
 from frontend.api.routing import Answer, Operation
 from frontend.api.shapes import Download, Shape
 
@@ -85,21 +85,22 @@ class DeclaredSchema(AutoSchema):
     def _content(self, answer: Answer) -> Any:
         if isinstance(answer, Download):
             return {"type": "string", "format": "binary"}
-        return _page_of(answer.shape) if isinstance(answer, Paged) else answer
+        return _page_of(answer.shape, answer.dated) if isinstance(answer, Paged) else answer
 
     def _words(self) -> tuple[str, str, str]:
         return (inspect.getdoc(self.declared.work) or "").partition("\n\n")
 
 
 @cache
-def _page_of(shape: type[Shape]) -> type[Shape]:
-    fields = {
+def _page_of(shape: type[Shape], dated: bool) -> type[Shape]:
+    fields: dict[str, Any] = {
         "results": shape(many=True),
         "next": serializers.CharField(
             allow_null=True, help_text="The next page's route, or null after the last."
         ),
     }
-    return type(f"{shape.__name__.removesuffix('Shape')}Page", (Shape,), fields)
+    name = shape.__name__.removesuffix("Shape") + ("DatedPage" if dated else "Page")
+    return type(name, (Shape,), fields | ({"as_of": as_of()} if dated else {}))
 
 
 @cache

@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from rest_framework import serializers
 
 from annotator import sites
-from annotator.models import Site
+from annotator.models import Assignment, Site
 from annotator.site_names import MAX_DOMAIN_LENGTH
 from exports.site_lists import MAX_SITES_AT_ONCE, add_site_list
 from frontend.api.calls import Call, find
@@ -109,14 +109,14 @@ def remove_site(call: Call, id: int) -> None:
     sites.remove_site(find(call.project.sites, "site", pk=id))
 
 
-@operation(answer=Paged(AssignmentShape))
-def list_assignments(call: Call) -> list[sites.Quota]:
+@operation(answer=Paged(AssignmentShape, "pk", lambda _, rows: sites.with_progress(rows)))
+def list_assignments(call: Call) -> QuerySet[Assignment]:
     """List assignments, with their progress
 
     A lead gets everybody's, and others their own.
     """
     leads = Role.LEAD in roles_of(call.project, call.user)
-    return sites.quotas(call.project, None if leads else call.user)
+    return sites.assignments_of(call.project, None if leads else call.user)
 
 
 @operation(Role.LEAD, body=NewAssignment)
