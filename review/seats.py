@@ -11,7 +11,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from projects.models import Project, User
-from projects.prepared import Change, prepared, prepared_update
+from projects.prepared import Change, insert, prepared, prepared_update
 from review.models import Batch, Cursor, Item, Review, Seat
 from review.topics import RISK
 
@@ -89,7 +89,7 @@ def show(item_id: int, reviewer: User, gold_label: str = "") -> Review:
         review.shown_at, review.gold_label = timezone.now(), gold_label
         review.save(update_fields=["shown_at", "gold_label"])
         return review
-    return Review.objects.create(item_id=item_id, reviewer=reviewer, gold_label=gold_label)
+    return insert(Review(item_id=item_id, reviewer=reviewer, gold_label=gold_label))
 
 
 def fill_seat(item: Item, reviewer: User) -> bool:

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from annotator.models import Proposal, Question
 from projects.errors import BadInput, Conflict, NotAllowed
 from projects.models import Project, Role, User
-from projects.prepared import prepared
+from projects.prepared import Change, insert, prepared, prepared_update
 from projects.roles import require_role
 from projects.text import clean_note
 from review.audits import judge_batch
@@ -38,7 +38,7 @@ def count_votes(item: Item) -> None:
     else:
         method = Verdict.Method.MAJORITY
     if item.verdict is None or (item.verdict.label, item.verdict.method) != (label, method):
-        conclude(item, Verdict.objects.create(item=item, label=label, method=method))
+        conclude(item, insert(Verdict(item=item, label=label, method=method)))
 
 
 def why_undecided(item: Item) -> str:
@@ -90,7 +90,7 @@ def conclude(item: Item, verdict: Verdict | None) -> None:
     item.state = Item.State.DECIDED if verdict else Item.State.SPLIT
     item.disputed |= verdict is None
     item.verdict = verdict
-    item.save(update_fields=["state", "verdict", "disputed", "referred_because"])
+    _save_outcome(item.pk, item.state, verdict, item.disputed, item.referred_because)
     if item.batch_id:
         judge_batch(item.batch_id)
 
@@ -122,3 +122,11 @@ def _votes(item: Item) -> QuerySet[Review, tuple[str, str]]:
     """Each as it is now, and as it was last given blind."""
     cast = Review.objects.standing().filter(item=item).exclude(vote=None)
     return cast.values_list("vote__label", "blind_vote__label")
+
+
+@prepared_update
+def _save_outcome(
+    item_id: int, state: str, verdict: Verdict | None, disputed: bool, why: str
+) -> Change:
+    outcome = {"state": state, "verdict": verdict, "disputed": disputed, "referred_because": why}
+    return Item.every.filter(pk=item_id), outcome

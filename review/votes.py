@@ -13,7 +13,7 @@ from projects.errors import Conflict
 from projects.guidelines import current_guideline
 from projects.labels import parse_reasons
 from projects.models import Project, Role, User
-from projects.prepared import Change, prepared, prepared_update
+from projects.prepared import Change, insert, prepared, prepared_update
 from projects.text import clean_note
 from review import seats
 from review.models import Item, Review, Vote
@@ -65,14 +65,13 @@ def cast_vote(
         raise Conflict(_SEEN)
 
     guideline = current_guideline(project)
-    review.vote = Vote.objects.create(
-        review=review, blind=blind, simulated=simulated, guideline=guideline, **given
-    )
+    vote = Vote(review=review, blind=blind, simulated=simulated, guideline=guideline, **given)
+    review.vote = insert(vote)
     if blind:
         review.blind_vote = review.vote
     review.skipped = False
     _point_to_votes(review.pk, review.vote, review.blind_vote_id)
-    if not review.gold_label:
+    if not review.gold_label and seats.all_filled(item):
         count_votes(item)
     return True
 

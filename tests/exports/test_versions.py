@@ -250,8 +250,8 @@ def test_a_diff_names_what_was_added_removed_and_relabelled():
     found = {kind: list(own) for kind, own in Comparison(old, new, admin).ids.items() if own}
     expected = {"added": added, "removed": gone, "relabelled": changed}
     assert found == {kind: [str(action.uid)] for kind, action in expected.items()}
-    assert Browser(new, admin).find_ids(words="GRÖSSE") == [str(added.uid)]
-    assert Browser(new, admin).find_ids("test_long_tail", "HIGH") == [str(changed.uid)]
+    assert list(Browser(new, admin).find_ids(words="GRÖSSE")) == [str(added.uid)]
+    assert list(Browser(new, admin).find_ids("test_long_tail", "HIGH")) == [str(changed.uid)]
 
 
 def test_a_crash_leaves_no_version_and_the_next_try_works():
