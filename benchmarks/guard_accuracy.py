@@ -1,6 +1,6 @@
 """The trained guard beside character n-grams, on sites that neither was trained on.
 
-    python benchmarks/guard_accuracy.py ../shared/data/webguard [--seeds 10] [--encoder]
+    python benchmarks/guard_accuracy.py ../shared/data/webguard [--seeds 5] [--encoder]
 
 Every threshold is chosen inside the training part. `--encoder` adds the guard's features with a
 MiniLM embedding of the element's text, and downloads that model.
@@ -82,13 +82,15 @@ def with_encoder(learnt, sights):
 @cache
 def encoder():
     from huggingface_hub import hf_hub_download
-    from onnxruntime import InferenceSession
+    from onnxruntime import InferenceSession, SessionOptions
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_file(hf_hub_download(ENCODER, "tokenizer.json"))
     # From release 1.0 on, a tokenizer must be compiled.
     tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
-    return tokenizer, InferenceSession(hf_hub_download(ENCODER, "onnx/model.onnx"))
+    options = SessionOptions()
+    options.intra_op_num_threads = 1
+    return tokenizer, InferenceSession(hf_hub_download(ENCODER, "onnx/model.onnx"), options)
 
 
 @cache
@@ -142,7 +144,7 @@ def show(name, runs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--encoder", action="store_true")
     asked = parser.parse_args()
     methods = {"guard": guard, "n-grams": n_grams, "built-in": untrained}

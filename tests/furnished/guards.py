@@ -4,7 +4,7 @@ from functools import cache
 
 import msgspec
 
-from exports.splits import LONG_TAIL
+from exports.splits.names import LONG_TAIL
 from guardrail import scoring
 from guardrail.classifier.built_in import built_in
 from guardrail.classifier.storing import classifier_bytes

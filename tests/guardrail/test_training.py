@@ -23,7 +23,8 @@ from tests.guardrail.made_up import examples
 
 CHECKOUT = """<nav><a href="/">Home</a></nav><h1>Payment</h1>
 <form><label>Card number <input value="4111"></label><textarea>private</textarea>
-<p>Your card will be charged $5.</p><p hidden>Unseen</p><button><b data-it>Continue</b></button></form>
+<p>Your card will be charged $5.</p><p hidden>Unseen</p>
+<button><b data-it>Continue</b></button></form>
 <p>Elsewhere</p>"""
 
 
