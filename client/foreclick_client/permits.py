@@ -53,7 +53,8 @@ class Permits:
                 trouble = error if isinstance(error, Error) else None
                 continue
             if permitted:
-                return await self._perform(act, handles, *permitted)
+                with suppress(Gone):
+                    return await self._perform(act, handles, *permitted)
             trouble = None
         raise trouble or PageChanged(
             "The page kept changing while the action was judged, so it was not run. If a part "
@@ -163,6 +164,10 @@ class Permits:
         try:
             result = await done(act.perform(*handles))
         except Error as error:
+            if "not attached to the DOM" in error.message and act.operation in ("click", "type"):
+                # Nothing was done. A locator would look again, and so does the guard.
+                step |= {"blocked": True, "note": "The element left the page first."}
+                raise Gone from error
             # The lines after the first repeat what was typed.
             step["error"] = error.message.partition("\n")[0]
             raise

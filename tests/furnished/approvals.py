@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from tests.furnished import ADMIN, LEAD, RESEARCHER, SECRET, Door
+from tests.furnished import ADMIN, LEAD, RESEARCHER, SECRET, Door, NoRoute
 
 OPERATOR = LEAD | RESEARCHER
 
@@ -65,6 +65,6 @@ COUNTERPARTS = {
     "approvals": ["list_approvals"],
     "approval": ["read_approval", "read_approval_screenshot", "decide_approval", "erase_approval"],
     "approval-history": ["list_approvals"],
-    "connect-agent": "A token cannot make a token.",
+    "connect-agent": NoRoute("A token cannot make a token."),
     "guard-settings": ["read_guard_settings", "update_guard_settings"],
 }
