@@ -49,7 +49,7 @@ def areas(document: Json, server: str) -> dict[str, list[Explained]]:
     for path, method, given in _operations(document):
         explained = _explain(document, server, path, method, given)
         found.setdefault(given["tags"][0], []).append(explained)
-    return found
+    return dict(sorted(found.items()))
 
 
 def objects_of(document: Json, area: str) -> dict[str, list[Field]]:
@@ -96,7 +96,7 @@ def _explain(document: Json, server: str, path: str, method: str, given: Json) -
         roles=given["x-roles"],
         scopes=given["x-scopes"],
         query=query,
-        body=_fields(body),
+        body=sorted(_fields(body), key=lambda field: not field.required),
         answers=[
             _answer(document, status, response.get("content", {}))
             for status, response in given["responses"].items()
@@ -152,6 +152,8 @@ def _field(name: str, schema: Json, required: bool) -> Field:
         for key, words in _LIMITS.items()
         if 0 < abs(schema.get(key, 0)) < 2**31 - 1
     ]
+    if schema.get("minItems", -1) == schema.get("maxItems"):
+        limits = [f"{schema['maxItems']} of them"]
     notes = [" ".join(limits), "or null" * schema.get("nullable", False)]
     if schema.get("default") not in (None, "", []):
         notes.append(f"default {json.dumps(schema['default'])}")

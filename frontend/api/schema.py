@@ -14,6 +14,7 @@ from frontend.api.authentication import scopes_for
 from frontend.api.paging import Paged, PageQuery, as_of
 from frontend.api.routing import Answer, Operation
 from frontend.api.shapes import Download, Shape
+from projects.models import Scope
 
 JSON, MULTIPART = "application/json", "multipart/form-data"
 
@@ -48,7 +49,9 @@ class DeclaredSchema(AutoSchema):
     def get_extensions(self) -> dict[str, Any]:
         return {
             "x-roles": [str(role) for role in self.declared.roles],
-            "x-scopes": [str(scope) for scope in scopes_for(self.view, self.method)],
+            "x-scopes": [
+                *dict.fromkeys(map(str, [*scopes_for(self.view, self.method), Scope.WRITE]))
+            ],
         }
 
     def get_override_parameters(self) -> list[Any]:
