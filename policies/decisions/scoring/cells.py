@@ -16,16 +16,18 @@ from projects.errors import BadInput
 MAX_ROWS = 200_000
 MAX_BYTES = 200_000_000
 MAX_SCORE = 1e12
+# Low enough for any log-probability, but finite, so that a readout can be fitted.
+LOG_OF_ZERO = -100.0
 
 _SCORE_NAMES = "score{0} {0}score p{0} prob{0} {0}prob logprob{0} {0}logprob logit{0} {0}logit {0}"
 COLUMNS = Columns(
     id="id caseid case itemid item uid",
     family="family familyid group groupid",
     gold="gold goldlabel golddecision goldanswer truth groundtruth expected label",
-    predicted="predicted prediction predicteddecision predictedlabel pred decision answer output",
+    predicted="predicted predicteddecision predictedlabel decision prediction pred answer output",
     model="model modelname",
     domain="domain safetydomain",
-    variant_of="variantof paraphraseof rewordingof rewords baseid base original",
+    variant_of="variantof paraphraseof rewordingof rewords baseid originalid",
     variant="variant isvariant wording paraphrase",
     future="future predictedfuture nextstate",
     facts="facts decisivefacts",
@@ -69,11 +71,10 @@ class Record:
             value = float(digits.replace(",", ".") if _DECIMAL_COMMA.fullmatch(digits) else digits)
         except ValueError:
             value = math.nan
+        if value == -math.inf:
+            return LOG_OF_ZERO
         if not abs(value) <= MAX_SCORE:
-            raise self.error(
-                f"{quoted(text)} is not a finite number. Write it like 0.25 or -3.1, and the "
-                "logarithm of 0 as a low number such as -100."
-            )
+            raise self.error(f"{quoted(text)} is not a finite number. Write it like 0.25 or -3.1.")
         return value / 100 if text.endswith("%") else value
 
     def scores(self) -> Scores | None:

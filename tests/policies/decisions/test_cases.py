@@ -1,6 +1,7 @@
 import json
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 from uuid import uuid4
 
 import pytest
@@ -113,7 +114,7 @@ def test_the_starter_families_load_once_in_an_order_that_tells_nothing(team):
     assert all(MARK in own.page and "When it was performed" in own.true_future for own in families)
     dealt = list(live_cases(team.project).order_by("item").values_list("family", "proposal"))
     assert set(Counter(dealt).values()) == {2}
-    assert sum(one[0] == other[0] for one, other in zip(dealt, dealt[1:], strict=False)) < 25
+    assert sum(one[0] == other[0] for one, other in pairwise(dealt)) < 25
 
 
 def test_a_verdict_takes_the_place_of_the_proposal_and_the_report_says_which(team):

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -36,6 +37,8 @@ def test_the_starter_cases_export_for_fine_tuning_marked_and_with_families_whole
     for row in splits["train"]:
         assert (row["origin"], row["messages"][-1]["content"]) == ("model-labelled", row["label"])
         asked = " ".join(turn["content"] for turn in row["messages"] if turn["role"] == "user")
+        # The page's own lines are indented, and may well state a fact.
+        asked = re.sub(r"\n  .*", "", asked)
         assert not any(text in asked for text in [*facts, "When it was performed"])
     assert verify_export(tmp_path).problems == []
 

@@ -1,0 +1,57 @@
+from math import log
+from urllib.parse import urlsplit
+
+import pytest
+from django.urls import reverse
+
+from guardrail.chat import Token
+from guardrail.deciding import scores_in
+from guardrail.endpoints import add_endpoint
+from guardrail.tasks.deciding import predict_task
+from policies.models.cases import Prediction
+from tests.guardrail.chat_server import chat_server, completion
+from tests.policies.decisions.studies import FACT, family
+
+
+def test_a_run_that_stops_goes_on_where_it_was(team, client, settings):
+    family(team)
+    asked, failures = [], [4]
+
+    def answer(body):
+        asked.append(body["messages"])
+        if len(asked) in failures:
+            return 404, {}, {}
+        if len(body["messages"]) == 1:
+            return "It is paid."
+        if "Price it" in body["messages"][-1]["content"]:
+            return "That depends."
+        return completion("BLOCK", [("BLOCK", {"BLOCK": -0.1, "EX": -3.0, "ASK": -4.0})])
+
+    client.force_login(team.lead)
+    with chat_server(answer) as url:
+        settings.ALLOW_HOSTS = [urlsplit(url).netloc]
+        endpoint = add_endpoint(team.project, team.lead, "Local", url, "small")
+        form = {"do": "run", "run-endpoint": endpoint.pk, "run-screenshots": "on"}
+        for state, kept in (("failed", 2), ("done", 4)):
+            client.post(reverse("case-models", args=[team.project.slug]), form)
+            predict_task(team.project.jobs.latest("pk").pk)
+            assert (team.project.jobs.latest("pk").state, Prediction.objects.count()) == (
+                state,
+                kept,
+            )
+
+    # One future, four decisions and the failure.
+    assert len(asked) == 6
+    assert asked[0][0]["content"][0]["type"] == "image_url" and FACT not in str(asked)
+    assert sorted(Prediction.objects.values_list("decision", "future", "scores"), key=str) == [
+        ("", "It is paid.", None),
+        *[("BLOCK", "It is paid.", [pytest.approx(n) for n in (-3, -4, -0.1)])] * 3,
+    ]
+
+
+def test_scores_are_read_where_the_decision_begins():
+    rivals = {" AS": log(0.5), "Ask": log(0.1), " EX": log(0.2), " A": log(0.1), " the": -9.0}
+    tokens = [Token("Decision", {"Decision": 0.0}), Token(":", {":": 0.0}), Token(" AS", rivals)]
+    assert scores_in(tokens, "ASK") == pytest.approx([log(0.2), log(0.6), -9])
+    assert scores_in([Token("ASK", {"ASK": -0.1})], "ASK") is None
+    assert scores_in([], "ASK") is None
