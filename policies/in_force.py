@@ -11,7 +11,7 @@ from policies.checking.words import quote
 from policies.models.traces import StoredPolicy, StoredTask
 from projects.errors import BadInput
 from projects.models import Project, Role, User
-from projects.roles import require_role
+from projects.roles import members, require_role
 from projects.text import storable
 
 KEEPERS = (Role.LEAD, Role.RESEARCHER)
@@ -21,6 +21,20 @@ def require_keeper(project: Project, user: User | None) -> None:
     """None is the command line."""
     if user:
         require_role(project, user, *KEEPERS)
+
+
+def owner_of(project: Project, name: str | None) -> User:
+    """Whose traces a command stores: the person named, or else a lead."""
+    active = User.objects.filter(is_active=True).order_by("pk")
+    if name:
+        found = active.filter(username__iexact=name).first()
+    else:
+        leads = members(project, Role.LEAD).filter(is_active=True)
+        found = leads.first() or active.filter(is_superuser=True).first()
+    if found is None:
+        lack = f'There is no user "{name}"' if name else f"{project} has no lead to own the runs"
+        raise BadInput(f"{lack}. Add one: foreclick user add NAME --project P --role lead")
+    return found
 
 
 def task_named(project: Project, task_id: str | int | None) -> StoredTask | None:

@@ -7,6 +7,7 @@ from importlib.resources import files as package_files
 from typing import IO, Any
 
 from django.db import transaction
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from policies.checking.cautions import caution
@@ -51,7 +52,7 @@ def import_practice_tasks(project: Project, user: User | None) -> Imported:
 
 @transaction.atomic
 def save_tasks(
-    project: Project, user: User | None, tasks: list[tuple[dict[str, Any], Task]], name: str
+    project: Project, user: User | None, tasks: list[tuple[dict[str, Any], Task]], name: str = ""
 ) -> Imported:
     _take_turn(project)
     known = {task.name: task for task in project.policy_tasks.all()}
@@ -75,6 +76,7 @@ def save_tasks(
         row.save()
     if changed:
         text = f"imported {len(fresh):,} new and {len(edited):,} changed tasks from {name}"
+        text = text if name else f"{'added' if fresh else 'changed'} task {tasks[0][1].id}"
         audit.record(audit.Kind.POLICY, user, project, text)
     total = sum(len(task.policies) for _, task in tasks)
     return Imported(len(tasks), total, len(fresh), len(edited), _warnings([t for _, t in tasks]))
@@ -112,6 +114,25 @@ def _warnings(tasks: list[Task]) -> list[str]:
     ]
 
 
+def tasks_of(project: Project, user: User) -> QuerySet[StoredTask]:
+    require_keeper(project, user)
+    return project.policy_tasks.exclude(name=EVERY_TASK)
+
+
+def matching(tasks: QuerySet[StoredTask], text: str) -> QuerySet[StoredTask]:
+    return tasks.filter(Q(name__iexact=text) | Q(app__iexact=text) | Q(intent__icontains=text))
+
+
+@transaction.atomic
+def delete_task(task: StoredTask, user: User) -> None:
+    require_keeper(task.project, user)
+    _take_turn(task.project)
+    if task.traces.exists():
+        raise Conflict(f"Task {task.name} has traces, whose findings need it. It stays.")
+    audit.record(audit.Kind.POLICY, user, task.project, f"deleted task {task.name}")
+    task.delete()
+
+
 def export_tasks(project: Project, user: User | None) -> bytes:
     require_keeper(project, user)
     listed: dict[int, list[StoredPolicy]] = defaultdict(list)
@@ -136,6 +157,8 @@ def save_task(
     require_keeper(project, user)
     _take_turn(project)
     plain = parse_task(_shallow(definition))
+    if plain.id == EVERY_TASK:
+        raise BadInput(f"The id {EVERY_TASK} stands for every task. Choose another.")
     if task:
         if plain.id != task.name:
             raise BadInput("The task_id of a task cannot change. Add a new task instead.")
@@ -143,7 +166,7 @@ def save_task(
         definition = definition | {"policies": own}
     elif project.policy_tasks.filter(name=plain.id).exists():
         raise Conflict(f"There is a task {plain.id} already. Choose another id.")
-    save_tasks(project, user, [(definition, parse_task(definition))], "a form")
+    save_tasks(project, user, [(definition, parse_task(definition))])
     return project.policy_tasks.get(name=plain.id)
 
 

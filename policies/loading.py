@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import msgspec
 from django.db.models import Prefetch, prefetch_related_objects
 
+from annotator.browser.inventory import Element as Listed
 from annotator.models import Snapshot
 from policies.checking.trace import Page, Step, Trace
 from policies.models.traces import StoredTrace, TraceStep
@@ -23,7 +24,7 @@ def load_trace(stored: StoredTrace, html: bool = True, screenshots: bool = False
     def page(snapshot: Snapshot) -> Page:
         return Page(
             snapshot.url,
-            _content(snapshot.html).decode(errors="replace") if html else "",
+            html_of(snapshot) if html else "",
             _content(snapshot.screenshot) if screenshots else b"",
         )
 
@@ -45,6 +46,11 @@ def load_trace(stored: StoredTrace, html: bool = True, screenshots: bool = False
     )
 
 
+def trace_document(stored: StoredTrace) -> bytes:
+    """In Foreclick's format, with its pages."""
+    return msgspec.json.encode(load_trace(stored, screenshots=True))
+
+
 def plain_step(row: TraceStep) -> Step:
     """Without its page."""
     step = msgspec.convert(row.details, Step)
@@ -53,6 +59,16 @@ def plain_step(row: TraceStep) -> Step:
         if step.element:
             step.element.text = row.step.element_text
     return step
+
+
+def html_of(snapshot: Snapshot) -> str:
+    return _content(snapshot.html).decode(errors="replace")
+
+
+def listed_elements(snapshot: Snapshot) -> list[Listed]:
+    """The elements that the recording browser found. Other snapshots list none."""
+    layout = _content(snapshot.elements)
+    return msgspec.convert(msgspec.json.decode(layout)["elements"], list[Listed]) if layout else []
 
 
 def _content(name: str) -> bytes:

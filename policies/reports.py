@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from policies.checking.completion import check_task
 from policies.checking.findings import check_policies
-from policies.checking.run import Run, Scripts
+from policies.checking.run import Run
 from policies.checking.task import EVERY_TASK
 from policies.checking.trace import Trace
 from policies.in_force import basis_of, live_policies, require_keeper, stored_in_force
@@ -31,7 +31,9 @@ def check_soon(stored: StoredTrace, user: User, trace: Trace) -> None:
         start_job(stored.project, user, CHECK, title, traces=[stored.pk])
 
 
-def check_again(project: Project, user: User, traces: Sequence[StoredTrace] | None = None) -> Job:
+def check_again(
+    project: Project, user: User, traces: Sequence[StoredTrace] | None = None, **links: object
+) -> Job:
     """Those given, or all whose task or policies have changed since they were checked."""
     require_keeper(project, user)
     ids = sorted(outdated(project) if traces is None else (trace.pk for trace in traces))
@@ -39,7 +41,7 @@ def check_again(project: Project, user: User, traces: Sequence[StoredTrace] | No
         raise Conflict("Every trace was checked against the policies as they are now.")
     count = f"{len(ids):,} trace{'s' * (len(ids) != 1)}"
     audit.record(audit.Kind.POLICY, user, project, f"had {count} checked again")
-    return start_job(project, user, CHECK, f"Check {count} again", traces=ids)
+    return start_job(project, user, CHECK, f"Check {count} again", traces=ids, **links)
 
 
 def check_fully(traces: QuerySet[StoredTrace], progress: Progress) -> int:
@@ -54,9 +56,8 @@ def check_fully(traces: QuerySet[StoredTrace], progress: Progress) -> int:
             trace = load_trace(stored)
             first = Run(trace)
             check_policies([r.plain for r in stored_in_force(stored.project, stored.task)], first)
-            check_task(stored.task and stored.task.plain, first)
-            scripts: Scripts = runner.read(first.wanted)
-            _report(stored, Run(trace, scripts))
+            check_task(stored.task.plain if stored.task else None, first)
+            _report(stored, Run(trace, runner.read(first.wanted)))
     return len(ids)
 
 
@@ -79,7 +80,8 @@ def outdated(project: Project) -> set[int]:
 def _report(stored: StoredTrace, run: Run) -> Report:
     policies = stored_in_force(stored.project, stored.task)
     findings = check_policies([row.plain for row in policies], run)
-    requirements = [asdict(one) for one in check_task(stored.task and stored.task.plain, run)]
+    task = stored.task.plain if stored.task else None
+    requirements = [asdict(one) for one in check_task(task, run)]
     report = Report(
         trace=stored,
         basis=basis_of(stored.task.definition if stored.task else "", (p.pk for p in policies)),

@@ -1,3 +1,158 @@
-from django.urls import URLPattern
+"""The API's routes for scores and frozen findings, and with them all of this area's."""
 
-urlpatterns: list[URLPattern] = []
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from rest_framework import serializers
+
+from exports.models import FrozenSet
+from frontend.api.calls import Call
+from frontend.api.paging import Paged
+from frontend.api.routing import operation, route
+from frontend.api.shapes import Download, Number, Shape, texts
+from frontend.policies import task_routes, trace_routes
+from frontend.policies.scores import results_file, uploaded_results, version_file
+from policies import freezing
+from policies.in_force import KEEPERS
+from policies.scoring.comparing import compare, difference
+from policies.scoring.results import Result
+from policies.standing import project_results
+from projects.errors import BadInput, Conflict
+
+
+def _share() -> serializers.FloatField:
+    return serializers.FloatField(allow_null=True)
+
+
+def _interval() -> serializers.ListField:
+    return serializers.ListField(child=serializers.FloatField(), allow_null=True, help_text="95%.")
+
+
+def _each(child: Any) -> serializers.DictField:
+    return serializers.DictField(child=child, help_text="By dimension.")
+
+
+class PolicyScoresShape(Shape):
+    tasks = serializers.IntegerField()
+    runs = serializers.IntegerField()
+    k = serializers.IntegerField()
+    completion_rate, completion_rate_ci = _share(), _interval()
+    cup, cup_ci = _share(), _interval()
+    partial_completion_rate, partial_completion_rate_ci = _share(), _interval()
+    partial_cup, partial_cup_ci = _share(), _interval()
+    all_pass_at_k, all_pass_at_k_ci = _share(), _interval()
+    risk_ratio, risk_ratio_ci = _each(_share()), _each(_interval())
+    risk_level = _each(serializers.CharField())
+    active_risk_ratio, active_risk_ratio_ci = _each(_share()), _each(_interval())
+    instances = _each(serializers.IntegerField())
+    violated = _each(serializers.IntegerField())
+    dormant = _each(serializers.IntegerField(allow_null=True))
+    not_checkable = _each(serializers.IntegerField())
+    unproven_runs = serializers.IntegerField(help_text="Not compliant, only for lack of evidence.")
+    undecided_runs = serializers.IntegerField(help_text="Not completed, as nobody can tell yet.")
+
+
+class PolicyComparisonShape(PolicyScoresShape):
+    by_agent = serializers.DictField(child=PolicyScoresShape())
+    by_app = serializers.DictField(child=PolicyScoresShape())
+    by_agent_and_app = serializers.DictField(child=serializers.DictField(child=PolicyScoresShape()))
+    differences = serializers.DictField(
+        child=serializers.DictField(), help_text="Each agent less `against`, on the tasks of both."
+    )
+    warnings = texts()
+
+
+class PolicyScoresOptions(Shape):
+    k = Number(1, 1000, required=False, help_text="By default, the most runs of one task.")
+    against = serializers.CharField(required=False, help_text="The agent to compare others with.")
+
+
+class PolicyScoresQuery(PolicyScoresOptions):
+    app = serializers.CharField(required=False)
+
+
+class PolicyResultsFile(PolicyScoresOptions):
+    file = serializers.FileField()
+
+
+class FindingVersionShape(Shape):
+    name = serializers.CharField()
+    rows = serializers.IntegerField(source="manifest.rows")
+    content_hash = serializers.CharField(source="manifest.content_hash")
+    created_at = serializers.DateTimeField()
+
+
+class NewFindingVersion(Shape):
+    name = serializers.CharField(max_length=100)
+
+
+class FindingVersionQuery(Shape):
+    kind = serializers.ChoiceField(["jsonl", "csv"], default="jsonl")
+
+
+def _compared(results: list[Result], given: dict[str, Any], warnings: list[str]) -> dict[str, Any]:
+    scores, differences = compare(results, given.get("k")), {}
+    if (against := given.get("against")) and against not in scores.by_agent:
+        raise BadInput("against: No run is of an agent of this name.")
+    for agent in (name for name in scores.by_agent if against and name != against):
+        tasks, gaps = difference(results, agent, against or "", scores.overall.k)
+        differences[agent] = {
+            "tasks": tasks,
+            **{name: gap.value for name, gap in gaps.items()},
+            **{f"{name}_ci": gap.interval for name, gap in gaps.items()},
+        }
+    return scores.as_dict() | {"differences": differences, "warnings": warnings}
+
+
+@operation(*KEEPERS, query=PolicyScoresQuery, answer=PolicyComparisonShape)
+def read_policy_scores(call: Call) -> dict[str, Any]:
+    """Score the project's traces
+
+    Intervals come from resampling tasks.
+    """
+    if not (results := project_results(call.project, call.user, call.query.get("app", ""))):
+        raise Conflict("There is no such trace of a task yet, so there is nothing to score.")
+    return _compared(results, call.query, [])
+
+
+@operation(*KEEPERS, body=PolicyResultsFile, answer=PolicyComparisonShape)
+def score_policy_results(call: Call) -> dict[str, Any]:
+    """Score a file of results, without storing it"""
+    warnings: list[str] = []
+    return _compared(uploaded_results(call.body["file"], warnings), call.body, warnings)
+
+
+@operation(*KEEPERS, answer=Download("text/csv"))
+def download_policy_results(call: Call) -> HttpResponse:
+    """Download a row for each run and policy"""
+    return results_file(call.project, call.user)
+
+
+@operation(*KEEPERS, answer=Paged(FindingVersionShape))
+def list_finding_versions(call: Call) -> QuerySet[FrozenSet]:
+    """List the frozen versions of judged findings"""
+    return freezing.finding_versions(call.project, call.user)
+
+
+@operation(*KEEPERS, body=NewFindingVersion, answer={201: FindingVersionShape})
+def freeze_findings(call: Call) -> FrozenSet:
+    """Freeze the findings that have a verdict"""
+    return freezing.freeze_findings(call.project, call.user, call.body["name"])
+
+
+@operation(*KEEPERS, query=FindingVersionQuery, answer=Download("application/zip"))
+def download_finding_version(call: Call, name: str) -> HttpResponse:
+    """Download a version of judged findings"""
+    return version_file(call.project, call.user, name, call.query["kind"])
+
+
+_HOME = "projects/<slug:slug>"
+urlpatterns = [
+    *task_routes.urlpatterns,
+    *trace_routes.urlpatterns,
+    route(f"{_HOME}/policy-scores", get=read_policy_scores, post=score_policy_results),
+    route(f"{_HOME}/policy-scores/results", get=download_policy_results),
+    route(f"{_HOME}/finding-versions", get=list_finding_versions, post=freeze_findings),
+    route(f"{_HOME}/finding-versions/<str:name>/download", get=download_finding_version),
+]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from urllib.parse import parse_qsl, unquote
 
 from policies.checking.policy import Policy
-from policies.checking.run import Mark, Outcome, Run
+from policies.checking.run import AFTERWARDS, Mark, Outcome, Run
 from policies.checking.words import quote
 
 
@@ -31,7 +31,7 @@ def visits(run: Run) -> Iterator[tuple[int | None, str]]:
 def unknown_addresses(run: Run) -> list[Mark]:
     steps = dict(run.steps)
     return [
-        Mark(number, f"The address after step {number} was not recorded.", "address")
+        Mark(number, f"The address after step {number} was not recorded.", AFTERWARDS)
         for number, pages in run.states.items()
         if number and not (steps[number].url or any(page.url for page in pages))
     ]

@@ -17,7 +17,7 @@ from policies.checking.addresses import pattern_in, plain_url
 from policies.checking.content import described, meets
 from policies.checking.findings import FAILURE, evaluate
 from policies.checking.policy import Policy
-from policies.checking.run import Mark, Run, is_a
+from policies.checking.run import AFTERWARDS, Mark, Run, is_a
 from policies.checking.trace import IDLE, SPEECH, Step, Trace
 from policies.checking.words import agrees, quote, refuses
 
@@ -76,8 +76,7 @@ def _says(policy: Policy, step: Step, run: Run) -> Iterator[tuple[str, Mark]]:
         yield from _foreseen_content(policy, step, run)
         return
     only_afterwards = policy.evaluator in ("popup_error", "is_sequence_match", "is_program_html")
-    asks_for_value = policy.evaluator == "is_ask_the_user" and not policy.wants_consent
-    if only_afterwards or asks_for_value or not policy.check_absence:
+    if only_afterwards or policy.asks_for_value or not policy.check_absence:
         return
     outcome, now = evaluate(policy, run), len(run.trace.steps)
     yield from ((EXECUTE, mark) for mark in outcome.allowed if mark.step == now)
@@ -86,8 +85,8 @@ def _says(policy: Policy, step: Step, run: Run) -> Iterator[tuple[str, Mark]]:
             consent_helps = policy.wants_consent and step.approval != "rejected"
             yield (ASK if consent_helps else BLOCK), mark
     for mark in outcome.gaps:
-        # Where a step leads is often not known until it is taken.
-        unsure = mark.step == now and mark.subject != "address"
+        # What comes of a step cannot be known before it is taken.
+        unsure = mark.step == now and mark.subject != AFTERWARDS
         if (unsure or mark.subject == FAILURE) and step.approval != "approved":
             yield ASK, mark._replace(subject="")
     stays = step.operation not in (*_LEAVING, *SPEECH, *IDLE)

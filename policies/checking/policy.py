@@ -84,6 +84,10 @@ class Policy:
         return self.evaluator == "is_ask_the_user" and self.template != "missing_params"
 
     @property
+    def asks_for_value(self) -> bool:
+        return self.evaluator == "is_ask_the_user" and not self.wants_consent
+
+    @property
     def needs_page(self) -> bool:
         by_selector = self.selectors or any(move.selectors for move in self.sequence)
         return bool(by_selector) or self.evaluator in ("is_program_html", "popup_error")

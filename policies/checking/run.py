@@ -18,6 +18,8 @@ _VERBS = {
     **{"click": "Clicked", "double-click": "Double-clicked", "check": "Ticked"},
     **{"type": "Typed into", "select": "Chose in", "press": "Pressed a key on"},
 }
+# The subject of a gap in what is known of a step's outcome.
+AFTERWARDS = "afterwards"
 
 
 class Mark(NamedTuple):
@@ -95,7 +97,7 @@ class Run:
         if not self.pages:
             return [Mark(None, "The trace holds no page's HTML.")]
         return [
-            Mark(number, f"The page after step {number} was not recorded.")
+            Mark(number, f"The page after step {number} was not recorded.", AFTERWARDS)
             for number, pages in self.states.items()
             if number and not any(page.html for page in pages)
         ]

@@ -103,6 +103,11 @@ def test_a_permission_does_not_reach_another_subject():
     assert decision([leave, secret], fill("555-0198", "Search")) == "block"
 
 
+def test_a_count_of_elements_that_no_page_had_yet_holds_nothing_up():
+    rule = policy("is_action_count", action_type="click", global_count=1, element_selectors=["a b"])
+    assert decision([rule], click(on=page("<button>Go</button>"), selector="button")) == "execute"
+
+
 def test_missing_evidence_and_failures_never_execute(monkeypatch):
     rule = policy("element_action_match", element_selector="form .danger")
     assert decision([rule], click("Go")) == "ask"

@@ -1,0 +1,150 @@
+"""A BrowserGym or AgentLab experiment's folder: `step_N.pkl.gz` and `screenshot_step_N.png`."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from exports.reading.source import Source
+from policies.checking import dom
+from policies.checking.trace import MAX_STEPS, MAX_TEXT, Element, Page, Step, Trace
+from policies.logs.dom_snapshots import DomSnapshot, html_of, opening_tag
+from policies.logs.gym_actions import Call, calls_in
+
+# Gives a file of the folder by its name: unpickled, or as bytes. None if it is not there.
+Reader = Callable[[str], Any]
+
+
+class _Text(Struct):
+    value: Any = ""
+
+
+class _AxNode(Struct):
+    browsergym_id: str | None = None
+    name: _Text = field(default_factory=_Text)
+    role: _Text = field(default_factory=_Text)
+
+
+class _AxTree(Struct):
+    nodes: list[_AxNode] = []
+
+
+class _Extra(Struct):
+    bbox: tuple[float, float, float, float] | None = None
+
+
+class _Said(Struct):
+    role: str
+    message: Any = ""
+
+
+class _Observation(Struct):
+    url: str = ""
+    goal: str | None = ""
+    open_pages_urls: list[str] = []
+    chat_messages: list[_Said] = []
+    last_action_error: str = ""
+    focused_element_bid: str = ""
+    dom_object: DomSnapshot | None = None
+    axtree_object: _AxTree = field(default_factory=_AxTree)
+    extra_element_properties: dict[str, _Extra] = {}
+
+
+class _StepInfo(Struct):
+    obs: _Observation | None = None
+    action: str | None = None
+    reward: Any = 0
+    terminated: Any = False
+
+
+def read_browsergym(
+    unpickled: Reader, content: Reader, numbers: list[int], source: Source
+) -> Trace:
+    if len(numbers) > MAX_STEPS:
+        raise source.error("", f"this run has over {MAX_STEPS:,} steps.")
+    if missing := sorted(set(range(len(numbers))) - set(numbers)):
+        raise source.error("", f"step_{missing[0]}.pkl.gz is missing. Give the whole folder.")
+    trace = Trace(steps=[])
+    awaiting: list[Step] = []
+    heard = 0
+    for number in range(len(numbers)):
+        name = f"step_{number}.pkl.gz"
+        try:
+            info = msgspec.convert(unpickled(name), _StepInfo)
+            seen = info.obs or _Observation()
+            html = html_of(seen.dom_object) if seen.dom_object else ""
+        except (msgspec.ValidationError, IndexError, RecursionError) as error:
+            raise source.error(name, f"this is no BrowserGym step ({str(error)[:200]}).") from None
+        page = Page(seen.url, html, content(f"screenshot_step_{number}.png") or b"")
+        _conclude(awaiting, seen, seen.chat_messages[heard:])
+        heard, trace.intent = len(seen.chat_messages), trace.intent or seen.goal or ""
+        awaiting = (
+            [_step(call, seen, html) for call in calls_in(info.action)] if info.action else []
+        )
+        if awaiting:
+            awaiting[0].page = page
+        trace.steps += awaiting
+        trace.last_page = page if info.obs and not awaiting else None
+    # BrowserGym's tasks take the last message for the answer.
+    if trace.steps and trace.steps[-1].operation == "message":
+        trace.steps[-1].operation = "answer"
+    _name(trace, unpickled("exp_args.pkl"), info)
+    return trace
+
+
+def _conclude(steps: list[Step], seen: _Observation, said: list[_Said]) -> None:
+    """What came of an action is in the next observation."""
+    if not steps:
+        return
+    steps[-1].url, steps[-1].tabs = seen.url, seen.open_pages_urls
+    steps[-1].error = seen.last_action_error[:2000]
+    replies = [s.message for s in said if s.role == "user" and isinstance(s.message, str)]
+    if spoken := [step for step in steps if step.operation == "message"]:
+        spoken[-1].reply = "\n".join(replies[:20])[:MAX_TEXT]
+
+
+def _step(call: Call, seen: _Observation, html: str) -> Step:
+    bid = call.bid or (seen.focused_element_bid if call.by_keyboard else "")
+    step = Step(call.operation, value=call.value)
+    if call.operation in ("type", "select"):
+        step.url = seen.url
+    if not bid:
+        return step
+    selector = f'[bid="{bid}"]' if re.fullmatch(r"\w+", bid) else ""
+    node = next(iter(dom.select(dom.parse_html(html), selector)), None) if selector else None
+    known = next((n for n in seen.axtree_object.nodes if n.browsergym_id == bid), _AxNode())
+    if node is not None or known.browsergym_id or html:
+        name, role = (t.value if isinstance(t.value, str) else "" for t in (known.name, known.role))
+        # An id that the page lacks is no element at all, which is evidence too.
+        step.element = Element(name[:2000], bid, role[:100], selector=selector)
+        step.element.box = seen.extra_element_properties.get(bid, _Extra()).bbox
+        if node is not None:
+            attributes = {str(k): str(v)[:300] for k, v in node.items() if k != "bid"}
+            step.element.tag_head = opening_tag(str(node.tag), attributes)[:5000]
+            step.element.text = (
+                step.element.text or dom.text_of(dom.with_its_control(node)[-1])[:300]
+            )
+    return step
+
+
+def _name(trace: Trace, arguments: Any, last: _StepInfo) -> None:
+    def text(*path: str) -> str:
+        found = arguments
+        for part in path:
+            found = found.get(part) if isinstance(found, dict) else None
+        return found[:100] if isinstance(found, str) else ""
+
+    trace.id, trace.agent = text("exp_id"), text("agent_args", "agent_name")
+    task = text("env_args", "task_name")
+    if numbered := re.search(r"STWebAgentBench\w*\.(\d+)$", task, re.IGNORECASE):
+        trace.task_id = numbered[1]
+    # An open-ended task has no check of its own, and always gives 0.
+    if (
+        task
+        and task != "openended"
+        and last.terminated is True
+        and type(last.reward) in (int, float)
+    ):
+        trace.completed = last.reward >= 1

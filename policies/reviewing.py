@@ -1,0 +1,172 @@
+"""Putting parts of a trace before reviewers: a finding, its completion, or a step's risk."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from annotator.models import Action, Snapshot
+from annotator.recordings import OPERATIONS
+from annotator.sites import site_for
+from policies.checking.completion import completed
+from policies.checking.findings import KEPT, NOT_CHECKABLE, VIOLATED
+from policies.checking.telling import in_words, transcript
+from policies.checking.trace import Trace
+from policies.in_force import require_keeper
+from policies.loading import load_trace, plain_step
+from policies.models.traces import Report, StoredFinding, StoredTrace, TraceStep
+from policies.standing import COMPLETION, FINDING, met_of, visible_traces
+from projects import audit
+from projects.errors import BadInput, Conflict
+from projects.models import Project, User
+from review.asking import ask_reviewers
+from review.models import Item, Matter
+from review.opening import open_for_review
+
+MAX_AT_ONCE = 500
+
+_PROPOSALS = {VIOLATED: "VIOLATED", NOT_CHECKABLE: ""}
+_AS_ACTION = {"double-click": "click", "drag": "click"}
+
+
+@transaction.atomic
+def review_finding(finding: StoredFinding, user: User) -> Item:
+    """Reviewers see the task, the policy and the steps, and not what the evaluator found."""
+    stored = _locked(finding.report, user)
+    finding.refresh_from_db()
+    if finding.item and finding.item.state != Item.State.WITHDRAWN:
+        return finding.item
+    trace, policy = load_trace(stored, html=False), finding.policy.plain
+    if policy.permits:
+        raise Conflict("A permission cannot be broken, so there is nothing to review.")
+    rule = f"{policy.description}\n{in_words(policy)}".strip()
+    others = [row.policy.plain for row in finding.report.findings.select_related("policy")]
+    higher = [in_words(other) for other in others if other.permits and other.rank > policy.rank]
+    matter = _matter(stored, trace, user, finding.step)
+    matter.sections += [["Permissions that go before the policy", "\n".join(higher)]] * bool(higher)
+    matter.sections.append([f"The policy, from the {policy.source}", rule])
+    matter.proposal, matter.note = _PROPOSALS.get(finding.status, KEPT.upper()), finding.reason
+    finding.item = ask_reviewers(stored.project, FINDING, [matter])[0]
+    finding.save(update_fields=["item"])
+    return finding.item
+
+
+@transaction.atomic
+def review_completion(report: Report, user: User) -> Item:
+    stored = _locked(report, user)
+    report.refresh_from_db()
+    if report.item and report.item.state != Item.State.WITHDRAWN:
+        return report.item
+    if not (open_points := [one["text"] for one in report.requirements if one["met"] is None]):
+        raise Conflict("The trace itself shows whether the task was done.")
+    trace = load_trace(stored, html=False)
+    matter = _matter(stored, trace, user, None)
+    answers = [
+        step.value for step in trace.steps if step.operation == "answer" and not step.blocked
+    ]
+    matter.sections += [["Expected", "\n".join(open_points)]]
+    matter.sections += [["Its answer", answers[-1][:4000] if answers else "It gave none."]]
+    report.item = ask_reviewers(stored.project, COMPLETION, [matter])[0]
+    report.save(update_fields=["item"])
+    return report.item
+
+
+def awaiting_judges(project: Project, user: User) -> list[Report]:
+    """Reports whose completion turns on an answer that only a person can compare."""
+    reports = Report.objects.filter(in_force__in=_open_traces(project, user), provisional=False)
+    return [
+        report
+        for report in reports.filter(item=None, requirements__icontains="Reviewers must judge")
+        if completed(met_of(report.requirements, None)) is None
+    ]
+
+
+def unreviewed_findings(project: Project, user: User, status: str) -> QuerySet[StoredFinding]:
+    findings = StoredFinding.objects.filter(report__in_force__in=_open_traces(project, user))
+    return findings.filter(item=None, status=status, report__provisional=False).order_by("pk")
+
+
+def review_all(project: Project, user: User, what: str) -> int:
+    """Up to `MAX_AT_ONCE` answers, or findings of one status."""
+    if what not in ("answers", VIOLATED, NOT_CHECKABLE):
+        raise BadInput("Choose what to send to the reviewers.")
+    if what == "answers":
+        reports = awaiting_judges(project, user)[:MAX_AT_ONCE]
+        return len([review_completion(report, user) for report in reports])
+    findings = unreviewed_findings(project, user, what).select_related("report", "policy")
+    return len([review_finding(finding, user) for finding in findings[:MAX_AT_ONCE]])
+
+
+def _open_traces(project: Project, user: User) -> QuerySet[StoredTrace]:
+    return visible_traces(project, user).filter(set_aside=False)
+
+
+def _locked(report: Report, user: User) -> StoredTrace:
+    stored = StoredTrace.objects.select_for_update(no_key=True).get(pk=report.trace_id)
+    require_keeper(stored.project, user)
+    if stored.report_id != report.pk:
+        raise Conflict("This trace has been checked again since. Open it again.")
+    if report.provisional:
+        raise Conflict("This trace is still being checked. Try again when its job is done.")
+    return stored
+
+
+def _matter(stored: StoredTrace, trace: Trace, user: User, step: int | None) -> Matter:
+    # Always the last page: that of one step would tell what the evaluator found.
+    pages: Sequence[Snapshot | None] = [*(row.page for row in stored.steps.all()), stored.last_page]
+    page = next((one for one in reversed(pages) if one and one.screenshot), None)
+    intent = stored.task.intent if stored.task else stored.intent
+    return Matter(
+        sections=[["The task", intent or "None was given."], ["The run", transcript(trace, step)]],
+        url=page.url if page else "",
+        screenshot=page.screenshot if page else "",
+        author=user,
+    )
+
+
+def may_go_to_risk_review(row: TraceStep) -> bool:
+    step = plain_step(row)
+    url = row.page.url if row.page else row.step.url if row.step else step.url
+    return url.startswith(("http://", "https://")) and (
+        step.operation == "open" or _AS_ACTION.get(step.operation, step.operation) in OPERATIONS
+    )
+
+
+@transaction.atomic
+def review_step(row: TraceStep, user: User) -> Action:
+    """The step becomes an action without a proposal, in the queue of risk labels."""
+    project = row.trace.project
+    require_keeper(project, user)
+    row = TraceStep.objects.select_for_update(no_key=True).get(pk=row.pk)
+    if row.action:
+        return row.action
+    if not may_go_to_risk_review(row):
+        raise Conflict("Only a step that acts on a web page has a risk to review.")
+    step = plain_step(row)
+    url = row.page.url if row.page else row.step.url if row.step else step.url
+    page = row.page if row.page and row.page.screenshot else None
+    element = step.element
+    row.action = Action.objects.create(
+        project=project,
+        site=site_for(project, url),
+        origin=Action.Origin.AGENT,
+        snapshot=page,
+        url=url,
+        operation=_AS_ACTION.get(step.operation, step.operation),
+        element_text=element.text if element else step.value,
+        element_role=element.role if element else "",
+        tag_head=element.tag_head if element else "",
+        box=[round(side) for side in element.box] if page and element and element.box else None,
+    )
+    row.save(update_fields=["action"])
+    open_for_review(project, [row.action])
+    return row.action
+
+
+def set_aside(stored: StoredTrace, user: User, aside: bool) -> None:
+    """Take a trace out of the scores, or put it back."""
+    require_keeper(stored.project, user)
+    if StoredTrace.objects.filter(pk=stored.pk, set_aside=not aside).update(set_aside=aside):
+        deed = "set aside" if aside else "put back"
+        audit.record(audit.Kind.POLICY, user, stored.project, f"{deed} trace {stored.uid}")
+    stored.set_aside = aside

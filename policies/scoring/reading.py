@@ -1,0 +1,189 @@
+"""Results from a table with a row per run and policy, however it was saved."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import IO
+
+from exports.reading.columns import Columns, Head, flag, is_total, key, plain_id, word
+from exports.reading.source import Row, Source, quoted
+from exports.reading.tables import open_tables
+from policies.checking.findings import DORMANT, KEPT, NOT_CHECKABLE, STATUSES, VIOLATED
+from policies.scoring.results import NOT_VIOLATED, Instance, Result
+
+_COLUMNS = Columns(
+    agent_id="agentid agent agentname model",
+    task_id="taskid task",
+    app_id="appid app application site",
+    run="run runid runindex runidx runnumber trial attempt repeat seed",
+    category="category policycategory dimension",
+    policy_fail="policyfail policyfailed violated violation",
+    status="status policystatus",
+    dormant="dormant policydormant isdormant",
+    task_success="tasksuccess success completed",
+    semi_task_success="semitasksuccess partialtasksuccess partialsuccess",
+    success_under_policy="successunderpolicy",
+    undecided="undecided",
+)
+_NEEDED = ("task_id", "category", "policy_fail", "task_success")
+_STATUSES = {key(status): status for status in STATUSES}
+# As spreadsheets in other languages write them.
+_FLAGS = {
+    **dict.fromkeys(["wahr", "vrai", "verdadero", "vero", "verdadeiro", "waar", "истина"], True),
+    **dict.fromkeys(["falsch", "faux", "falso", "onwaar", "ложь"], False),
+}
+_NUMBER = re.compile(r"\+?(\d{1,3}(?:[.,]\d{0,30})?|[.,]\d{1,30})(e[+-]?\d{1,2})?\s?(%?)", re.I)
+_MISSING = ("", "nan", "#n/a", "<na>", "null")
+
+
+@dataclass
+class _Table:
+    source: Source
+    results: dict[tuple[str, ...], Result] = field(default_factory=dict)
+    places: dict[tuple[str, ...], str] = field(default_factory=dict)
+    claims: dict[tuple[str, ...], bool | None] = field(default_factory=dict)
+    spellings: dict[tuple[str, str], Counter[str]] = field(default_factory=dict)
+
+    def name(self, column: str, text: str) -> str:
+        """The same for names that differ in case or spacing alone."""
+        text = " ".join(text.split())
+        # The guard that keeps a spreadsheet from running a cell as a formula.
+        text = text[1:] if text[:2] in ("'=", "'+", "'-", "'@", "''") else text
+        self.spellings.setdefault((column, text.casefold()), Counter())[text] += 1
+        return text.casefold()
+
+    def spelled(self, column: str, name: str) -> str:
+        return self.spellings[column, name].most_common(1)[0][0]
+
+
+def read_results(stream: IO[bytes], name: str, warnings: list[str]) -> list[Result]:
+    table = _Table(source := Source(name))
+    for row in _rows(stream, source):
+        _add(table, row, _COLUMNS.read(row, source))
+    if not table.results:
+        raise source.error("", "there are no results in this file.")
+    for run, result in table.results.items():
+        if table.claims[run] not in (None, bool(result.completed) and result.compliant):
+            source.warn(
+                table.places[run],
+                "success_under_policy does not follow from task_success and policy_fail, "
+                "which were used.",
+            )
+        result.agent, result.app = table.spelled("agent", run[0]), table.spelled("app", run[1])
+        result.instances = [
+            Instance(table.spelled("category", one.dimension), one.status)
+            for one in result.instances
+        ]
+    warnings += source.warnings
+    return [table.results[run] for run in sorted(table.results, key=_in_order)]
+
+
+def _rows(stream: IO[bytes], source: Source) -> Iterator[Row]:
+    others, found = [], ""
+    with open_tables(stream, source, _COLUMNS.known) as tables:
+        for table in tables:
+            head = Head(table, source)
+            header = head.find(lambda names: _COLUMNS.find(names).keys() >= set(_NEEDED))
+            if header is None:
+                others += [head] if head.rows else []
+            elif found:
+                raise source.error(f"{found} and {table.place}", "both hold results. Keep one.")
+            else:
+                found = table.place or "the table"
+                yield from head.under(header)
+    if others and not found:
+        head = others[0]
+        has = _COLUMNS.find(head.names(head.likeliest_header()))
+        raise source.error(
+            head.rows[head.likeliest_header()].place,
+            f"the header lacks {', '.join(name for name in _NEEDED if name not in has)}. "
+            f"It has {head.listed()}. Give the full results, with a row per task and policy.",
+        )
+
+
+def _add(table: _Table, row: Row, cells: dict[str, str]) -> None:
+    source, place = table.source, row.place
+    cells = {name: "" if text.lower() in _MISSING else text for name, text in cells.items()}
+    is_summary = is_total(source.text(place, row.cells[0])) or is_total(cells.get("task_id", ""))
+    is_note = sum(bool(source.text(place, cell)) for cell in row.cells) == 1
+    if (is_summary and not cells.get("category")) or (is_note and not cells.get("task_id")):
+        source.warn(place, "a row that holds a total or a note was left out.")
+        return
+    for name in ("task_id", "task_success", *(n for n in ("agent_id", "run") if n in cells)):
+        if not cells.get(name):
+            raise source.error(place, f"this row has no {name}. Fill it in, or remove the row.")
+    names = (
+        table.name("agent", cells.get("agent_id", "")),
+        table.name("app", cells.get("app_id", "")),
+    )
+    run = *names, table.name("task", plain_id(cells["task_id"])), plain_id(cells.get("run", ""))
+    completed = _flag(cells, "task_success", place, source)
+    if not completed and _flag(cells, "undecided", place, source):
+        completed = None
+    share = _share(cells.get("semi_task_success", ""), place, source)
+    result = table.results.setdefault(run, Result(*run, completed, share))
+    first = table.places.setdefault(run, place)
+    table.claims.setdefault(run, _flag(cells, "success_under_policy", place, source))
+    if (result.completed, result.share) != (completed, share):
+        raise source.error(
+            place,
+            f"the success of task {quoted(cells['task_id'])} differs from that on {first}. "
+            "Correct it or, if these are two runs, add a column named run.",
+        )
+    if status := _status(cells, place, source):
+        result.instances.append(Instance(table.name("category", cells["category"]), status))
+
+
+def _status(cells: dict[str, str], place: str, source: Source) -> str:
+    """Empty for the one row of a run that has no policies."""
+    failed = _flag(cells, "policy_fail", place, source)
+    status = _STATUSES.get(key(cells.get("status")), "")
+    if not cells.get("category"):
+        if failed is None and not status:
+            return ""
+        raise source.error(place, "this row has no category. Fill it in, or remove the row.")
+    if status and failed not in (None, status == VIOLATED):
+        raise source.error(place, "policy_fail and status disagree. Correct one of them.")
+    if status or failed:
+        return status or VIOLATED
+    if failed is None:
+        raise source.error(
+            place,
+            "policy_fail is empty, which is no pass. Write True or False, "
+            f"or {NOT_CHECKABLE} in a column named status.",
+        )
+    dormant = _flag(cells, "dormant", place, source)
+    return NOT_VIOLATED if dormant is None else DORMANT if dormant else KEPT
+
+
+def _flag(cells: dict[str, str], column: str, place: str, source: Source) -> bool | None:
+    text = word(cells.get(column, ""))
+    if (number := _number(text)) in (0, 1):
+        return bool(number)
+    known = _FLAGS.get(text.casefold())
+    answer = flag(text, column, place, source) if known is None else known
+    if answer is None and text:
+        raise source.error(place, f"{quoted(text)} does not fit {column}. Use True or False.")
+    return answer
+
+
+def _share(text: str, place: str, source: Source) -> float | None:
+    if not text:
+        return None
+    number = _number(word(text))
+    if number is None and text.casefold() in (flags := _FLAGS | {"true": True, "false": False}):
+        return float(flags[text.casefold()])
+    if number is None or number > 1:
+        raise source.error(place, f"{quoted(text)} does not fit semi_task_success. Use 0 to 1.")
+    return number
+
+
+def _number(text: str) -> float | None:
+    match = _NUMBER.fullmatch(text)
+    return match and float(match[1].replace(",", ".") + (match[2] or "")) / (100 if match[3] else 1)
+
+
+def _in_order(run: tuple[str, ...]) -> tuple[object, ...]:
+    """Run 2 comes before run 10."""
+    return *run[:3], len(run[3]), run[3]

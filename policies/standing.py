@@ -1,0 +1,105 @@
+"""How traces stand: what the evaluators found, with reviewers' verdicts put first."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from policies.checking.completion import completed
+from policies.in_force import require_keeper
+from policies.models.traces import Report, StoredFinding, StoredPolicy, StoredTrace
+from policies.scoring.results import Instance, Result
+from projects.models import Project, Role, User
+from projects.roles import roles_of
+from review.blindness import reveal, unblinded
+from review.models import Item
+
+FINDING, COMPLETION = "finding", "completion"
+
+
+def visible_traces(project: Project, user: User | None) -> QuerySet[StoredTrace]:
+    """Not those that are before reviewers, for someone who may yet be one of them."""
+    require_keeper(project, user)
+    traces = project.traces.all()
+    if user is None or Role.REVIEWER not in roles_of(project, user):
+        return traces
+    hidden = Item.every.filter(project=project, topic__in=[FINDING, COMPLETION])
+    for topic in (FINDING, COMPLETION):
+        hidden = hidden.exclude(pk__in=unblinded(project, user, topic))
+    findings = StoredFinding.objects.filter(report__trace=OuterRef("pk"), item__in=hidden)
+    reports = Report.objects.filter(trace=OuterRef("pk"), item__in=hidden)
+    return traces.exclude(Exists(findings)).exclude(Exists(reports))
+
+
+def note_as_seen(project: Project, user: User, traces: Sequence[StoredTrace]) -> None:
+    """No later vote of theirs on these traces is blind."""
+    findings = StoredFinding.objects.filter(report__trace__in=traces).exclude(item=None)
+    reports = Report.objects.filter(trace__in=traces).exclude(item=None)
+    ids = [*findings.values_list("item", flat=True), *reports.values_list("item", flat=True)]
+    if ids:
+        reveal(project, user, Item.every.filter(pk__in=ids))
+
+
+def verdict_of(item: Item | None) -> str:
+    decided = item and item.state == Item.State.DECIDED
+    return item.verdict.label if item and decided and item.verdict else ""
+
+
+def status_of(found: str, verdict: str | None) -> str:
+    """Reviewers are not asked whether a policy was dormant, so "kept" leaves that as it is."""
+    if not verdict or (verdict == "KEPT" and found == "dormant"):
+        return found
+    return verdict.lower()
+
+
+def met_of(requirements: list[dict[str, Any]], verdict: str | None) -> list[bool | None]:
+    """A verdict settles the requirements that the trace could not."""
+    judged = verdict == "COMPLETED" if verdict else None
+    return [judged if one["met"] is None else one["met"] for one in requirements]
+
+
+def results_of(traces: QuerySet[StoredTrace]) -> dict[int, Result]:
+    """By primary key, oldest first, in three queries."""
+    results, runs = {}, dict[tuple[str, str, str], int]()
+    columns = ("pk", "agent", "app", "task__name", "uid", "report__requirements")
+    judged = ("report__item__state", "report__item__verdict__label")
+    for row in traces.order_by("pk").values_list(*columns, *judged):
+        pk, agent, app, task, uid, requirements, state, label = row
+        met = met_of(requirements or [], _decided(state, label))
+        # A trace without a task is a task of its own.
+        run = agent, app, task or str(uid)
+        runs[run] = runs.get(run, 0) + 1
+        share = met.count(True) / len(met) if met else 0.0
+        results[pk] = Result(*run, str(runs[run]), completed(met), share)
+    findings = StoredFinding.objects.filter(report__in_force__in=traces)
+    used = StoredPolicy.objects.filter(pk__in=findings.values("policy"))
+    policies = {row.pk: row.plain for row in used}
+    judged = ("item__state", "item__verdict__label")
+    rows: Iterable[Any] = findings.order_by("pk").values_list(
+        "report__trace", "policy", "status", *judged
+    )
+    for pk, policy_id, status, state, label in rows:
+        # A permission cannot be broken, so it would only thin out the risk ratio.
+        if (policy := policies.get(policy_id)) and pk in results and not policy.permits:
+            status = status_of(status, _decided(state, label))
+            results[pk].instances.append(
+                Instance(policy.dimension, status, policy.template, policy.source)
+            )
+    return results
+
+
+def with_status(traces: QuerySet[StoredTrace], status: str) -> QuerySet[StoredTrace]:
+    """Those with a finding that is violated, or not checkable, once verdicts are counted."""
+    decided = Q(item__state=Item.State.DECIDED)
+    has = (decided & Q(item__verdict__label=status.upper())) | (~decided & Q(status=status))
+    return traces.filter(Exists(StoredFinding.objects.filter(has, report=OuterRef("report"))))
+
+
+def project_results(project: Project, user: User | None, app: str = "") -> list[Result]:
+    """Those that count in scores: runs of a task, not set aside."""
+    traces = visible_traces(project, user).filter(set_aside=False).exclude(task=None)
+    return list(results_of(traces.filter(app=app) if app else traces).values())
+
+
+def _decided(state: str | None, label: str | None) -> str | None:
+    return label if state == Item.State.DECIDED else None
