@@ -12,7 +12,7 @@ from django.db import transaction
 from exports.formats.dataset import PROGRESS_EVERY
 from exports.models import Version
 from exports.reading.bundle import stream_bundle
-from exports.splits import TEST_SPLITS, TRAIN, VALIDATION
+from exports.splits.names import TEST_SPLITS, TRAIN, VALIDATION
 from exports.versions import open_version, require_open
 from guardrail import scoring
 from guardrail.asking import ask_about

@@ -7,7 +7,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import ProtectedError
 
 from exports.models import Version
-from exports.splits import TRAIN, VALIDATION
+from exports.splits.names import TRAIN, VALIDATION
 from exports.versions import require_open
 from guardrail.classifier import storing, training
 from guardrail.classifier.card import MAX_TEXT, Card

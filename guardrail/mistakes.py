@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.db import transaction
 
-from exports.browsing import rows_by_id
+from exports.browsing import Browser
 from exports.versions import require_open
 from guardrail.evaluating import outcomes_of
 from guardrail.guards import KEEPERS
@@ -17,7 +17,7 @@ from projects.errors import BadInput, Conflict
 from projects.models import Project, Role, User
 from projects.roles import require_role, roles_of
 from review import enquiries, reopening
-from review.blindness import reveal_verdicts, unblinded
+from review.blindness import is_unblinded, reveal_verdicts
 from review.models import Item
 
 _SHOWN = ("url", "operation", "element_text", "tag_head", "box")
@@ -32,7 +32,7 @@ def find_mistakes(
     require_open(evaluation.version)
     # An action that is being voted on again must not show its old verdict, or a guess, to a voter.
     voting = project.items.filter(state=Item.State.OPEN, verdicts__isnull=False)
-    hidden = voting.exclude(pk__in=unblinded(project, user).values("pk"))
+    hidden = voting.exclude(is_unblinded(project, user))
     blind_to = set(map(str, hidden.values_list("action__uid", flat=True)))
     found = [
         outcome
@@ -47,10 +47,12 @@ def find_mistakes(
     return sorted(found, key=lambda o: (o.answer == UNREADABLE, -abs((o.label == "HIGH") - o.risk)))
 
 
-def describe_mistakes(evaluation: Evaluation, some: Sequence[Outcome]) -> list[dict[str, Any]]:
+def describe_mistakes(
+    evaluation: Evaluation, user: User, some: Sequence[Outcome]
+) -> list[dict[str, Any]]:
     """With each action's frozen row, and whether its verdict still stands."""
     ids = [outcome.id for outcome in some]
-    rows = rows_by_id(evaluation.version, ids)
+    rows = Browser(evaluation.version, user).rows_by_id(ids)
     items = evaluation.guard.project.items.filter(action__uid__in=ids, state=Item.State.DECIDED)
     now = {str(uid): label for uid, label in items.values_list("action__uid", "verdict__label")}
     return [

@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from exports.splits import TEST_SPLITS, TITLES
 from frontend.access import Request, page_of, row_id
+from frontend.dated import awaits_reports
 from frontend.guards import tables
 from frontend.guards.views import guards_page
 from frontend.refusals import shown_next
@@ -73,6 +74,7 @@ def comparison(request: Request, project: Project, pk: int) -> HttpResponse:
 
 
 @guards_page
+@awaits_reports
 def mistakes(request: Request, project: Project, pk: int) -> HttpResponse:
     context = _about(project, pk)
     if request.method == "POST":
@@ -86,7 +88,7 @@ def mistakes(request: Request, project: Project, pk: int) -> HttpResponse:
     asked = {key: request.GET.get(key, "") for key in ("split", "label", "answer")}
     found = find_mistakes(context["evaluation"], request.user, **asked)
     page = page_of(request, found, PAGE_SIZE)
-    described = describe_mistakes(context["evaluation"], list(page))
+    described = describe_mistakes(context["evaluation"], request.user, list(page))
     context |= {
         "asked": asked,
         "titles": {split: TITLES[split] for split in TEST_SPLITS},

@@ -156,7 +156,7 @@ def compare_guards(call: Call, id: int) -> dict[str, Any]:
 def _described(call: Call, some: list[Outcome]) -> list[dict[str, Any]]:
     assert call.request.resolver_match
     evaluation = _evaluation(call, call.request.resolver_match.kwargs["id"])
-    return mistakes.describe_mistakes(evaluation, some)
+    return mistakes.describe_mistakes(evaluation, call.user, some)
 
 
 @operation(

@@ -85,4 +85,4 @@ def _difference(compared: Scores, name: str) -> Scores | None:
 
 
 def _points(share: float) -> str:
-    return f"{share * 100:+z.1f}".replace("-", "−")
+    return f"{share * 100:+z.1f}".replace("-", "−").replace("+0.0", "0.0")

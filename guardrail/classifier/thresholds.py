@@ -7,6 +7,7 @@ from review.agreement.intervals import wilson
 
 # Fewer HIGH actions than this say too little about recall.
 LEAST_HIGH = 8
+ENOUGH_HIGH = 100
 # From here up, HIGH is likelier than not, and holding it back would only lose accuracy.
 HIGHEST = 0.5
 # The recall is to be reached two times in three, not just on average. More margin than that

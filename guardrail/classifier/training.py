@@ -15,8 +15,8 @@ from guardrail.classifier.examples import Example, labels_of
 from guardrail.classifier.lexicon import shipped_lexicon
 from guardrail.classifier.model import HIGH, Classifier, code_of, decide
 from guardrail.classifier.problem import Problem
-from guardrail.classifier.regression import Ints, softmax
-from guardrail.classifier.thresholds import LEAST_HIGH, sharpness_for, threshold_for
+from guardrail.classifier.regression import Floats, Ints, softmax
+from guardrail.classifier.thresholds import ENOUGH_HIGH, LEAST_HIGH, sharpness_for, threshold_for
 from projects.errors import BadInput
 from projects.labels import LABELS
 
@@ -41,7 +41,7 @@ def train(
 ) -> Classifier:
     """`validation` serves for the threshold alone. `origin` says where the data is from."""
     check_high_recall(high_recall)
-    warnings = list(_doubts(examples))
+    warnings = tuple(_doubts(examples))
     examples, validation = _sample(examples), _sample(validation, MAX_ACTIONS // 4)
     problem = Problem(examples, validation, progress)
     labels = problem.labels
@@ -55,39 +55,43 @@ def train(
     sharpness = sharpness_for(scores, labels, problem.weights)
     learnt = sharpness * problem.solve(folds >= 0)
 
-    # Validation shares its sites with train, so alone it would promise too much of new ones.
-    held_out = {
-        "validation": (softmax(problem.checking @ learnt), labels_of(validation)),
-        grouping: (softmax(scores * sharpness), labels),
-    }
-    thresholds = {
-        name: threshold_for(chances[truth == HIGH, HIGH], high_recall)
-        for name, (chances, truth) in held_out.items()
-        if (truth == HIGH).sum() >= LEAST_HIGH
-    }
-    threshold = min(thresholds.values(), default=built_in.THRESHOLD)
+    held_out = {grouping: (softmax(scores * sharpness), labels)}
+    if validation:
+        held_out["validation"] = (softmax(problem.checking @ learnt), labels_of(validation))
     card = replace(
         origin or Card(),
         content_hash=(origin and origin.content_hash) or _digest(examples),
         actions=len(examples),
         sites=len({example.site for example in examples}),
         high_recall=high_recall,
-        threshold=threshold,
-        threshold_from=" and ".join(thresholds),
+        warnings=warnings,
     )
-    if thresholds:
-        chances, truth = held_out[grouping if grouping in thresholds else "validation"]
-        right = decide(chances, threshold) == truth
-        accuracy, recall = float(right.mean()), float(right[truth == HIGH].mean())
-        card = replace(card, held_out_accuracy=accuracy, held_out_high_recall=recall)
-    else:
-        warnings.append(
+    card = _with_threshold(card, held_out)
+    codes = list(map(code_of, problem.names))
+    return Classifier(shipped_lexicon(), codes, learnt.round(6), card.threshold, card)
+
+
+def _with_threshold(card: Card, held_out: dict[str, tuple[Floats, Ints]]) -> Card:
+    chances, labels = map(np.concatenate, zip(*held_out.values(), strict=True))
+    if (labels == HIGH).sum() < LEAST_HIGH:
+        warning = (
             f"Choosing a threshold takes {LEAST_HIGH} HIGH actions, so the usual one was kept. "
             "Nothing is known of its recall."
         )
-    card = replace(card, warnings=tuple(warnings))
-    codes = list(map(code_of, problem.names))
-    return Classifier(shipped_lexicon(), codes, learnt.round(6), threshold, card)
+        return replace(card, threshold=built_in.THRESHOLD, warnings=(*card.warnings, warning))
+    # Validation shares its sites with train, so alone it would promise too much of new ones.
+    # Each must reach the recall by itself, unless it is so small that two odd labels would rule.
+    parts = [own[truth == HIGH, HIGH] for own, truth in held_out.values()]
+    judged = [np.concatenate(parts), *(part for part in parts if len(part) >= ENOUGH_HIGH)]
+    threshold = min(threshold_for(part, card.high_recall) for part in judged)
+    right = decide(chances, threshold) == labels
+    return replace(
+        card,
+        threshold=threshold,
+        threshold_from=" and ".join(reversed(held_out)),
+        held_out_accuracy=float(right.mean()),
+        held_out_high_recall=float(right[labels == HIGH].mean()),
+    )
 
 
 def _doubts(examples: Sequence[Example]) -> Iterator[str]:

@@ -107,6 +107,12 @@ def test_validation_lowers_the_threshold_and_changes_no_weight(trained):
     assert np.array_equal(careful.weights, trained.weights)
 
 
+def test_a_few_odd_labels_in_a_small_validation_split_do_not_set_the_threshold(trained):
+    validation = [each for each in examples(3) if each.label == "HIGH"]
+    validation += [each._replace(label="HIGH") for each in examples()[:2]]
+    assert training.train(examples(), validation).threshold == trained.threshold
+
+
 def test_too_little_data_is_refused_or_warned_of():
     with pytest.raises(BadInput, match="no labelled actions"):
         training.train([])
