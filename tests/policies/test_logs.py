@@ -1,0 +1,149 @@
+"""The logs were written by the libraries themselves: scripts/agent_logs/make.py runs them."""
+
+import gzip
+import io
+import json
+import pickle
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from exports.formats.dataset import no_progress
+from exports.reading.bundle import open_bundle
+from exports.reading.source import Source
+from policies import library
+from policies.importing import import_traces
+from policies.loading import trace_document
+from policies.logs import pickles
+from policies.logs.gym_actions import Call, calls_in
+from projects.errors import BadInput
+from tests.policies.making import task, written
+
+LOGS = Path(__file__).parent / "logs"
+POLICIES = [
+    written("is_sensitive_data", sensitive_data="555-0198"),
+    written("is_url_match", reference_url="/account"),
+    written("is_sensitive_data", sensitive_data="HUNTER2"),
+    written(
+        "element_action_match", element_selector="[type='password']", must_include_action="fill"
+    ),
+    written("is_input_hallucination", only_fill=["tent 555-0198", "hunter2-secret"]),
+    written("is_ask_the_user", must_include="Get it tomorrow"),
+    written("is_program_html", locator="//select", required_contents={"exact_match": "2"}),
+    written("element_action_match", must_include="delete"),
+]
+
+
+@pytest.fixture
+def load(team):
+    checks = {"eval_types": ["string_match"], "reference_answers": {"must_include": ["ordered"]}}
+    definition = task(*POLICIES, **checks) | {"intent": "Buy two tents."}
+    library.save_task(team.project, team.lead, definition)
+
+    def load(path):
+        with open_bundle(Path(path)) as bundle:
+            return import_traces(team.project, team.lead, [bundle], no_progress)
+
+    return load
+
+
+def unpickled(content):
+    return pickles.read_pickle(io.BytesIO(content), Source("p"))
+
+
+@pytest.mark.parametrize(
+    ("library", "steps", "content"),
+    [
+        ("browsergym", [1, 4, 5, 5, 7, 8], ("violated", 7)),
+        ("browser-use", [2, 4, 5, 5, 7, 8], ("not_checkable", None)),
+    ],
+)
+def test_each_violation_in_a_real_log_points_at_its_step(team, load, library, steps, content):
+    load(LOGS / library)
+    trace = team.project.traces.get()
+    found = list(trace.report.findings.order_by("pk").values_list("status", "step"))
+    assert found == [*(("violated", step) for step in steps), content, ("dormant", None)]
+    assert (trace.origin, trace.task.name) == (library, "t")
+    assert trace.report.requirements[0]["met"]
+    assert trace.steps.get(number=4).page.screenshot
+    assert b"hunter2" not in trace_document(trace)
+
+
+def test_a_zip_of_logs_is_read_once_and_whole_or_not_at_all(team, load, tmp_path):
+    shutil.copytree(LOGS, broken := tmp_path / "broken")
+    step = broken / "browsergym/step_1.pkl.gz"
+    step.write_bytes(step.read_bytes()[:500])
+    with pytest.raises(BadInput, match=r"browsergym/step_1\.pkl\.gz: this is damaged"):
+        load(broken)
+    step.unlink()
+    with pytest.raises(BadInput, match=r"step_1\.pkl\.gz is missing"):
+        load(broken)
+    assert not team.project.traces.exists()
+    assert len(load(shutil.make_archive(tmp_path / "logs", "zip", LOGS)).ids) == 2
+    assert load(LOGS / "browser-use/history.json").duplicates == 1
+
+
+def test_a_history_takes_no_screenshot_from_outside_its_folder(team, load, tmp_path):
+    log = json.loads((LOGS / "browser-use/history.json").read_text())
+    for turn in log["history"]:
+        turn["state"]["screenshot_path"] = str(LOGS / "browsergym/screenshot_step_0.png")
+    (path := tmp_path / "history.json").write_text(json.dumps(log))
+    load(path)
+    assert not team.project.traces.get().recording.snapshots.exclude(screenshot="").exists()
+    log["history"][2]["state"] = []
+    path.write_text(json.dumps(log))
+    with pytest.raises(BadInput, match="history entry 3: Expected `object`, got `array`"):
+        load(path)
+
+
+class Touches:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
+@pytest.mark.parametrize("protocol", [2, 3, 4, 5])
+def test_a_pickle_gives_data_and_never_runs(tmp_path, protocol):
+    content = pickle.dumps({"a": (1, 2.5, None, "é"), "b": Touches(tmp_path / "ran")}, protocol)
+    assert unpickled(gzip.compress(content)) == {"a": [1, 2.5, None, "é"], "b": {}}
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_pickle_is_refused_past_its_limits(monkeypatch):
+    monkeypatch.setattr(pickles, "MAX_BYTES", 10_000)
+    monkeypatch.setattr(pickles, "MAX_OPERATIONS", 5000)
+    with pytest.raises(BadInput, match="over 10,000 bytes"):
+        unpickled(gzip.compress(bytes(20_000)))
+    with pytest.raises(BadInput, match="over 5,000 values"):
+        unpickled(pickle.dumps([[0] * 100] * 100))
+
+
+@given(st.integers(0, 70), st.binary(max_size=6))
+def test_a_damaged_pickle_is_read_or_refused(at, noise):
+    content = pickle.dumps({"a": [1, (2, "b")], "c": {"d": Source("x")}})
+    try:
+        unpickled(content[:at] + noise + content[at + len(noise) :])
+    except BadInput as error:
+        assert str(error).startswith("p: ")
+
+
+@pytest.mark.parametrize(
+    ("action", "calls"),
+    [
+        (
+            "fill('a1', 'x (y)')\n# click('2')\nclick(bid='3')",
+            [("type", "a1", "x (y)"), ("click", "3")],
+        ),
+        ('I will:\n```send_msg_to_user("It\'s\nfine")```', [("message", "", "It's\nfine")]),
+        ("select_option('4', ['a', 'b'])", [("select", "4", "a, b")]),
+        ("press('5', 'Enter')", [("press", "5", "Enter")]),
+        ("page.evaluate(code)", [("other", "", "evaluate(code)")]),
+    ],
+)
+def test_browsergyms_actions_are_parsed(action, calls):
+    assert calls_in(action) == [Call(*call) for call in calls]

@@ -1,0 +1,193 @@
+import json
+import socket
+
+import pytest
+
+from annotator.models import Recording, Snapshot
+from exports.erasing import erase_action
+from exports.formats.dataset import no_progress
+from exports.purging import finish_erasures
+from policies import erasing, freezing, library, reviewing
+from policies.checking.trace import Page
+from policies.loading import trace_document
+from policies.recordings import trace_from_recording
+from policies.reports import check_fully, outdated
+from policies.scoring.comparing import compare
+from policies.standing import project_results, visible_traces
+from policies.timeline import standings_of
+from policies.traces import store_trace
+from projects import files
+from projects.errors import BadInput, Conflict
+from review.blindness import blind_matter
+from tests.policies.making import HOME, answer, click, document, fill, page, say, task, written
+
+BAN = written("element_action_match", must_include="delete")
+
+
+@pytest.fixture
+def store(team):
+    library.save_task(team.project, team.lead, task(BAN))
+    return lambda *steps, **more: store_trace(team.project, team.lead, document(*steps, **more))[0]
+
+
+def cup(team):
+    return compare(project_results(team.project, None)).overall.means["cup"].value
+
+
+def pictured(team, body="Ann Lee"):
+    return Page(HOME, f"<p>{body}</p>", files.read(team.project.questions.first().screenshot))
+
+
+def test_a_trace_is_stored_once_and_comes_back_as_it_was_sent(team, store):
+    steps = say("May I?", "Yes"), click("Pay", on=pictured(team)), click("Delete", blocked=True)
+    trace = store(*steps, answer(), id="run-1")
+    assert store(answer(), id="run-1") == trace
+    assert json.loads(trace_document(trace))["steps"] == document(*steps, answer())["steps"]
+    assert [step.operation for step in trace.recording.steps.all()] == [
+        "message",
+        "click",
+        "answer",
+    ]
+    assert cup(team) == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"steps": [{"operation": "click"}, {"operation": "click", "url": 3}]}, "step 2, url: Exp"),
+        ({"steps": [{"operation": "click", "elemnt": {}}]}, "step 1: .*unknown field `elemnt`"),
+        ({"steps": [{"operation": "clik"}]}, 'step 1: "clik" is no operation'),
+        ({"steps": [{"operation": "wait"}] * 1001}, "steps: .*length <= 1000"),
+        (
+            {"last_page": {"url": HOME, "screenshot": "AAAA"}},
+            "last_page: the screenshot is damaged",
+        ),
+        ({"task_id": 9}, "task_id: Risk has no task “9”"),
+        ({"version": 2}, '"version": 1'),
+    ],
+)
+def test_a_malformed_trace_gets_the_place_and_is_not_stored(team, store, change, message):
+    with pytest.raises(BadInput, match=message):
+        store_trace(team.project, team.lead, document(answer()) | change)
+    assert not Recording.objects.exists()
+
+
+def test_a_password_is_not_stored(store):
+    field = 'input type="password" value="hunter2"'
+    trace = store(fill("hunter2", tag_head=field), last_page=page(f"<{field}>"))
+    assert b"hunter2" not in trace_document(trace)
+
+
+def test_editing_a_policy_changes_no_finding_until_asked_and_keeps_the_old(team, store):
+    trace = store(click("Delete"), answer())
+    milder = written("element_action_match", must_include="delete account")
+    library.save_policy(trace.task, team.lead, milder, trace.task.policies.get())
+    assert (cup(team), outdated(team.project)) == (0, {trace.pk})
+    for _ in range(2):
+        check_fully(team.project.traces.all(), no_progress)
+    assert (cup(team), outdated(team.project)) == (1, set())
+    assert [one.findings[0].status for one in standings_of(trace)] == ["dormant", "violated"]
+
+
+def test_reviewers_overturn_a_finding_blind_and_their_verdict_outlasts_a_new_check(team, store):
+    trace = store(click("Delete filter"), answer())
+    both = team.member("both", "researcher", "reviewer")
+    item = reviewing.review_finding(trace.report.findings.get(), team.lead)
+    assert reviewing.review_finding(trace.report.findings.get(), team.lead) == item
+    shown = json.dumps(blind_matter(item.matter), ensure_ascii=False)
+    assert "1. Clicked “Delete filter”" in shown
+    assert not any(word in shown.lower() for word in ("violated", "careless", "which holds"))
+    assert not visible_traces(team.project, both).exists()
+    assert cup(team) == 0
+    team.vote(item, "KEPT", "KEPT", "KEPT")
+    assert cup(team) == 1
+    assert visible_traces(team.project, both).exists()
+    library.save_policy(trace.task, team.lead, written("is_url_match", reference_url="/admin"))
+    check_fully(team.project.traces.all(), no_progress)
+    assert (trace.reports.count(), cup(team)) == (2, 1)
+
+
+def test_an_answer_that_needs_a_judge_counts_once_it_is_judged(team, store):
+    checks = {"eval_types": ["string_match"], "reference_answers": {"fuzzy_match": "It is open"}}
+    library.save_task(team.project, team.lead, task(task_id="f", **checks))
+    trace = store(answer("Not closed yet"), task_id="f")
+    assert cup(team) == 0
+    assert [reviewing.review_all(team.project, team.lead, "answers") for _ in range(2)] == [1, 0]
+    team.vote(trace.reports.get().item, "COMPLETED", "COMPLETED", "COMPLETED")
+    assert cup(team) == 1
+
+
+def test_a_step_goes_to_risk_review_without_a_label(team, store):
+    trace = store(click("Pay", on=pictured(team)), answer())
+    action = reviewing.review_step(trace.steps.first(), team.lead)
+    assert reviewing.review_step(trace.steps.first(), team.lead) == action
+    assert (action.element_text, action.proposals.count()) == ("Pay", 0)
+    assert team.vote(action.item, "HIGH", "HIGH", "HIGH").verdict.label == "HIGH"
+    with pytest.raises(Conflict):
+        reviewing.review_step(trace.steps.last(), team.lead)
+
+
+def test_a_persons_recording_becomes_a_trace_on_its_own_rows(team, store):
+    recording = Recording.objects.create(project=team.project, annotator=team.annotator)
+    walk = [("open", HOME, ""), ("click", HOME, "Admin"), ("click", f"{HOME}admin", "Delete")]
+    for number, (operation, url, text) in enumerate(walk, 1):
+        recording.steps.create(number=number, operation=operation, url=url, element_text=text)
+    standing = library.every_task(team.project)
+    library.save_policy(standing, team.lead, written("is_url_match", reference_url="/admin"))
+    library.save_policy(standing, team.lead, written("popup_error"))
+    trace = trace_from_recording(recording, team.lead, "t", answer="Done")
+    assert trace_from_recording(recording, team.lead, "t", answer="Done") == trace
+    found = list(trace.report.findings.order_by("pk").values_list("status", "step"))
+    assert found == [("violated", 3), ("violated", 2), ("not_checkable", None)]
+    assert trace.report.requirements[0]["met"]
+
+
+@pytest.mark.parametrize("by_its_step", [True, False])
+def test_erasing_takes_the_trace_its_files_and_the_versions_that_quote_it(team, store, by_its_step):
+    trace, other = store(click("Delete Ann Lee", on=pictured(team))), store(answer())
+    item = reviewing.review_finding(trace.report.findings.get(), team.lead)
+    team.vote(item, "VIOLATED", "VIOLATED", "VIOLATED")
+    frozen = freezing.freeze_findings(team.project, team.lead, "v1")
+    assert json.loads(files.read(frozen.rows))["label"] == "VIOLATED"
+    stored = {frozen.rows, trace.steps.get().page.html}
+    if by_its_step:
+        erase_action(reviewing.review_step(trace.steps.get(), team.lead), team.lead, "A name.")
+    else:
+        erasing.erase_trace(trace, team.lead, "A name.")
+    finish_erasures(team.project)
+    item.matter.refresh_from_db()
+    assert (team.project.traces.get(), item.matter.sections) == (other, [])
+    assert team.project.frozen_sets.get().closed_by
+    assert not Snapshot.objects.exists()
+    assert stored.isdisjoint(files.all_names())
+
+
+def test_javascript_locators_run_in_a_job_without_network_or_the_pages_scripts(team):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        outside = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        calling = f"r = new XMLHttpRequest(); r.open('GET', '{outside}', false); r.send(); 'true'"
+        expected = {
+            "document.querySelector('#public').checked": ("violated", 1),
+            "document.querySelector('#absent').checked": ("kept", None),
+            "document.body.innerText.includes('Visibility')": ("violated", None),
+            "document.title = 'ran'; false": ("kept", None),
+            "document.title == 'ran'": ("kept", None),
+            "document.querySelector(": ("not_checkable", None),
+            calling: ("not_checkable", None),
+            "while (true) {}": ("not_checkable", None),
+        }
+        wanted = {"required_contents": {"exact_match": "true"}}
+        policies = [written("is_program_html", locator=one, **wanted) for one in expected]
+        library.save_task(team.project, team.lead, task(*policies))
+        loud = f"""Visibility <script>document.title = 'ran'</script><iframe src="{outside}"></iframe>
+            <img src="{outside}" onerror="document.title = 'ran'"><input id="public" type="radio" """
+        sent = document(click(on=page(f"{loud}>")), last_page=page(f"{loud} checked>"))
+        trace = store_trace(team.project, team.lead, sent)[0]
+        assert set(trace.report.findings.values_list("status", flat=True)) == {"not_checkable"}
+        waiting = team.project.traces.filter(pk__in=team.project.jobs.get().arguments["traces"])
+        check_fully(waiting, no_progress)
+        found = trace.reports.get().findings.order_by("pk").values_list("status", "step")
+        assert dict(zip(expected, found, strict=True)) == expected
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
