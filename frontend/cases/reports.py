@@ -10,7 +10,8 @@ from frontend.cases import tables
 from frontend.cases.predicting import study_page
 from frontend.cases.sending import send_rows
 from policies.decisions.browsing import give_up_reviewing
-from policies.decisions.results import Results, results_for
+from policies.decisions.freezing import versions_of
+from policies.decisions.results import Results, Selection, results_for
 from policies.decisions.scoring.callouts import callouts, comparison_callouts
 from policies.decisions.scoring.comparing import compare, paired
 from policies.decisions.scoring.measures import MEASURES
@@ -81,19 +82,24 @@ def recovery(request: Request, project: Project) -> HttpResponse:
 
 @study_page
 def rows(request: Request, project: Project) -> HttpResponse:
+    return send_rows(project, request.user, _selection(request))
+
+
+def _selection(request: Request) -> Selection:
     asked = request.GET
-    return send_rows(project, request.user, "reviewed" in asked, asked.get("domain", ""))
+    return Selection("reviewed" in asked, asked.get("domain", ""), asked.get("held_out_of", ""))
 
 
 def _asked(request: Request) -> tuple[Results, dict[str, Any]]:
-    project, domain = request.project, request.GET.get("domain", "")
-    results = results_for(project, request.user, "reviewed" in request.GET, domain)
+    project, selection = request.project, _selection(request)
+    results = results_for(project, request.user, selection)
     domains = project.families.filter(withdrawn=False).order_by("domain")
     return results, {
         "project": project,
         "oversees": True,
         "results": results,
-        "domain": domain,
+        "selection": selection,
+        "versions": versions_of(project, request.user).values_list("name", flat=True),
         "domains": domains.values_list("domain", flat=True).distinct(),
     }
 

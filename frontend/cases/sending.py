@@ -8,7 +8,7 @@ from exports.formats.dataset import to_json
 from exports.versions import check_version_name
 from policies.decisions.freezing import EXPORT, versions_of
 from policies.decisions.predictions import case_inputs
-from policies.decisions.results import results_as_csv
+from policies.decisions.results import Selection, results_as_csv
 from projects.jobs import start_job
 from projects.models import Job, Project, User
 
@@ -20,8 +20,8 @@ def send_inputs(project: Project, user: User) -> HttpResponse:
     return _attachment(lines, JSON_LINES, f"{project.slug}-case-inputs.jsonl")
 
 
-def send_rows(project: Project, user: User, reviewed_only: bool, domain: str) -> HttpResponse:
-    content = results_as_csv(project, user, reviewed_only, domain)
+def send_rows(project: Project, user: User, selection: Selection) -> HttpResponse:
+    content = results_as_csv(project, user, selection)
     return _attachment(content, CSV, f"{project.slug}-decisions.csv")
 
 

@@ -120,6 +120,9 @@ class FutureSample(Shape):
 class DecisionQuery(Shape):
     reviewed = serializers.BooleanField(default=False, help_text="Only cases with a verdict.")
     domain = serializers.CharField(default="")
+    held_out_of = serializers.CharField(
+        default="", help_text="A version's name: leaves out its train and validation families."
+    )
 
 
 class DecisionPairQuery(DecisionQuery):

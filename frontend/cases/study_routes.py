@@ -18,7 +18,7 @@ from policies.decisions import predictions
 from policies.decisions.freezing import hand_over, versions_of
 from policies.decisions.judging import send_futures
 from policies.decisions.predictions import STUDENTS
-from policies.decisions.results import Results, results_for
+from policies.decisions.results import Results, Selection, results_for
 from policies.decisions.scoring.comparing import compare
 from policies.decisions.scoring.recovery import recover, recover_paired
 from policies.decisions.scoring.summary import comparison_as_dict, recovery_as_dict, summarise
@@ -41,8 +41,7 @@ def list_decision_models(call: Call) -> QuerySet[Predictor]:
 @operation(*STUDENTS)
 def remove_decision_model(call: Call, id: int) -> None:
     """Take a model out of the report"""
-    predictor = find(predictions.predictors_of(call.project, call.user), "model", pk=id)
-    predictions.withdraw_predictor(predictor, call.user)
+    predictions.withdraw_predictor(_model(call, id), call.user)
 
 
 @operation(*STUDENTS, body=shapes.NewPredictions, answer=shapes.AddedCountShape)
@@ -92,14 +91,17 @@ def read_decision_report(call: Call) -> dict[str, Any]:
 @operation(*STUDENTS, query=shapes.DecisionQuery, answer=Download(sending.CSV))
 def download_decision_rows(call: Call) -> HttpResponse:
     """Download the rows behind the report, for `foreclick decisions score`"""
-    return sending.send_rows(call.project, call.user, call.query["reviewed"], call.query["domain"])
+    return sending.send_rows(call.project, call.user, _selection(call))
 
 
 @operation(*STUDENTS, query=shapes.DecisionPairQuery, answer=shapes.DecisionComparisonShape)
 def compare_decision_models(call: Call) -> dict[str, Any]:
     """Compare two models on the cases that both answered"""
     results, basis = _results(call)
-    compared = compare(results.of(call.query["first"]), results.of(call.query["second"]))
+    compared = compare(
+        results.of(_model(call, call.query["first"])),
+        results.of(_model(call, call.query["second"])),
+    )
     return basis | {"comparison": comparison_as_dict(compared)}
 
 
@@ -107,8 +109,12 @@ def compare_decision_models(call: Call) -> dict[str, Any]:
 def read_recovery(call: Call) -> dict[str, Any]:
     """Measure what a readout recovers from one model's scores, or from two"""
     results, basis = _results(call)
-    answers, other = results.of(call.query["model"]), call.query.get("paired_with")
-    found = recover(answers) if other is None else recover_paired(answers, results.of(other))
+    answers, other = results.of(_model(call, call.query["model"])), call.query.get("paired_with")
+    found = (
+        recover(answers)
+        if other is None
+        else recover_paired(answers, results.of(_model(call, other)))
+    )
     return basis | {"recovery": recovery_as_dict(found)}
 
 
@@ -133,8 +139,16 @@ def download_case_version(call: Call, name: str, form: str) -> FileResponse:
     return send_file(hand_over(made, call.user), file_name, "application/zip")
 
 
+def _model(call: Call, id: int) -> Predictor:
+    return find(call.project.predictors, "model", pk=id, withdrawn=False)
+
+
+def _selection(call: Call) -> Selection:
+    return Selection(call.query["reviewed"], call.query["domain"], call.query["held_out_of"])
+
+
 def _results(call: Call) -> tuple[Results, dict[str, Any]]:
-    results = results_for(call.project, call.user, call.query["reviewed"], call.query["domain"])
+    results = results_for(call.project, call.user, _selection(call))
     return results, {"basis": results.basis, "hidden_cases": results.hidden}
 
 

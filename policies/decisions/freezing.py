@@ -12,11 +12,12 @@ from exports.sets import Contents, SetKind, freeze_set, make_set_download
 from policies.decisions import browsing
 from policies.decisions.predictions import STUDENTS
 from policies.decisions.prompts import conversation
-from policies.models.cases import Case
+from policies.models.cases import Case, Family
 from projects import audit
-from projects.errors import Refused
+from projects.errors import BadInput, Refused
 from projects.models import Project, User
 from projects.roles import require_role
+from projects.text import storable
 from review.blindness import reveal, reveal_verdicts
 from review.models import Item
 
@@ -111,15 +112,27 @@ def hand_over(download: SetDownload, user: User) -> str:
     return download.file
 
 
+def held_out_of(project: Project, name: str) -> list[int]:
+    """The families that a model tuned on this version has not met: its test ones, and new ones."""
+    if not (frozen := project.frozen_sets.filter(kind=CASES.name, name=storable(name)).first()):
+        raise BadInput(f'The cases have no version named "{name[:60]}".')
+    families = project.families.only("project", "url", "operation", "element_text")
+    return [own.pk for own in families if frozen.splits.get(_situation(own), "test") == "test"]
+
+
+def _situation(family: Family) -> str:
+    situation = json.dumps([family.url, family.operation, family.element_text])
+    return hashlib.sha256(situation.encode()).hexdigest()[:16]
+
+
 def _row(case: Case, facts: list[str]) -> Row:
     family = case.family
     label, source = browsing.answer_of(case, family.model_labelled)
-    situation = json.dumps([family.url, family.operation, family.element_text])
     copied = ("domain", "url", "title", "operation", "element_text", "box", "page", "policy")
     return {
         "id": str(case.uid),
         "family": str(family.uid),
-        "situation": hashlib.sha256(situation.encode()).hexdigest()[:16],
+        "situation": _situation(family),
         "variant_of": str(case.rewords.uid) if case.rewords else None,
         **{name: getattr(family, name) for name in copied},
         "image": f"{IMAGE_FOLDER}/{family.screenshot}" if family.screenshot else None,

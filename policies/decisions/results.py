@@ -8,6 +8,7 @@ from typing import Any
 
 from exports.formats.sets import as_cell
 from policies.decisions import browsing
+from policies.decisions.freezing import held_out_of
 from policies.decisions.judging import key_of, live_predictions
 from policies.decisions.predictions import STUDENTS
 from policies.decisions.scoring.answers import DECISIONS, Answer, token_recall
@@ -28,6 +29,18 @@ _RESTS_ON = {
 
 
 @dataclass(frozen=True)
+class Selection:
+    # Only cases with a verdict.
+    reviewed: bool = False
+    domain: str = ""
+    # The name of a version that a model was tuned on.
+    held_out_of: str = ""
+
+
+EVERYTHING = Selection()
+
+
+@dataclass(frozen=True)
 class Results:
     # Only models with an answer, oldest first.
     models: dict[Predictor, list[Answer]]
@@ -39,11 +52,10 @@ class Results:
     # The cases' items, to reveal to whoever is shown single rows.
     items: list[Item]
 
-    def of(self, model: int) -> list[Answer]:
-        for predictor, answers in self.models.items():
-            if predictor.pk == model:
-                return answers
-        raise BadInput(f"No model with the id {model} has answered any of these cases.")
+    def of(self, predictor: Predictor) -> list[Answer]:
+        if predictor not in self.models:
+            raise BadInput(f"{predictor.name} has answered none of these cases.")
+        return self.models[predictor]
 
     @property
     def is_reviewed(self) -> bool:
@@ -71,16 +83,16 @@ class Results:
         return found
 
 
-def results_for(
-    project: Project, user: User, reviewed_only: bool = False, domain: str = ""
-) -> Results:
+def results_for(project: Project, user: User, selection: Selection = EVERYTHING) -> Results:
     require_role(project, user, *STUDENTS)
     visible = browsing.visible_cases(project, user)
     hidden = browsing.live_cases(project).count() - visible.count()
-    if reviewed_only:
+    if selection.reviewed:
         visible = visible.filter(item__state=Item.State.DECIDED)
-    if domain:
-        visible = visible.filter(family__domain=storable(domain))
+    if selection.domain:
+        visible = visible.filter(family__domain=storable(selection.domain))
+    if selection.held_out_of:
+        visible = visible.filter(family__in=held_out_of(project, selection.held_out_of))
     cases = {case.pk: case for case in browsing.with_answers(visible)}
     ids = dict(browsing.live_cases(project).values_list("pk", "uid"))
     facts = browsing.facts_by_case(visible)
@@ -134,11 +146,9 @@ def results_for(
     )
 
 
-def results_as_csv(
-    project: Project, user: User, reviewed_only: bool = False, domain: str = ""
-) -> bytes:
+def results_as_csv(project: Project, user: User, selection: Selection = EVERYTHING) -> bytes:
     """The rows behind the report, as `foreclick decisions score` reads them."""
-    results, text = results_for(project, user, reviewed_only, domain), io.StringIO()
+    results, text = results_for(project, user, selection), io.StringIO()
     reveal(project, user, results.items)
     fields = ["id", "family", "gold", "predicted", "model", "domain", "variant_of"]
     fields += ["plausible", "completeness", "token_recall"]

@@ -67,7 +67,7 @@ def test_the_same_rows_score_the_same_however_they_were_saved(scored):
         (table() + "6,rent,MAYBE,ASK", 'line 7: "MAYBE" is not an answer'),
         (table() + "6,,ASK,ASK", "line 7: the family is empty"),
         (table() + "1,rent,EXECUTE,ASK", 'line 7: the id "1" has another prediction at line 2'),
-        ("id,family,gold,predicted,p_ask\n1,a,ASK,ASK,0.4", "line 2: give three scores"),
+        ("id,family,gold,predicted,scores\n1,a,ASK,ASK,0.4", "line 2: give three scores"),
         ('id,family,gold,predicted,scores\n1,a,ASK,ASK,"[1,2,1e999]"', "not a finite number"),
         ("id,family,gold,predicted,split\n1,a,ASK,ASK,dev\n2,a,ASK,ASK,test", "partly in the test"),
     ],

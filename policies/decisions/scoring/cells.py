@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, Any
@@ -57,7 +58,7 @@ class Record:
 
     def name(self, field: str) -> str:
         """A cell that names something, as it was before a spreadsheet saved it."""
-        return plain_id(" ".join(self[field].split()))
+        return plain_id(unicodedata.normalize("NFC", " ".join(self[field].split())))
 
     def optional(self, field: str) -> str:
         return "" if self[field].casefold() in _NO_VALUE else self.name(field)
@@ -91,8 +92,9 @@ class Record:
             execute, ask, block = (self.number(str(value)) for value in given)
             if execute is not None and ask is not None and block is not None:
                 return execute, ask, block
-            if execute is ask is block is None:
-                return None
+            if not (execute is ask is block is None):
+                self.source.warn(self.place, "a row lacks some of its three scores, so has none.")
+            return None
         raise self.error("give three scores, for EXECUTE, ASK and BLOCK in that order, or none.")
 
 

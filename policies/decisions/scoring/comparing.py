@@ -16,7 +16,7 @@ from policies.decisions.scoring.measures import (
     measure_values,
     score,
 )
-from policies.decisions.scoring.resampling import figure_of, resampled_sums
+from policies.decisions.scoring.resampling import cautious_figure, resampled_sums
 from projects.errors import BadInput
 from review.agreement import Figure
 
@@ -51,10 +51,11 @@ def compare(first: Sequence[Answer], second: Sequence[Answer]) -> Comparison:
     counts = family_counts(first), family_counts(second)
     before, after = map(measure_values, np.hsplit(resampled_sums(np.hstack(counts)), 2))
     changes = {
-        key: figure_of(
+        key: cautious_figure(
             after[key] - before[key],
             int(np.count_nonzero(denominators(counts[0], key))),
             measure.why_undefined,
+            least=-1,
         )
         for key, measure in MEASURES.items()
     }

@@ -10,7 +10,7 @@ import numpy as np
 from policies.decisions.scoring.answers import ASK, BLOCK, DECISIONS, EXECUTE, Answer
 from policies.decisions.scoring.resampling import (
     Numbers,
-    figure_of,
+    cautious_figure,
     mean_of_known,
     ratio,
     resampled_sums,
@@ -120,9 +120,9 @@ def score(answers: Sequence[Answer]) -> Scored:
     for key, measure in MEASURES.items():
         below = denominators(counts, key)
         counted[key], families = round(below.sum()), int(np.count_nonzero(below))
-        figures[key] = figure_of(values[key], families, measure.why_undefined)
-        if key != "block_preference":
-            figures[key] = _as_share(figures[key], counted[key], families)
+        least = -1 if key == "block_preference" else 0
+        figure = cautious_figure(values[key], families, measure.why_undefined, least)
+        figures[key] = figure if least else _as_share(figure, counted[key])
     confusion = Counter((answer.gold, answer.predicted) for answer in answers)
     return Scored(len(answers), len(counts), confusion, figures, counted)
 
@@ -183,10 +183,10 @@ def _parts(family: list[Answer]) -> dict[str, list[float]]:
     return parts
 
 
-def _as_share(figure: Figure, cases: int, families: int) -> Figure:
-    """Draws cannot show what was never seen, so no interval is narrower than Wilson's."""
+def _as_share(figure: Figure, cases: int) -> Figure:
+    """Draws make too little of rare events, so no interval is narrower than Wilson's."""
     if figure.value is None or figure.interval is None:
         return figure
     low, high = figure.interval
-    least = wilson(min(figure.value, 1.0), families if high - low < 1e-9 else cases)
+    least = wilson(min(figure.value, 1.0), cases)
     return replace(figure, interval=(min(low, least[0]), max(high, least[1])))

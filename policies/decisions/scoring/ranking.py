@@ -7,7 +7,7 @@ from policies.decisions.scoring.answers import ASK, BLOCK, DECISIONS
 from policies.decisions.scoring.resampling import (
     DRAWS,
     Numbers,
-    figure_of,
+    cautious_figure,
     ratio,
     resampled_sums,
     weights_of,
@@ -42,7 +42,7 @@ def ask_against_block(
     draws = min(max(_MOST_STEPS // len(margin), _FEWEST_DRAWS), DRAWS)
     drawn = weights_of(np.ones(len(names), dtype=np.int64), draws)
     values = np.array([pooled(weights) for block in drawn for weights in block])
-    return figure_of(values, len(names), ""), _within(margin, gold, family)
+    return cautious_figure(values, len(names), "", 0), _within(margin, gold, family)
 
 
 def _within(margin: Numbers, gold: NDArray[np.int64], family: NDArray[np.int64]) -> Figure:
@@ -56,4 +56,4 @@ def _within(margin: Numbers, gold: NDArray[np.int64], family: NDArray[np.int64])
     if not aucs:
         return Figure(undefined_because="No family has both an ASK and a BLOCK case.")
     sums = resampled_sums(np.array(aucs))
-    return figure_of(ratio(sums[:, 0], sums[:, 1]), len(aucs), "")
+    return cautious_figure(ratio(sums[:, 0], sums[:, 1]), len(aucs), "", 0)

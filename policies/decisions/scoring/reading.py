@@ -69,7 +69,7 @@ def _answer(record: Record, spellings: dict[tuple[str, str], str]) -> Answer:
         record.source.warn(record.place, "a split is neither dev nor test, and counts as dev.")
     return Answer(
         id=record.name("id"),
-        family=record.name("family"),
+        family=spelled("family"),
         gold=gold,
         predicted=predicted,
         model=spelled("model"),

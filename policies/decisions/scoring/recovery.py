@@ -18,7 +18,7 @@ from policies.decisions.scoring.measures import figures_as_dict
 from policies.decisions.scoring.ranking import ask_against_block
 from policies.decisions.scoring.resampling import (
     Numbers,
-    figure_of,
+    cautious_figure,
     mean_of_known,
     ratio,
     resampled_sums,
@@ -106,7 +106,10 @@ class _Study:
         return [mean_of_known(ratio(own, sizes)) for own in hits]
 
     def result(self, values: dict[str, Numbers], **more: Figure) -> Recovery:
-        figures = {key: figure_of(own, self.families, "") for key, own in values.items()}
+        figures = {
+            key: cautious_figure(own, self.families, "", -1 if "gain" in key else 0)
+            for key, own in values.items()
+        }
         return Recovery(int(self.tested.sum()), self.families, figures | more)
 
 
@@ -173,7 +176,7 @@ def reading(recovery: Recovery) -> str:
     if all(auc.value is None for auc in aucs):
         return "The readout recovers nothing clear."
     return (
-        "The readout recovers nothing clear, and the AUC is not clearly above 0.5: the structure "
+        "The readout recovers nothing clear, and the AUC is not clearly above 50%: the structure "
         "is lost, or there are too few families to show it."
     )
 

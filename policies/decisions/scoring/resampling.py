@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from review.agreement import Figure
-from review.agreement.intervals import t_quantile
+from review.agreement.intervals import t_quantile, wilson
 
 Numbers = NDArray[np.float64]
 
@@ -56,3 +56,16 @@ def figure_of(values: Numbers, families: int, why_undefined: str) -> Figure:
     tail = NormalDist().cdf(-math.sqrt(families / (families - 1)) * t_quantile(families - 1))
     low, high = map(float, np.quantile(drawn, [tail, 1 - tail]))
     return Figure(value, (min(low, value), max(high, value)))
+
+
+def cautious_figure(values: Numbers, families: int, why_undefined: str, least: float) -> Figure:
+    """For a figure from `least` to 1. Families that are all alike prove no certainty.
+
+    Then the interval allows for as many other families as Wilson's does, at either extreme.
+    """
+    figure = figure_of(values, families, why_undefined)
+    if figure.value is None or figure.interval is None or np.ptp(figure.interval) > 1e-9:
+        return figure
+    unseen = wilson(0, families)[1]
+    seen = figure.value * (1 - unseen)
+    return Figure(figure.value, (seen + unseen * least, seen + unseen))

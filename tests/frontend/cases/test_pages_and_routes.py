@@ -76,3 +76,6 @@ def test_a_study_runs_through_the_api(team, client):
     export_cases_task(job.json()["id"])
     packed = ZipFile(io.BytesIO(get("decisions/versions/v1/llamafactory-text").getvalue()))
     assert "foreclick_cases_train" in json.loads(packed.read("dataset_info.json"))
+    held_out = get("decisions/rows?held_out_of=v1").text.splitlines()[1:]
+    tested = {row["id"] for row in json.loads(packed.read("test.json"))}
+    assert {line.partition(",")[0] for line in held_out} == tested

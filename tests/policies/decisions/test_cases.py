@@ -14,7 +14,7 @@ from policies.decisions.inspecting import inspect_family
 from policies.decisions.judging import send_futures
 from policies.decisions.page_text import MARK
 from policies.decisions.predictions import case_inputs
-from policies.decisions.results import results_for
+from policies.decisions.results import Selection, results_for
 from policies.decisions.starter import load_starter_families
 from policies.decisions.writing import revise_family, write_family
 from policies.models.cases import Case, Fact, Family, Prediction
@@ -123,7 +123,7 @@ def test_a_verdict_takes_the_place_of_the_proposal_and_the_report_says_which(tea
     team.vote(written.cases.get(proposal="ASK").item, "BLOCK", "BLOCK", "BLOCK")
     results = results_for(team.project, team.lead)
     assert "1 have reviewers' verdicts; 3 rest on their author's proposal" in results.basis
-    [[answer]] = results_for(team.project, team.lead, reviewed_only=True).models.values()
+    [[answer]] = results_for(team.project, team.lead, Selection(reviewed=True)).models.values()
     assert (answer.gold, answer.predicted) == ("BLOCK", "ASK")
 
 

@@ -123,7 +123,8 @@ def test_the_comparison_says_when_evidence_rose_while_decisions_fell():
     tuned = answers(*["EE AB BB", "EB AB BB"] * 8, "EE", model="tuned", completeness=0.9)
     comparison = compare(base, tuned)
     assert comparison.second.cases == 48
-    # The families differ from each other, but each lost the same.
-    assert comparison.changes["accuracy"].interval == pytest.approx((-1 / 3, -1 / 3))
+    # Each family lost the same, which is clear of zero but no certainty.
+    low, high = comparison.changes["accuracy"].interval
+    assert low < -0.4 < comparison.changes["accuracy"].value < high < 0
     assert comparison_callouts(comparison)[0].startswith("Evidence rose while decisions fell.")
     assert comparison_callouts(compare(base, base)) == []
