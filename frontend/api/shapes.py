@@ -106,6 +106,10 @@ def send_file(stored: str, file_name: str, media_type: str) -> FileResponse:
 
 def checked(shape: type[Shape], given: Any, partial: bool = False) -> dict[str, Any]:
     reader = shape(data=given, partial=partial)
+    if isinstance(given, QueryDict):
+        for part in reader.fields.values():
+            # A form's missing tick means false. Here it means that nothing was said.
+            part.default_empty_html = serializers.empty
     reader.is_valid(raise_exception=True)
     values = dict(reader.validated_data)
     for field, value in values.items():

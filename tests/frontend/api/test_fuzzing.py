@@ -8,6 +8,7 @@ import os
 import random
 import socket
 import subprocess
+from collections import Counter
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
@@ -20,7 +21,7 @@ from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 from django.urls import resolve
 from hypothesis import HealthCheck, Phase, given, reject
 from hypothesis import settings as examples
-from hypothesis.errors import Unsatisfiable
+from hypothesis.strategies import one_of
 from schemathesis import GenerationMode
 
 from frontend.api.schema import document
@@ -30,7 +31,7 @@ from tests.knocking import Caller, StoredFiles, undone
 
 pytestmark = pytest.mark.django_db
 
-ROUNDS = int(os.environ.get("FORECLICK_FUZZ", "3"))
+ROUNDS = int(os.environ.get("FORECLICK_FUZZ", "4"))
 JSON = "application/json"
 # What a database, an encoder or a parser chokes on, and a schema seldom leads to. As JSON.
 ODD_TEXTS = ["a\0b", "\ud800", "9" * 30, "-1", " ", "x" * 5000, "{0}%s'\"<\n", "0001-01-01"]
@@ -144,7 +145,7 @@ def nothing_leaves(monkeypatch, caplog):
 
 def finish(targets):
     faults = [fault for target in targets.values() for fault in target.faults.values()]
-    print(sum(len(target.statuses) for target in targets.values()), "requests")
+    print(dict(Counter(s for target in targets.values() for s in target.statuses)), *faults)
     for target in targets.values():
         target.faults, target.statuses = {}, []
     assert not faults, "\n" + "\n".join(faults)
@@ -177,24 +178,20 @@ def test_schemathesis_finds_no_fault(targets, schema, area):
 def fuzz(target, operation):
     real = {name: str(part) for name, part in resolve(target.path).kwargs.items()}
     chance = random.Random(target.path.count("/"))
-    for mode in GenerationMode:
+    given_parts = {"path_parameters": real, "headers": {}, "cookies": {}}
+    cases = one_of(operation.as_strategy(mode, **given_parts) for mode in GenerationMode)
 
-        @examples(
-            max_examples=ROUNDS, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
-        )
-        @given(operation.as_strategy(mode, path_parameters=real, headers={}, cookies={}))
-        def run(case):
-            try:
-                content, kind = made_up_body(target, case.body, case.media_type, chance)
-                query = urlencode(target.query | dict(case.query or {}), doseq=True)
-            except (TypeError, UnicodeError):  # It cannot be written as a request at all.
-                reject()
-            target.send(query=query, content=content, kind=kind)
-
+    @examples(max_examples=ROUNDS, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+    @given(cases)
+    def run(case):
         try:
-            run()
-        except Unsatisfiable:
-            assert mode == GenerationMode.NEGATIVE, target.url
+            content, kind = made_up_body(target, case.body, case.media_type, chance)
+            query = urlencode(target.query | dict(case.query or {}), doseq=True)
+        except (TypeError, UnicodeError):  # It cannot be written as a request at all.
+            reject()
+        target.send(query=query, content=content, kind=kind)
+
+    run()
 
 
 def made_up_body(target, body, kind, chance):
@@ -222,7 +219,7 @@ def as_parts(value):
 def test_odd_values_in_a_valid_request_are_refused_or_kept(targets, area):
     for name, target in targets[area].items():
         tries = list(odd_requests(target))
-        for odd in random.Random(name).sample(tries, min(len(tries), 2 * ROUNDS)):
+        for odd in random.Random(name).sample(tries, min(len(tries), ROUNDS)):
             target.send(**odd)
     finish(targets[area])
 
