@@ -18,7 +18,7 @@ def erase_cases(actions: Collection[int]) -> None:
     for family in families.filter(withdrawn=False):
         take_back(family)
     for model in (Case, Judgement):
-        items = model.objects.filter(family__in=families).values("item")
+        items = model.objects.filter(family__in=families).values_list("item", flat=True)
         erase_matters(Matter.objects.filter(item__in=items))
     Prediction.objects.filter(case__family__in=families).update(future="", said="")
     Fact.objects.filter(case__family__in=families).update(text="")

@@ -88,7 +88,7 @@ def _add_predictions(
         own.guesses.append(Guess(model, row.decision, row.said, row.scores))
         if row.future:
             futures[model, row.future, row.author_id == user.pk] |= dict.fromkeys(own.facts)
-    revealed = []
+    revealed: list[Item] = []
     for (model, future, is_theirs), facts in futures.items():
         asked = [items.get(key_of(future, text)) for text in ("", *facts)]
         # One that was not sent yet may still come to them.

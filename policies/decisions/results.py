@@ -129,7 +129,7 @@ def results_for(project: Project, user: User, selection: Selection = EVERYTHING)
                 predicted=decision,
                 model=predictors[predictor].name,
                 domain=family.domain,
-                variant_of=str(ids.get(case.rewords_id, "")),
+                variant_of=str(ids.get(case.rewords_id or 0, "")),
                 scores=tuple(scores) if scores else None,
                 **judged,
             )

@@ -138,7 +138,7 @@ def _marked(cases: dict[str, Answer], marks: dict[str, str], source: Source) -> 
     alike = defaultdict(list)
     for id, case in cases.items():
         alike[case.family, case.gold].append(id)
-    named = {}
+    named: dict[str, str] = {}
     for ids in alike.values():
         firsts = [id for id in ids if id not in given]
         if not firsts:

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from policies.decisions.scoring.answers import DECISIONS, Answer
 from policies.decisions.scoring.comparing import paired
@@ -99,9 +98,11 @@ class _Study:
     def balanced(self, *rights: Numbers) -> list[Numbers]:
         """Each one's balanced accuracy: as observed, then in the same draws of test families."""
         family = np.unique(self.family[self.tested], return_inverse=True)[1]
+        cells = family * len(DECISIONS) + self.gold[self.tested]
         counts = np.zeros((self.families, len(rights) + 1, len(DECISIONS)))
         for column, right in enumerate([np.ones(len(self.gold)), *rights]):
-            np.add.at(counts, (family, column, self.gold[self.tested]), right[self.tested])
+            sums = np.bincount(cells, right[self.tested], self.families * len(DECISIONS))
+            counts[:, column] = sums.reshape(self.families, -1)
         sizes, *hits = np.hsplit(resampled_sums(counts.reshape(self.families, -1)), len(rights) + 1)
         return [mean_of_known(ratio(own, sizes)) for own in hits]
 
@@ -187,10 +188,10 @@ def _above(figure: Figure, level: float) -> bool:
 
 def _features(answers: Sequence[Answer]) -> Numbers:
     """Probabilities become logarithms, in which a bias towards one answer is a shift."""
-    scores: NDArray[np.float64] = np.array([answer.scores for answer in answers], dtype=float)
+    scores: Numbers = np.array([answer.scores for answer in answers], dtype=float)
     totals = scores.sum(axis=1)
     if scores.min() >= 0 and any(np.allclose(totals, whole, rtol=0.03) for whole in (1, 100)):
-        return np.log(np.maximum(scores / totals[:, None], _LEAST))
+        scores = np.log(np.maximum(scores / totals[:, None], _LEAST))
     return scores
 
 
