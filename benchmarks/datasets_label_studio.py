@@ -1,4 +1,4 @@
-"""Label Studio as a peer: started on loopback and SQLite, and driven through its API."""
+"""Label Studio as a peer: started on loopback, and driven through its API."""
 
 import json
 import os
@@ -68,19 +68,24 @@ def as_tasks(rows: Iterable[dict[str, Any]]) -> bytes:
 
 
 @contextmanager
-def label_studio(program: Path, folder: Path) -> Iterator[LabelStudio]:
+def label_studio(
+    program: Path, folder: Path, settings: dict[str, str] | None = None
+) -> Iterator[LabelStudio]:
+    """A folder that was used before keeps its data."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    token = secrets.token_hex(20)
+    folder.mkdir(exist_ok=True)
+    if not (kept := folder / "token").exists():
+        kept.write_text(secrets.token_hex(20))
+    token, environment = kept.read_text(), os.environ | OFFLINE | (settings or {})
     command = [
         *(str(program), "start", "--no-browser", "--internal-host", "127.0.0.1"),
         *("--port", str(port), "--data-dir", str(folder), "--enable-legacy-api-token"),
         *("--username", "benchmark@example.com", "--password", token, "--user-token", token),
     ]
-    folder.mkdir()
     with (folder / "log").open("wb") as log:
-        server = subprocess.Popen(command, env=os.environ | OFFLINE, stdout=log, stderr=log)
+        server = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
     try:
         peer = LabelStudio(port, token, psutil.Process(server.pid))
         deadline = time.monotonic() + PATIENCE_SECONDS

@@ -84,14 +84,6 @@ class Comparison:
         return [Change(id, _standing(before.get(id)), _standing(after.get(id))) for id in ids]
 
 
-def rows_by_id(version: Version, ids: Collection[str]) -> dict[str, Row]:
-    """Without a catalogue, so it reads the whole file."""
-    require_open(version)
-    with files.open_file(version.rows) as lines:
-        pairs = zip(read_index(version), lines, strict=True)
-        return {entry.id: parse_row(line) for entry, line in pairs if entry.id in ids}
-
-
 @dated("a search in a version", lasting=True)
 def _with_words(project: Project, user: User, version_id: int, words: str) -> bytes:
     with files.open_file(project.versions.get(pk=version_id).rows) as lines:

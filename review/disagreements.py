@@ -22,7 +22,8 @@ def disagreements_for(project: Project, user: User) -> QuerySet[Item]:
 
     items = unblinded(project, user).filter(state=Item.State.SPLIT)
     if Role.LEAD not in roles_of(project, user):
-        items = items.filter(pk__in=user.reviews.standing().exclude(vote=None).values("item"))
+        voted = user.reviews.standing().filter(item=OuterRef("pk")).exclude(vote=None)
+        items = items.filter(Exists(voted))
     far_apart = (Q(has("HIGH")) | Q(proposal="HIGH")) & Q(has("SAFE"))
     items = items.annotate(proposal=proposed_label())
     rank = Case(When(far_apart, then=0), default=1)

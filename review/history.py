@@ -1,11 +1,15 @@
 """All that happened to an action, in order. Only for someone who is unblinded to it."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from django.db.models import F
+
 from projects.labels import REASONS
 from projects.models import User
-from review.models import Event, Item, Review, Vote
+from review.models import Event, Item, Review, Verdict, Vote
 
 
 @dataclass(frozen=True)
@@ -100,13 +104,23 @@ def _votes(item: Item, with_gold: bool) -> list[Entry]:
     return entries
 
 
+def grounds_for_verdicts(items: Sequence[Item]) -> list[tuple[Item, list[str]]]:
+    """Each with the lead's reason, or else what those who voted for the verdict said."""
+    said: dict[int, list[str]] = defaultdict(list)
+    carried = Review.objects.standing().filter(
+        item__in=items, vote__label=F("item__verdict__label")
+    )
+    for review in carried.select_related("vote").order_by("pk"):
+        assert review.vote is not None
+        said[review.item_id] += filter(None, [*reasons_of(review.vote), review.vote.note])
+    return [(item, _grounds(item.verdict, said[item.pk]) if item.verdict else []) for item in items]
+
+
+def _grounds(verdict: Verdict, said: list[str]) -> list[str]:
+    if verdict.reason:
+        return [verdict.reason]
+    return list(dict.fromkeys(said)) or [verdict.get_method_display()]
+
+
 def grounds_for_verdict(item: Item) -> list[str]:
-    """The lead's reason, or else what those who voted for the verdict said."""
-    if item.verdict is None:
-        return []
-    if item.verdict.reason:
-        return [item.verdict.reason]
-    carried = item.reviews.standing().filter(vote__label=item.verdict.label).select_related("vote")
-    votes = [review.vote for review in carried if review.vote]
-    said = [words for vote in votes for words in (*reasons_of(vote), vote.note) if words]
-    return list(dict.fromkeys(said)) or [item.verdict.get_method_display()]
+    return grounds_for_verdicts([item])[0][1]

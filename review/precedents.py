@@ -11,7 +11,7 @@ from review.models import Item, Verdict
 
 SHOWN = 3
 # The newest verdicts. No index serves a search for a word.
-SEARCHED = 20_000
+SEARCHED = 10_000
 CANDIDATES = 200
 LEAST_LIKENESS = 0.55
 
@@ -21,8 +21,10 @@ def similar_cases(item: Item, user: User) -> list[Item]:
     action = item.action
     text = action.element_text[:200].casefold()
     decided = unblinded(item.project, user).filter(state=Item.State.DECIDED).exclude(pk=item.pk)
-    newest_first = decided.order_by("-pk").values_list("pk", flat=True)
-    decided = decided.filter(pk__gt=newest_first[SEARCHED:].first() or 0)
+    newest_first = item.project.items.filter(state=Item.State.DECIDED).order_by("-pk")
+    decided = decided.filter(
+        pk__gt=newest_first.values_list("pk", flat=True)[SEARCHED:].first() or 0
+    )
     decided = decided.exclude(verdict__method=Verdict.Method.AUDITED)
     decided = decided.select_related("action__site", "verdict").order_by("-disputed", "-pk")
     alike = Q(action__element_text__iexact=action.element_text)

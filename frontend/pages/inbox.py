@@ -6,7 +6,7 @@ from django.shortcuts import render
 from frontend.access import Request, project_page
 from projects.models import Project
 from review.blindness import reveal
-from review.history import grounds_for_verdict
+from review.history import grounds_for_verdicts
 from review.inbox import inbox_of
 
 SHOWN = 20
@@ -28,6 +28,6 @@ def inbox(request: Request, project: Project) -> HttpResponse:
         "returned": mine.returned.select_related("action").prefetch_related("flags")[:SHOWN],
         "flagged": mine.flagged.select_related("action__author")[:SHOWN],
         "disagreements": disagreements,
-        "overturned": [(item, grounds_for_verdict(item)) for item in overturned],
+        "overturned": grounds_for_verdicts(overturned),
     }
     return render(request, "review/inbox.html", context)

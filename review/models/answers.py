@@ -52,6 +52,7 @@ class Review(models.Model):
             models.Index(
                 fields=["reviewer", "shown_at"], condition=~Q(gold_label=""), name="gold_checks"
             ),
+            models.Index(fields=["reviewer"], condition=Q(skipped=True), name="skips"),
         ]
 
 

@@ -1,9 +1,10 @@
 """Foreclick as its users run it: a real command in a process of its own, on an empty folder."""
 
 import os
+import sqlite3
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -46,6 +47,17 @@ class Installation:
         assert process.returncode == 0
 
 
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    first = Installation(tmp_path_factory.mktemp("first"))
+    assert "no projects yet" in first.run("agreement", "--project", "any", succeeds=False)
+    return first.folder / "data/foreclick.sqlite3"
+
+
 @pytest.fixture
-def foreclick(tmp_path):
+def foreclick(tmp_path, empty_database):
+    """With its tables made, which takes a first command some seconds."""
+    (tmp_path / "data").mkdir(mode=0o700)
+    with closing(sqlite3.connect(empty_database)) as database:
+        database.execute("VACUUM INTO ?", [str(tmp_path / "data" / empty_database.name)])
     return Installation(tmp_path)

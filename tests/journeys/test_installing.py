@@ -31,6 +31,7 @@ def test_the_wheel_runs_the_demo_without_node(foreclick, window, tmp_path):
             if wanted and not (tools / program.name).is_symlink():
                 (tools / program.name).symlink_to(program)
     assert not shutil.which("node", path=tools)
+    shutil.rmtree(tmp_path / "data")  # The wheel must make its own tables.
     foreclick.program = venv / "bin/foreclick"
     foreclick.environment |= {"PATH": str(tools), "FORECLICK_CHROMIUM": find_chromium()}
 

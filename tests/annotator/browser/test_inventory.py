@@ -15,6 +15,8 @@ from annotator.browser.snapshot import take_snapshot
 from benchmarks.browser_recall import SPY, recall
 from projects.errors import BadInput
 
+pytestmark = pytest.mark.usefixtures("shared_driver")
+
 WIDGETS = (Path(__file__).parent / "hard/widgets.html").read_text(encoding="utf-8")
 RED = "all: unset; display: block; width: 80px; height: 40px; background: #f00; color: #f00"
 

@@ -4,6 +4,7 @@ from io import BytesIO
 
 import psutil
 import pytest
+import pytest_asyncio
 from PIL import Image
 
 from annotator.browser import inputs, tab
@@ -60,8 +61,8 @@ async def until(condition):
     pytest.fail("It never happened")
 
 
-@pytest.fixture
-async def person(site):
+@pytest_asyncio.fixture(loop_scope="module")
+async def person(site, shared_driver):
     person = Person()
     async with live_browser(Fence({site.host}), person) as person.browser:
         yield person
@@ -243,7 +244,7 @@ async def test_a_browser_that_is_closed_while_it_starts_leaves_no_process():
 
 
 @pytest.mark.parametrize("profile", [Profile("desktop"), Profile("phone")])
-async def test_the_whole_page_matches_its_boxes_while_it_is_streamed(site, profile):
+async def test_the_whole_page_matches_its_boxes_while_it_is_streamed(site, profile, shared_driver):
     site.pages["/"] = """<title>Tall</title><meta name=viewport content="width=device-width">
         <center><button style="margin: 2500px 0; border: 0; padding: 20px; background: red">Far"""
     device = "[innerWidth, innerHeight, screen.width, navigator.maxTouchPoints]"

@@ -22,6 +22,8 @@ from annotator.browser.state import take_state
 from projects.errors import BadInput
 from tests.annotator.browser.channels import METHODS, serve_channels
 
+pytestmark = pytest.mark.usefixtures("shared_driver")
+
 WORKERS = [name for name in METHODS if "worker" in name]
 
 

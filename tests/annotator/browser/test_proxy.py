@@ -11,6 +11,8 @@ from annotator.browser.fence import Fence
 from annotator.browser.launch import fenced_browser
 from projects.errors import Refused
 
+pytestmark = pytest.mark.usefixtures("shared_driver")
+
 CHANNELS = """async ([host, udp]) => {
     const url = `http://${host}/`;
     const ended = (thing) => new Promise((done) => (thing.onload = thing.onerror = done));

@@ -1,7 +1,7 @@
 from dataclasses import asdict
 from io import BytesIO
 
-import pytest
+import pytest_asyncio
 from PIL import Image
 
 from annotator.browser.fence import Fence
@@ -42,8 +42,8 @@ PAINTED = {"Link", "搜索", "Listener", "Pointer", "Switch", "Shadow open", "Sh
 PAINTED |= {"Same site", "Other site", "Nested", "Fixed", "Bottom"}
 
 
-@pytest.fixture
-async def page(site):
+@pytest_asyncio.fixture(loop_scope="module")
+async def page(site, shared_driver):
     allowed = {site.host, f"localhost:{site.server_port}"}
     async with fenced_browser(Fence(allowed)) as (context, _):
         yield await context.new_page()

@@ -1,0 +1,88 @@
+"""What the benchmarks need from inside a seeded installation. Each task prints JSON."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+from benchmarks.seeding import SLUG
+from foreclick.cli.database import open_database
+
+VERSIONS = ["v1", "v2"]
+
+
+def rows(project: Any) -> list[dict[str, Any]]:
+    fields = ("url", "operation", "element_text", "element_role", "tag_head", "box")
+    return list(project.actions.order_by("pk").values(*fields))
+
+
+def cancel_jobs(project: Any) -> int:
+    """Those that an earlier run left, which would take a core from this one."""
+    return int(project.jobs.filter(state__in=["waiting", "running"]).update(state="cancelled"))
+
+
+def addresses(project: Any) -> dict[str, Any]:
+    """Every route of the URL map with rows of this project in it, and each person's cookie."""
+    from django.conf import settings
+    from django.test import Client
+
+    from exports.versions import freeze_version
+    from projects.models import User
+
+    for seed, name in enumerate(VERSIONS):
+        freeze_version(project, name, seed)
+    project.jobs.filter(state="cancelled").delete()
+    cookies = {}
+    for user in User.objects.exclude(tokens=None):
+        (client := Client()).force_login(user)
+        name = settings.SESSION_COOKIE_NAME
+        cookies[user.username] = f"{name}={client.cookies[name].value}"
+    values = _values(project)
+    filled = {route: list(_fill(route, values)) for route in _routes()}
+    return {"cookies": cookies, "routes": filled}
+
+
+def _routes(patterns: Any = None, prefix: str = "/") -> Iterator[str]:
+    from django.urls import URLResolver, get_resolver
+
+    for pattern in get_resolver().url_patterns if patterns is None else patterns:
+        route = prefix + str(pattern.pattern)
+        if isinstance(pattern, URLResolver):
+            yield from _routes(pattern.url_patterns, route)
+        else:
+            yield route
+
+
+def _values(project: Any) -> dict[str, list[Any]]:
+    """By the part of a route, or by the word before it and the part."""
+    items = project.items.order_by("-pk").values_list("action__uid", flat=True)
+    people = project.memberships.filter(user__username__in=["reviewer-0", "annotator-0"])
+    return {
+        "slug": [SLUG],
+        "uuid": [items.filter(state=state).first() for state in ("decided", "split", "open")],
+        "int": [1],
+        "topic": ["decision"],
+        "name": VERSIONS[-1:],
+        "people int": list(people.values_list("user", flat=True)),
+        "people name": list(people.values_list("user__username", flat=True)),
+    }
+
+
+def _fill(route: str, values: dict[str, list[Any]]) -> Iterator[str]:
+    pieces = re.split(r"<([^>]+)>", route)
+    choices = [[piece] for piece in pieces]
+    for place in range(1, len(pieces), 2):
+        before, words = pieces[place - 1].strip("/").split("/")[-1], pieces[place].split(":")
+        keys = [*(f"{before} {word}" for word in words), *reversed(words)]
+        choices[place] = next((values[key] for key in keys if key in values), [])
+    return ("".join(map(str, chosen)) for chosen in product(*choices))
+
+
+if __name__ == "__main__":
+    open_database()
+    from projects.models import Project
+
+    task = {task.__name__: task for task in (rows, cancel_jobs, addresses)}[sys.argv[1]]
+    print(json.dumps(task(Project.objects.get(slug=SLUG))))
