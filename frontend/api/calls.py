@@ -9,7 +9,7 @@ from rest_framework.request import Request
 
 from frontend.api.shapes import Shape, checked, checked_query
 from projects.models import Project, User
-from projects.roles import projects_of, require_role
+from projects.roles import project_for, require_role
 
 Row = TypeVar("Row", bound=Model)
 
@@ -33,7 +33,7 @@ class Call:
         return checked(self._body, self.request.data, partial=self.request.method == "PATCH")
 
     def enter(self, slug: str, roles: tuple[str, ...]) -> None:
-        project = projects_of(self.user).filter(slug__iexact=slug).first()
+        project = project_for(self.user, slug)
         if project is None:
             raise NotFound(f'You are not in a project called "{slug}".')
         if roles:
