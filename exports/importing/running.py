@@ -19,6 +19,7 @@ from exports.importing.votes import Handle, find_actions, save_votes, vote_batch
 from exports.reading.pictures import Pictures
 from exports.reading.sites import checked_domain
 from exports.reading.source import Source
+from projects import audit
 from projects.lookup import project_named
 from projects.models import Project, User
 
@@ -90,6 +91,8 @@ def _in_turns(saver: Saver, steps: Iterator[int], total: int, progress: Progress
             if done == total:
                 names = [record.file_name for record in saver.records.values()]
                 saver.project.imports.filter(file_name__in=names).update(finished=True)
+                said = saver.result.message.partition(".")[0]
+                audit.record(audit.Kind.IMPORT, saver.author, saver.project, said.lower())
                 return
         time.sleep(PAUSE_SECONDS)
 
