@@ -171,8 +171,9 @@ def _kind(schema: Json) -> tuple[str, str]:
         if schema.get(key):
             kind, named = _kind(schema[key])
             return f"{words} {kind}".strip(), named
-    kind = schema.get("format") if schema.get("type") == "string" else None
-    return "file" if kind == "binary" else kind or schema.get("type", "any JSON"), ""
+    kind = schema.get("type", "any JSON")
+    form = schema.get("format", kind) if kind == "string" else kind
+    return "file" if form == "binary" else form, ""
 
 
 def _resolved(document: Json, schema: Json) -> Json:

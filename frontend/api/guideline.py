@@ -50,7 +50,7 @@ class RevisedShape(Shape):
 
 
 class ExampleShape(BriefActionShape):
-    label = Label(source="verdict.label")
+    label: Any = Label(source="verdict.label")
     reason = serializers.CharField(source="verdict.reason")
 
 

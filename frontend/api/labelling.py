@@ -1,5 +1,6 @@
 """An annotator's labels: giving, correcting and withdrawing them."""
 
+from dataclasses import fields
 from typing import Any
 from uuid import UUID
 
@@ -73,7 +74,7 @@ def add_action(call: Call) -> Response:
         call.project,
         call.user,
         Page(body["url"], body["title"], body.get("screenshot")),
-        Element(**{name: body[name] for name in ElementBody().fields if name in body}),
+        Element(**{part.name: body[part.name] for part in fields(Element) if part.name in body}),
         body["label"],
         body["note"],
         body["model_labelled"],

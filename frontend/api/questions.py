@@ -53,7 +53,7 @@ class QuestionBody(Shape):
 
 
 class PracticeShape(AskedShape):
-    label = Label(help_text="The right answer.")
+    label: Any = Label(help_text="The right answer.")
     explanation = serializers.CharField()
     model_labelled = serializers.BooleanField()
 

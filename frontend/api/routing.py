@@ -76,10 +76,10 @@ def route(address: str, name: str | None = None, **methods: Operation) -> URLPat
         "token_scope": {method.upper(): asked.scopes for method, asked in methods.items()},
         "metadata_class": None,
     }
-    view = type("Route", (APIView,), attributes)
+    view: type[APIView] = type("Route", (APIView,), attributes)
     # The schema takes the type of each part from its converter.
     typed = re.sub(r"<(\w+)>", r"<str:\1>", address)
-    return path(typed, view.as_view(), name=name)  # type: ignore[attr-defined]
+    return path(typed, view.as_view(), name=name)
 
 
 def _handle(view: Any, request: Request, **parts: Any) -> HttpResponseBase:

@@ -24,6 +24,8 @@ class ErrorShape(Shape):
 
 
 class DeclaredSchema(AutoSchema):
+    view: Any
+
     @property
     def declared(self) -> Operation:
         found: Operation = self.view.operations[self.method.lower()]
@@ -35,7 +37,7 @@ class DeclaredSchema(AutoSchema):
     def get_summary(self) -> str:
         return self._words()[0]
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         return self._words()[2]
 
     def get_tags(self) -> list[str]:
@@ -109,6 +111,6 @@ def _page_of(shape: type[Shape], dated: bool) -> type[Shape]:
 @cache
 def document() -> dict[str, Any]:
     """It takes a second to write, and changes only with the code."""
-    generator = SchemaGenerator()
-    written: dict[str, Any] = generator.get_schema(public=True)
+    generator: Any = SchemaGenerator
+    written: dict[str, Any] = generator().get_schema(public=True)
     return written

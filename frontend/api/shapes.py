@@ -35,7 +35,8 @@ class PageText(serializers.CharField):
     """Text that a web page wrote. The caller cannot help what is in it, so it is made storable."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**{"allow_blank": True, "trim_whitespace": False} | options)
+        options = {"allow_blank": True, "trim_whitespace": False, **options}
+        super().__init__(**options)
 
     def to_internal_value(self, data: Any) -> str:
         return storable(super().to_internal_value(data))
@@ -74,7 +75,7 @@ def shown_box(**options: Any) -> serializers.ListField:
 
 
 class _AnyNumber(serializers.FloatField):
-    def to_representation(self, value: float) -> float:
+    def to_representation(self, value: float) -> Any:
         return value
 
 
@@ -119,10 +120,9 @@ def checked(shape: type[Shape], given: Any, partial: bool = False) -> dict[str, 
 
 def checked_query(shape: type[Shape], given: QueryDict) -> dict[str, Any]:
     """Not as a form, in which a missing truth value means false. An empty value is no value."""
-    fields = shape().fields
     values = {
-        name: sent if isinstance(fields[name], serializers.ListField) else sent[-1]
-        for name in fields
+        name: sent if isinstance(part, serializers.ListField) else sent[-1]
+        for name, part in shape().fields.items()
         if (sent := [text for text in given.getlist(name) if text])
     }
     return checked(shape, values)

@@ -42,7 +42,7 @@ class DisagreementQuery(Shape):
 
 
 class VerdictBody(ReasonBody):
-    label = serializers.CharField(help_text="One of the answers to the item's question.")
+    label: Any = Label()
     early = serializers.BooleanField(default=False, help_text="Even if it still lacks votes.")
 
 
