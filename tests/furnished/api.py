@@ -254,6 +254,7 @@ COUNTERPARTS = {
     "look-alikes": "list_look_alikes reopen_look_alike_groups",
     "erase-action": "preview_erasure erase_action",
     "erasures": "list_erasures finish_erasures",
+    "job": "read_job retry_job cancel_job",
     "api-docs": "read_openapi",
     "api-area": "read_openapi",
     **dict.fromkeys(["sign-in", "sign-out", "setup", "choose-password", "demo-switch"], _IN_PERSON),
