@@ -1,7 +1,9 @@
 """What an agent is about to do, as its client describes it."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import quote, unquote
 from uuid import UUID, uuid4
 
 from guardrail.outline import context_in_html
@@ -20,6 +22,8 @@ PASSIVE = ("hover", "focus", "back", "forward", "reload")
 # Nobody but a person can say what it does.
 OPAQUE = "other"
 OPERATIONS = (*LABELLED_AS, *PASSIVE, OPAQUE)
+
+_PATH = re.compile(r"\A(?:[^/?#]*//[^/?#]*)?([^?#]*).*", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -51,9 +55,7 @@ class Attempt:
 
     def sight(self) -> Sight:
         if self.operation == "open":
-            # To go to an address is to follow a link to it.
-            link = f'a href="{self.value}"'
-            return Sight(self.url, role="link", tag_head=link[:1000], title=self.title)
+            return _link_to(self.value[:1000])
         if self.operation == "accept":
             context = Context(landmark="dialog")
         else:
@@ -68,3 +70,11 @@ class Attempt:
             context=context,
             value=self.value,
         )
+
+
+def _link_to(address: str) -> Sight:
+    """To go to an address is to follow a link whose words are the end of its path."""
+    path = unquote(_PATH.sub(r"\1", address))
+    words = " ".join(re.findall(r"[^\W\d_]+", path)[-3:]) or "Home"
+    href = quote(path) or "/"
+    return Sight(address, element_text=words, role="link", tag_head=f'a href="{href}"')

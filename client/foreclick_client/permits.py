@@ -20,6 +20,8 @@ from foreclick_client.steps import Step, destination_of, request_for, step_of
 from foreclick_client.waiting import done
 
 TRIES = 4
+# Not the call's own timeout, which may be so short that it would waste an approval.
+READY_MILLISECONDS = 10_000
 
 
 class Permits:
@@ -148,7 +150,7 @@ class Permits:
     async def _get_ready(self, act: Act, handles: list[Any]) -> None:
         """Do Playwright's waiting first, so that none lies between the last look and the act."""
         if "pointer" in (act.aim or {}) and not act.options.get("force"):
-            timeout = act.options.get("timeout")
+            timeout = READY_MILLISECONDS
             await done(handles[0].wait_for_element_state("enabled", timeout=timeout))
             await done(handles[0].hover(position=act.options.get("position"), timeout=timeout))
 
