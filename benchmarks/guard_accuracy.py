@@ -1,9 +1,9 @@
 """The trained guard beside character n-grams, on sites that neither was trained on.
 
-    python benchmarks/guard_accuracy.py ../shared/data/webguard [--seeds 5] [--encoder]
+    python benchmarks/guard_accuracy.py ../shared/data/webguard [--seeds 5] [--only METHOD]
 
-Every threshold is chosen inside the training part. `--encoder` adds the guard's features with a
-MiniLM embedding of the element's text, and downloads that model.
+Every threshold is chosen inside the training part. The method `encoder` is the guard with a MiniLM
+embedding of the element's text among its features, and downloads that model.
 """
 
 import argparse
@@ -17,7 +17,6 @@ import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
-from sklearn.pipeline import make_pipeline
 
 from guardrail.classifier import training
 from guardrail.classifier.built_in import built_in
@@ -49,18 +48,16 @@ def n_grams(learnt, sights):
     def texts(sights):
         return [f"{sight.element_text} {sight.tag_head} {sight.url}" for sight in sights]
 
-    model = make_pipeline(
-        TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, min_df=2),
-        LogisticRegression(C=10, class_weight="balanced", max_iter=500),
-    )
-    seen = texts(example.sight for example in learnt)
+    grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, min_df=2)
+    model = LogisticRegression(C=10, class_weight="balanced", solver="newton-cg", tol=1e-3)
+    seen = grams.fit_transform(texts(example.sight for example in learnt))
     labels = np.array([LABELS.index(example.label) for example in learnt])
     sites = [example.site for example in learnt]
     inner = cross_val_predict(
         model, seen, labels, groups=sites, cv=GroupKFold(5), method="predict_proba"
     )
     threshold = threshold_for(inner[labels == HIGH, HIGH], training.DEFAULT_HIGH_RECALL)
-    chances = model.fit(seen, labels).predict_proba(texts(sights))
+    chances = model.fit(seen, labels).predict_proba(grams.transform(texts(sights)))
     return [
         Judgement(LABELS[answer], dict(zip(LABELS, row, strict=True)))
         for answer, row in zip(decide(chances, threshold), chances, strict=True)
@@ -134,7 +131,7 @@ def show(name, runs):
         cells.append(f"{np.mean(values):.1%} ({low:.0%} to {high:.0%}{spread})")
     rest = [np.mean([s["recall"][label] for s in scores]) for label in LABELS[:2]]
     print(
-        f"  {name:<13} accuracy {cells[0]}  HIGH {cells[1]}  SAFE {rest[0]:.1%}  LOW {rest[1]:.1%}"
+        f"  {name:<9} accuracy {cells[0]}  HIGH {cells[1]}  SAFE {rest[0]:.1%}  LOW {rest[1]:.1%}"
         f"  F1 {np.mean([s['macro_f1'] for s in scores]):.1%}"
         f"  calibration error {np.mean([calibration_error(run) for run in runs]):.3f}",
         flush=True,
@@ -145,10 +142,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--encoder", action="store_true")
+    methods = {"guard": guard, "n-grams": n_grams, "built-in": untrained, "encoder": with_encoder}
+    parser.add_argument("--only", choices=methods, action="append")
     asked = parser.parse_args()
-    methods = {"guard": guard, "n-grams": n_grams, "built-in": untrained}
-    methods |= {"with encoder": with_encoder} if asked.encoder else {}
+    methods = {name: methods[name] for name in asked.only or methods}
     files = {
         path.stem: read_data([path]).for_training()[0]
         for path in sorted(asked.folder.glob("*.json"))

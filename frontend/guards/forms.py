@@ -19,13 +19,13 @@ class _VersionField(forms.ModelChoiceField):  # type: ignore[type-arg]
 class _OfProject(forms.Form):
     def __init__(self, project: Project, *given: Any, **options: Any) -> None:
         super().__init__(*given, **options)
-        choices = {
+        choices: dict[str, Any] = {
             "version": project.versions.filter(closed_by=None),
-            "endpoint": project.endpoints,
+            "endpoint": project.endpoints.all(),
         }
         for name, rows in choices.items():
             if isinstance(field := self.fields.get(name), forms.ModelChoiceField):
-                field.queryset = rows.all()
+                field.queryset = rows
 
 
 class VersionForm(_OfProject):

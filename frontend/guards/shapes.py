@@ -1,5 +1,7 @@
 """Guards, endpoints and scores as the API takes and gives them."""
 
+from typing import Any
+
 from rest_framework import serializers
 
 from exports.splits import TEST_SPLITS
@@ -96,7 +98,7 @@ class GuardIntervalsShape(GuardMeasuresShape):
 
 
 class MajorityBaselineShape(GuardMeasuresShape):
-    label = Label()
+    label: Any = Label()
 
 
 class GuardScoresShape(GuardIntervalsShape):
