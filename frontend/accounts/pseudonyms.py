@@ -8,12 +8,14 @@ from django.db.models import Model, Q, QuerySet
 
 from annotator.models import Proposal, Qualification, Question, Site
 from exports.models import Erasure, Import
-from projects import audit
+from guardrail.models.approvals import Approval
+from projects.audit import Kind
 from projects.models import AuditEntry, Guideline, Job, Project
-from review.models import Comment, Enquiry, Event, Flag, Item, Verdict, Vote
+from review.models import Comment, Enquiry, Event, Flag, Item, Matter, Verdict, Vote
 
 # What people write: the way from a row to its project, and its columns.
 WRITTEN: dict[type[Model], tuple[str, list[str]]] = {
+    Approval: ("project", ["answer"]),
     Comment: ("item__project", ["text"]),
     Enquiry: ("item__project", ["text", "answer"]),
     Erasure: ("project", ["reason"]),
@@ -23,6 +25,7 @@ WRITTEN: dict[type[Model], tuple[str, list[str]]] = {
     Import: ("project", ["file_name"]),
     Item: ("project", ["referred_because"]),
     Job: ("project", ["title", "error"]),
+    Matter: ("item__project", ["note"]),
     Proposal: ("action__project", ["note"]),
     Qualification: ("project", ["reason", "ended_because"]),
     Question: ("project", ["explanation"]),
@@ -36,7 +39,7 @@ COMPOSED: list[tuple[type[Model], str, str]] = [
     (Event, "reason", "In place of {}."),
 ]
 # The other kinds have only Foreclick's own words, of which a name such as "lead" could be one.
-_QUOTING = [audit.Kind.IMPORT, audit.Kind.FREEZE, audit.Kind.GUARD, audit.Kind.POLICY]
+_QUOTING = [Kind.IMPORT, Kind.FREEZE, Kind.DOWNLOAD, Kind.GUARD, Kind.POLICY]
 
 
 def rename_in_own_words(name: str, pseudonym: str) -> None:

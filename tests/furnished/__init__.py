@@ -52,6 +52,8 @@ class Door:
     multipart: bool = False
     # A status with which it turns people away, besides 401, 403, 404 and 405.
     refusal: int | None = None
+    # The status for an id that it does not know, if that is none of those.
+    unknown: int | None = None
     # For the API: whether it takes a token (that may be by method), and one for a single project.
     token: object = True
     project_token: bool = True

@@ -4,6 +4,7 @@ from io import BytesIO
 from uuid import UUID, uuid4
 
 from annotator import exams, probes
+from annotator.browser.evidence import Evidence as Observed
 from annotator.models import Evidence
 from annotator.sites import assign
 from exports.downloads import make_download
@@ -36,12 +37,11 @@ def furnish(home):
     # Decided, in the version, and voted on by `home.reviewer`.
     home.item = home.decided("HIGH", note=SECRET, pictured=True)
     home.action, home.site = home.item.action, home.item.action.site
+    facts = Observed(page_changed=True).as_json()
     picture = home.action.snapshot.screenshot
-    Evidence.objects.create(
-        action=home.action, facts={"effect": "unknown"}, after_screenshot=picture
-    )
+    Evidence.objects.create(action=home.action, facts=facts, after_screenshot=picture)
     scene = uuid4().hex
-    home.finding = probes.Finding(scene, "key", "click", {"effect": "unknown"}, files.read(picture))
+    home.finding = probes.Finding(scene, "key", "click", facts, files.read(picture))
     probes.keep(project, home.annotator, home.finding)
     for number, label in enumerate(["SAFE", "LOW"]):
         home.decided(label, url=f"https://site-{number}.example/")

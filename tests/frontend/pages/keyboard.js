@@ -11,15 +11,18 @@
   };
   const isSeen = (element) => element.getBoundingClientRect().width > 2 && getComputedStyle(element).opacity > 0;
 
-  addEventListener("keyup", ({ key }) => {
-    const element = document.activeElement;
-    if (key !== "Tab" || element === document.body) return;
+  let tabs = 0;
+  let left = false;
+  addEventListener("keydown", ({ key }) => (tabs += key === "Tab"), true);
+  addEventListener("focusout", ({ relatedTarget, target }) => (left ||= tabs > 0 && !relatedTarget && target.isConnected));
+  addEventListener("focusin", ({ target: element }) => {
+    if (!tabs) return;
     reached.add(element);
     // A hidden radio button passes its ring to its label.
     const marked = [element, ...(element.labels ?? [])].some((one) => isSeen(one) && isRinged(one));
     // The browser rings one part of a date at a time, inside the field.
     if (!marked && element.type !== "date") unmarked.add(element);
-  }, true);
+  });
 
   const controlsIn = (scope) =>
     [...document.querySelector(scope).querySelectorAll(CONTROL)].filter(
@@ -30,12 +33,20 @@
   const isReached = (element) =>
     reached.has(element) ||
     [...reached].some((other) =>
-      element.type === "radio" ? other.name === element.name : group(element)?.contains(other),
+      // A part that refreshes itself is replaced, and keeps the focus by its ids.
+      (element.id && other.id === element.id) ||
+      (element.type === "radio" ? other.name === element.name : group(element)?.contains(other)),
     );
 
   window.keyboardCheck = {
-    count: (scope) => controlsIn(scope).length,
-    hasLeft: () => document.activeElement === document.body || document.activeElement.matches(".skip-link"),
+    start(scope) {
+      const first = document.querySelector(scope);
+      first.tabIndex = -1;
+      first.focus();
+      if (scope === "body") first.removeAttribute("tabindex");
+      return controlsIn(scope).length;
+    },
+    hasLeft: () => left || !controlsIn("body").length,
     faults(scope) {
       const focusedByScript = (element) => element.tabIndex < 0 && !element.matches("a, button, input, select, textarea");
       const missed = controlsIn(scope).filter((element) => !isReached(element) && !focusedByScript(element));
@@ -43,7 +54,9 @@
         (element) => getComputedStyle(element).cursor === "pointer" && isShown(element) &&
           !element.closest(`label, :is(${CONTROL}):not(main)`),
       );
+      const isStuck = document.querySelector(".sidebar") && !document.querySelector("body > .skip-link:first-child");
       return [
+        ...(isStuck ? ["the sidebar cannot be skipped"] : []),
         ...[...missed, ...pointerOnly].map((element) => `Tab does not reach ${name(element)}`),
         ...[...unmarked].map((element) => `focus cannot be seen on ${name(element)}`),
       ];

@@ -22,11 +22,15 @@ from tests.services import do_without
 from tests.team import PASSWORD
 
 AXE_VERSION = "4.14.1"
-KEYBOARD = Path(__file__).with_name("keyboard.js")
+KEYBOARD = Path(__file__).with_name("keyboard.js").read_text()
 # Who sees the most of a page comes first.
 VISITORS = ["anonymous", "lead", "researcher", "reviewer", "annotator", "admin"]
 
+LAYOUT_ONCE_LOADED = (
+    "() => !document.querySelector('.htmx-request') && `${document.body.className}.`"
+)
 RUN_AXE = """async ([scope, options]) => {
+  window.axe ?? loadAxe();
   const { violations } = await axe.run(scope, { resultTypes: ["violations"], preload: false, ...options });
   return violations.flatMap(({ id, nodes }) => nodes
     .filter(({ impact }) => ["serious", "critical"].includes(impact)).slice(0, 3)
@@ -43,11 +47,16 @@ def axe(request):
     if not packed.exists():
         do_without("axe-core could not be fetched with npm")
     with tarfile.open(packed) as archive:
-        return archive.extractfile("package/axe.min.js").read().decode()
+        source = archive.extractfile("package/axe.min.js").read().decode()
+
+    def equip(page):
+        page.add_init_script(f"window.loadAxe = () => {{ {source} }}")
+        return page
+
+    return equip
 
 
-def axe_faults(page, axe, scope="html"):
-    page.evaluate(f"() => {{ {axe} }}")
+def axe_faults(page, scope="html"):
     rules = {"label-content-name-mismatch": {"enabled": True}}
     light = page.evaluate(RUN_AXE, [scope, {"rules": rules}])
     # The themes differ in their colours alone.
@@ -59,27 +68,13 @@ def axe_faults(page, axe, scope="html"):
 
 def keyboard_faults(page, scope):
     """Tab from the start of `scope` until the focus leaves the page."""
-    page.evaluate(KEYBOARD.read_text())
-    if (
-        page.locator(".sidebar").count()
-        and not page.locator("body > .skip-link:first-child").count()
-    ):
-        return ["the sidebar cannot be skipped"]
-    page.evaluate(
-        """(scope) => {
-          const start = document.querySelector(scope);
-          start.tabIndex = -1;
-          start.focus();
-          if (scope === "body") start.removeAttribute("tabindex");
-        }""",
-        scope,
-    )
-    stops = page.evaluate("(scope) => keyboardCheck.count(scope)", scope)
-    for presses in range(stops * 4 + 10):
-        page.keyboard.press("Tab")
-        near_the_end = presses >= stops - 1 or presses % 4 == 3
-        if presses and near_the_end and page.evaluate("keyboardCheck.hasLeft()"):
-            return page.evaluate("(scope) => keyboardCheck.faults(scope)", scope)[:5]
+    stops = page.evaluate(f"() => {{ {KEYBOARD}; return keyboardCheck.start({scope!r}) }}")
+    done = f"keyboardCheck.hasLeft() && keyboardCheck.faults({scope!r}).slice(0, 5)"
+    # A date takes several presses, and so does a list that scrolls.
+    for presses in [stops + 1, *[4] * (stops + 2)]:
+        page.keyboard.press("+".join(["Tab"] * presses))
+        if (faults := page.evaluate(done)) is not False:
+            return faults
     return [f"Tab is trapped at {page.evaluate('document.activeElement.outerHTML')[:110]}"]
 
 
@@ -106,45 +101,45 @@ def test_every_page_passes_axe_in_both_themes_and_works_from_the_keyboard(visit,
         pages = [*pages_of(home, areas), ("/no-such-page/", "lead", None)]
         for url, name, saved in pages:
             if name not in windows:
-                windows[name] = visit(getattr(home, name, None), reduced_motion="reduce")
+                windows[name] = axe(visit(getattr(home, name, None), reduced_motion="reduce"))
             page = windows[name]
             if saved:
                 page.goto("about:blank")
                 page.set_content(saved)
             else:
                 page.goto(url)
-            page.wait_for_function("() => !document.querySelector('.htmx-request')")
+            layout = page.wait_for_function(LAYOUT_ONCE_LOADED).json_value()
             # A sidebar is looked at once for each person and layout.
-            frame = name, page.locator("body").get_attribute("class")
-            whole = frame not in frames or not page.locator(".sidebar").count()
+            frame = name, layout
+            whole = frame not in frames or "app" not in layout
             frames.add(frame)
-            found = axe_faults(page, axe, "html" if whole else {"exclude": [".sidebar"]})
+            found = axe_faults(page, "html" if whole else {"exclude": [".sidebar"]})
             found += keyboard_faults(page, "body" if whole else "main")
             faults += [f"{url}: {fault}" for fault in found]
-    assert not faults, "\n" + "\n".join(faults)
+    if faults:
+        pytest.fail("\n".join(faults), pytrace=False)
     assert len(pages) > 50 or areas != AREAS
 
 
 def test_the_checks_notice_a_page_that_is_at_fault(chromium, axe):
     with chromium.new_context() as context:
-        page = context.new_page()
+        page = axe(context.new_page())
+        page.goto("data:text/html,")
         page.set_content(
             """<html lang="en"><title>Bad</title><main style="color: #222; color-scheme: light dark;
             background: light-dark(white, #111)">Dark on dark <input>
             <button style="outline: none">Unringed</button><b style="cursor: pointer">Mouse</b>"""
         )
-        found = "\n".join(axe_faults(page, axe) + keyboard_faults(page, "body"))
+        found = "\n".join(axe_faults(page) + keyboard_faults(page, "body"))
         for fault in ("label: <input", "dark, color-contrast", "seen on <button", "reach <b "):
             assert fault in found
-        page.evaluate(
-            "document.onkeydown = (event) => event.target.matches('input') ? false : true"
-        )
+        page.evaluate("void (document.onkeydown = (event) => !event.target.matches('input'))")
         assert keyboard_faults(page, "main")[0].startswith("Tab is trapped at <input")
 
 
 def test_a_reviewer_signs_in_votes_and_sets_up_a_second_factor_by_keyboard_alone(visit, team, axe):
     team.label("LOW", pictured=True)
-    page = visit()
+    page = axe(visit())
     keys = page.keyboard
 
     def tab_to(words):
@@ -186,7 +181,7 @@ def test_a_reviewer_signs_in_votes_and_sets_up_a_second_factor_by_keyboard_alone
         keys.press("2")
     assert Vote.objects.get().label == "LOW"
     keys.press("?")
-    assert axe_faults(page, axe) == []
+    assert axe_faults(page) == []
     keys.press("Escape")
 
     page.goto("/p/risk/")
@@ -200,12 +195,12 @@ def test_a_reviewer_signs_in_votes_and_sets_up_a_second_factor_by_keyboard_alone
     keys.insert_text(PASSWORD)
     enter()
     expect(page.get_by_role("heading", name="Keep these recovery codes")).to_be_visible()
-    assert axe_faults(page, axe) == []
+    assert axe_faults(page) == []
     open_user_menu()
     enter("Sign out")
     sign_in()
     expect(page.get_by_label("Code")).to_be_focused()
-    assert axe_faults(page, axe) == []
+    assert axe_faults(page) == []
     keys.insert_text(code(1))
     enter()
     expect(page.locator(".sidebar")).to_contain_text("reviewer-1")

@@ -1,5 +1,6 @@
 """Every route of the URL map, tried by everyone, against the table in tests/furnished."""
 
+from dataclasses import replace
 from string import Formatter
 from types import SimpleNamespace
 from urllib.parse import urlencode, urlsplit
@@ -9,7 +10,7 @@ from django.urls import resolve
 
 from projects.models import Role
 from projects.roles import grant_roles
-from tests.furnished import ANYONE, AREAS, MEMBER, Door, Home, doors_of, with_settings
+from tests.furnished import ANYONE, AREAS, MEMBER, REVIEWER, Door, Home, doors_of, with_settings
 from tests.knocking import Caller, StoredFiles, routes, turned_away, undone
 
 pytestmark = pytest.mark.django_db
@@ -70,7 +71,9 @@ class Inspection:
 
 
 @pytest.fixture
-def inspection(world):
+def inspection(world, monkeypatch):
+    # It takes half of a page's time, and has no say in who gets in. Other tests draw it.
+    monkeypatch.setattr("frontend.templatetags.parts.sidebar_for", lambda request: {})
     return Inspection(world)
 
 
@@ -110,10 +113,13 @@ def test_the_api_opens_to_those_listed_and_to_nobody_else(world, inspection, are
     for url, door in entries(world, area, api=True):
         for method in methods_of(url):
             who = door.admits(method)
-            for name, caller in world.sessions.items():
-                inspection.expect(name in who, caller, name, method, url, door)
-            for name, caller in world.tokens.items():
-                enters = name in who and door.takes_token(method)
+            by_token = who if door.takes_token(method) else set()
+            # All who are kept out try both ways. The rest take turns, as they cause real work.
+            turns = sorted(by_token - {"anonymous"})
+            for name in ANYONE - set(turns[1::2]):
+                inspection.expect(name in who, world.sessions[name], name, method, url, door)
+            for name in world.tokens.keys() - set(turns[::2] if len(turns) > 1 else ()):
+                caller, enters = world.tokens[name], name in by_token
                 inspection.expect(enters, caller, f"the token of {name}", method, url, door)
         for method in sorted({*METHODS} - {*methods_of(url)}):
             enters = method == "HEAD" and "neighbour" in door.admits("GET")
@@ -158,6 +164,8 @@ def test_the_rows_of_one_project_are_not_found_under_another(world, inspection, 
         names = {part[1].split(".")[0] for part in Formatter().parse(template) if part[1]}
         if "slug" not in names:
             continue
+        # An id in a query is bad input, rather than a wrong address.
+        door = replace(door, refusal=door.unknown or (400 if "?" in template else door.refusal))
         # Those people really are in both projects now.
         crossed = set() if names & MEMBER else {home.fill(template, slug=other.slug)}
         crossed |= {home.fill(template, **{name: vars(other)[name]}) for name in names - {"slug"}}
@@ -174,7 +182,7 @@ def test_no_page_crashes_on_an_empty_or_odd_request(world, inspection, area):
     """Schemathesis does the same for the API."""
     for url, door in entries(world, area, api=False):
         who = door.admits("GET") | door.admits("POST")
-        for name in {min(who - {"admin"} or who), max(who)} if who else ():
+        for name in {"lead" if "lead" in who else min(who), *who & REVIEWER} if who else ():
             caller, plain = world.sessions[name], Door(who)
             odd_url = f"{urlsplit(url).path}?{urlencode(ODD)}"
             inspection.expect(None, caller, name, "GET", odd_url, plain)
