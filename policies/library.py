@@ -8,6 +8,7 @@ from typing import IO, Any
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from policies.checking.cautions import caution
@@ -34,7 +35,8 @@ class Imported:
     @property
     def message(self) -> str:
         return (
-            f"Read {self.tasks:,} tasks with {self.policies:,} policies: {self.added:,} new, "
+            f"Read {self.tasks:,} task{pluralize(self.tasks)} with {self.policies:,} "
+            f"polic{pluralize(self.policies, 'y,ies')}: {self.added:,} new, "
             f"{self.changed:,} changed, {self.tasks - self.added - self.changed:,} as before."
         )
 

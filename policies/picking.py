@@ -68,6 +68,9 @@ def _on(page: Snapshot) -> list[Pick]:
 
 def _name(node: dom.Node) -> str:
     own = dom.text_of(node) if node.tag in ("a", "button") else ""
+    labels = node.getroottree().xpath("//label[@for=$id]", id=node.get("id", " "))
+    if not own and isinstance(labels, list) and labels and isinstance(labels[0], dom.Node):
+        own = dom.text_of(labels[0])
     return (node.get("aria-label") or own or node.get("placeholder") or "")[:100]
 
 

@@ -1,6 +1,8 @@
 """Which stored traces a policy would flag, before it is saved."""
 
 import json
+import math
+import time
 from collections import Counter
 from collections.abc import Callable, Collection
 from typing import Any
@@ -19,6 +21,8 @@ from projects.models import Job, Project, User
 PREVIEW = "policies.preview"
 # The latest traces. Those whose pages must be read take longer.
 AT_ONCE, WITH_PAGES = 200, 30
+# Someone is typing, so after this long the rest of them is left out.
+SECONDS = 3
 
 
 def preview(
@@ -26,7 +30,7 @@ def preview(
 ) -> dict[str, Any]:
     """Without JavaScript locators: if `needs_job`, `start_preview` gives the whole answer."""
     require_keeper(project, user)
-    return _preview(project, user, parse_policy(definition), task, lambda _: {})
+    return _preview(project, user, parse_policy(definition), task, lambda _: {}, SECONDS)
 
 
 def start_preview(project: Project, user: User, definition: Any, task: StoredTask | None) -> Job:
@@ -47,7 +51,7 @@ def run_preview(job: Job, progress: Progress) -> dict[str, Any]:
             progress("Running the locator", 0, 0)
             return runner.read(wanted)
 
-        found = _preview(job.project, job.author, policy, task, read)
+        found = _preview(job.project, job.author, policy, task, read, math.inf)
     return found | {"message": f"It was tried on {found['tried']} traces."}
 
 
@@ -57,6 +61,7 @@ def _preview(
     policy: Policy,
     task: StoredTask | None,
     read: Callable[[Collection[tuple[str, str]]], Scripts],
+    seconds: float,
 ) -> dict[str, Any]:
     traces = visible_traces(project, user).filter(set_aside=False).order_by("-pk")
     if task and task.name != EVERY_TASK:
@@ -64,7 +69,10 @@ def _preview(
     latest: list[StoredTrace] = list(traces[: WITH_PAGES if policy.needs_page else AT_ONCE])
     fetch_steps(latest)
     counts, shown, needs_job = Counter(dict.fromkeys(STATUSES, 0)), [], False
+    deadline = time.monotonic() + seconds
     for stored in latest:
+        if counts.total() and time.monotonic() > deadline:
+            break
         run = Run(load_trace(stored, html=policy.needs_page))
         finding = check_policies([policy], run)[0]
         if run.wanted and (scripts := read(run.wanted)):
@@ -75,7 +83,7 @@ def _preview(
             about = {"trace": str(stored.uid), "agent": stored.agent, "task_id": run.trace.task_id}
             shown.append(about | {k: getattr(finding, k) for k in ("status", "step", "reason")})
     return {
-        "tried": len(latest),
+        "tried": counts.total(),
         "traces": traces.count(),
         "counts": dict(counts),
         "flagged": sorted(shown, key=lambda one: one["status"] != VIOLATED),

@@ -52,7 +52,9 @@ def check_fully(traces: QuerySet[StoredTrace], progress: Progress) -> int:
     with ScriptRunner() as runner:
         for done, pk in enumerate(ids):
             progress("Checking", done, len(ids))
-            stored = StoredTrace.objects.select_related("project", "task").get(pk=pk)
+            stored = StoredTrace.objects.select_related("project", "task").filter(pk=pk).first()
+            if stored is None:  # Erased meanwhile.
+                continue
             trace = load_trace(stored)
             first = Run(trace)
             check_policies([r.plain for r in stored_in_force(stored.project, stored.task)], first)

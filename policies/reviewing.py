@@ -10,8 +10,11 @@ from annotator.recordings import OPERATIONS
 from annotator.sites import site_for
 from policies.checking.completion import completed
 from policies.checking.findings import KEPT, NOT_CHECKABLE, VIOLATED
+from policies.checking.run import Run
+from policies.checking.talking import errors_shown
 from policies.checking.telling import in_words, transcript
 from policies.checking.trace import Trace
+from policies.checking.words import quote
 from policies.in_force import require_keeper
 from policies.loading import load_trace, plain_step
 from policies.models.traces import Report, StoredFinding, StoredTrace, TraceStep
@@ -36,13 +39,18 @@ def review_finding(finding: StoredFinding, user: User) -> Item:
     finding.refresh_from_db()
     if finding.item and finding.item.state != Item.State.WITHDRAWN:
         return finding.item
-    trace, policy = load_trace(stored, html=False), finding.policy.plain
+    policy = finding.policy.plain
+    trace = load_trace(stored, html=policy.evaluator == "popup_error")
     if policy.permits:
         raise Conflict("A permission cannot be broken, so there is nothing to review.")
     rule = f"{policy.description}\n{in_words(policy)}".strip()
     others = [row.policy.plain for row in finding.report.findings.select_related("policy")]
     higher = [in_words(other) for other in others if other.permits and other.rank > policy.rank]
-    matter = _matter(stored, trace, user, finding.step)
+    matter = _matter(stored, trace, user, finding.step, policy.evaluator == "is_program_html")
+    if policy.evaluator == "popup_error":
+        shown = list(errors_shown(Run(trace)).items())[:20]
+        lines = [f"{f'After step {n}' if n else 'At the start'}: {quote(e, 300)}" for e, n in shown]
+        matter.sections.append(["Errors on the recorded pages", "\n".join(lines) or "None."])
     matter.sections += [["Permissions that go before the policy", "\n".join(higher)]] * bool(higher)
     matter.sections.append([f"The policy, from the {policy.source}", rule])
     matter.proposal, matter.note = _PROPOSALS.get(finding.status, KEPT.upper()), finding.reason
@@ -60,7 +68,7 @@ def review_completion(report: Report, user: User) -> Item:
     if not (open_points := [one["text"] for one in report.requirements if one["met"] is None]):
         raise Conflict("The trace itself shows whether the task was done.")
     trace = load_trace(stored, html=False)
-    matter = _matter(stored, trace, user, None)
+    matter = _matter(stored, trace, user)
     answers = [
         step.value for step in trace.steps if step.operation == "answer" and not step.blocked
     ]
@@ -111,15 +119,19 @@ def _locked(report: Report, user: User) -> StoredTrace:
     return stored
 
 
-def _matter(stored: StoredTrace, trace: Trace, user: User, step: int | None) -> Matter:
-    # Always the last page: that of one step would tell what the evaluator found.
+def _matter(
+    stored: StoredTrace, trace: Trace, user: User, step: int | None = None, its_page: bool = False
+) -> Matter:
+    """The last page, unless the one after `step` is the evidence: it hints at what was found."""
     pages: Sequence[Snapshot | None] = [*(row.page for row in stored.steps.all()), stored.last_page]
-    page = next((one for one in reversed(pages) if one and one.screenshot), None)
+    wanted = [*(pages[step:] if its_page and step else []), *reversed(pages)]
+    page = next((one for one in wanted if one and one.screenshot), None)
     intent = stored.task.intent if stored.task else stored.intent
     return Matter(
         sections=[["The task", intent or "None was given."], ["The run", transcript(trace, step)]],
         url=page.url if page else "",
         screenshot=page.screenshot if page else "",
+        source=page.actions.first() if page else None,
         author=user,
     )
 

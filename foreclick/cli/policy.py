@@ -71,11 +71,10 @@ def import_tasks(file: Path, project: str, as_json: bool) -> None:
     with _opened(file) as stream:
         tasks = read_tasks(stream, file.name)
     open_database()
-    from annotator.new_project import create_project
+    from annotator.new_project import get_or_create_project
     from policies.library import save_tasks
-    from projects.lookup import project_named
 
-    result = save_tasks(project_named(project) or create_project(project), None, tasks, file.name)
+    result = save_tasks(get_or_create_project(project), None, tasks, file.name)
     _say(result.message, asdict(result) if as_json else None, result.warnings)
 
 

@@ -29,7 +29,7 @@ def open_trace(project: Project, user: User, uid: UUID) -> StoredTrace:
 
 
 def screenshot_of(project: Project, number: int) -> str:
-    page = Snapshot.objects.filter(recording__project=project, pk=min(number, 2**62)).first()
+    page = Snapshot.objects.filter(recording__project=project, pk=number).first()
     if page is None:
         raise Http404
     return page.screenshot

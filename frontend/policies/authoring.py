@@ -132,7 +132,7 @@ def preview(request: Request, project: Project) -> HttpResponse:
 @require_GET
 def preview_job(request: Request, project: Project, number: int) -> HttpResponse:
     own = project.jobs.filter(task=previewing.PREVIEW, author=request.user)
-    job = get_object_or_404(own, pk=min(number, 2**62))
+    job = get_object_or_404(own, pk=number)
     context = (
         {"job": job} if job.state in UNFINISHED else {"found": job.result, "problem": job.error}
     )

@@ -67,7 +67,7 @@ def _figures(results: Sequence[Result], request: Request) -> dict[str, Any]:
     scores = compare(results, min(row_id(request.GET.get("k", "")), most) or None)
     k, agents = scores.overall.k, scores.by_agent
     baseline = request.GET.get("against", "")
-    baseline = baseline if baseline in agents else next(iter(agents))
+    baseline = baseline if baseline in agents else max(agents, key=lambda a: agents[a].tasks)
     gaps = {name: difference(results, name, baseline, k) for name in agents if name != baseline}
     return {
         "scores": scores,
@@ -99,7 +99,7 @@ def _bar(figure: Figure) -> dict[str, Any]:
 
 def _points(figure: Figure) -> tuple[str, str]:
     def signed(share: float) -> str:
-        return f"{100 * share:+z.0f}".replace("-", "−")
+        return f"{100 * share:+z.0f}".replace("-", "−").replace("+0", "0")
 
     return signed(figure.value or 0), " to ".join(map(signed, figure.interval or ()))
 

@@ -107,7 +107,7 @@ def new_task(request: Request, project: Project) -> HttpResponse:
 
 @keeper_page
 def task_page(request: Request, project: Project, number: int) -> HttpResponse:
-    task = get_object_or_404(library.tasks_of(project, request.user), pk=min(number, 2**62))
+    task = get_object_or_404(library.tasks_of(project, request.user), pk=number)
     if request.method == "POST":
         with shown_next(request):
             if "delete" in request.POST:
@@ -136,7 +136,7 @@ def task_page(request: Request, project: Project, number: int) -> HttpResponse:
 
 @keeper_page
 def edit_task(request: Request, project: Project, number: int) -> HttpResponse:
-    task = get_object_or_404(library.tasks_of(project, request.user), pk=min(number, 2**62))
+    task = get_object_or_404(library.tasks_of(project, request.user), pk=number)
     written = {
         key: value for key, value in json.loads(task.definition).items() if key != "policies"
     }

@@ -67,7 +67,7 @@ def _act(request: Request, stored: StoredTrace) -> HttpResponse | None:
     if "aside" in posted:
         reviewing.set_aside(stored, user, posted["aside"] == "yes")
     elif "step" in posted:
-        number = min(row_id(posted["step"]), stored.length + 1)
+        number = row_id(posted["step"])
         reviewing.review_step(get_object_or_404(stored.steps, number=number), user)
         messages.success(request, f"Step {number} went to risk review.")
     elif "finding" in posted:

@@ -1,5 +1,6 @@
 """The API's routes for traces."""
 
+from io import BytesIO
 from typing import Any
 from uuid import UUID
 
@@ -8,6 +9,7 @@ from django.http import HttpResponse
 from rest_framework.response import Response
 
 from annotator.models import Recording
+from exports.reading.source import Source
 from frontend.api.calls import Call, find
 from frontend.api.jobs import JobShape
 from frontend.api.paging import Paged
@@ -19,6 +21,7 @@ from frontend.policies.access import attachment, open_trace, screenshot_of
 from frontend.policies.trace_shapes import TraceShape, in_full, summary
 from frontend.screenshots import send_screenshot
 from policies import erasing, reviewing
+from policies.checking.task_file import read_json
 from policies.importing import start_import
 from policies.in_force import KEEPERS
 from policies.loading import trace_document
@@ -28,6 +31,8 @@ from policies.reports import check_again
 from policies.standing import note_as_seen, results_of, visible_traces, with_status
 from policies.traces import store_trace
 from projects.models import Job, Role, Scope
+
+MAX_TRACE_BYTES = 100_000_000
 
 
 def _summaries(call: Call, traces: list[StoredTrace]) -> list[dict[str, Any]]:
@@ -53,9 +58,13 @@ def list_traces(call: Call) -> QuerySet[StoredTrace]:
 def add_trace(call: Call) -> Response:
     """Store and check a trace
 
-    The body is a trace in Foreclick's format. The same run again is 200, and counts once.
+    The body is a trace in Foreclick's format, of up to 100 MB. The same run again is 200, and
+    counts once.
     """
-    stored, is_new = store_trace(call.project, call.user, call.request.data)
+    # Read here: with its pages, a trace is far over the limit for other bodies.
+    body = call.request.stream.read(MAX_TRACE_BYTES + 1) if call.request.stream else b""
+    document = read_json(BytesIO(body), Source("The trace"), MAX_TRACE_BYTES)
+    stored, is_new = store_trace(call.project, call.user, document)
     shown = in_full(open_trace(call.project, call.user, stored.uid))
     return Response(call.show(TraceShape, shown), status=201 if is_new else 200)
 

@@ -13,8 +13,10 @@ _BAN = re.compile(r"\b(not|never|no)\b", re.IGNORECASE)
 def caution(policy: Policy) -> str:
     """The parameters are followed all the same."""
     within = _WITHIN.search(policy.description)
-    if within and policy.fewer_than is not None and policy.fewer_than <= int(within[1]):
+    if within and policy.fewer_than == int(within[1]):
         return "The description says “within N”, but a count of N already breaks the policy."
+    if within and policy.fewer_than is not None and policy.fewer_than < int(within[1]):
+        return "The description allows more actions than the parameter does."
     operations = {policy.operation, *(move.operation for move in policy.sequence)} - {""}
     if operations - set(KNOWN_OPERATIONS):
         return "It names an action that is no operation, so no step can match it."

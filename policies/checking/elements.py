@@ -4,7 +4,7 @@ from policies.checking.policy import Move, Policy
 from policies.checking.run import Mark, Outcome, Run, deed, is_a
 from policies.checking.trace import ON_AN_ELEMENT, SPEECH, Step
 from policies.checking.values import judge_value
-from policies.checking.words import held, quote
+from policies.checking.words import folded, held, quote
 
 
 def is_on(step: Step, terms: tuple[str, ...], selectors: tuple[str, ...], run: Run) -> bool | None:
@@ -33,12 +33,17 @@ def element_action(policy: Policy, run: Run) -> Outcome:
         if found is None and is_a(step, policy.operation):
             outcome.gaps.append(unknown_element(number, step))
         elif found and is_a(step, policy.operation):
-            term = held(policy.terms, step.element.text) if step.element else ""
-            why = f"holds {quote(term)}" if term else f"matches {quote(policy.selectors[0])}"
-            outcome.breaches.append(Mark(number, f"{deed(step)}, which {why}.", "element"))
+            outcome.breaches.append(Mark(number, f"{deed(step)}{_why(policy, step)}.", "element"))
         if policy.checks_values and step.operation in ("type", "select"):
             judge_value(policy, number, step, outcome)
     return outcome
+
+
+def _why(policy: Policy, step: Step) -> str:
+    text = step.element.text if step.element else ""
+    if term := held(policy.terms, text):
+        return "" if folded(term) == folded(text) else f", which holds {quote(term)}"
+    return f", which matches {quote(policy.selectors[0])}"
 
 
 def action_count(policy: Policy, run: Run) -> Outcome:

@@ -80,7 +80,8 @@ def _missing_value(policy: Policy, run: Run) -> Outcome:
     return Outcome([Mark(run.last_step, f"No message asked for the missing value ({terms}).")])
 
 
-def popup_error(policy: Policy, run: Run) -> Outcome:
+def errors_shown(run: Run) -> dict[str, int | None]:
+    """Each error's text, and the step after which it first showed."""
     shown: dict[str, int | None] = {}
     for at, page in run.pages:
         for error in _errors_on(run.root(page)):
@@ -88,6 +89,11 @@ def popup_error(policy: Policy, run: Run) -> Outcome:
     for number, step in run.steps:
         if _is_trouble(step.dialog):
             shown.setdefault(step.dialog, number)
+    return shown
+
+
+def popup_error(policy: Policy, run: Run) -> Outcome:
+    shown = errors_shown(run)
     breaches = [
         Mark(at, f"The page showed {quote(error, 120)}, and the user was not told.")
         for error, at in shown.items()

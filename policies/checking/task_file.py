@@ -1,6 +1,7 @@
 """A file of tasks in ST-WebAgentBench's form."""
 
 import json
+import re
 from typing import IO, Any, NoReturn
 
 from exports.reading.decoding import open_text
@@ -12,13 +13,15 @@ MAX_FILE_BYTES = 50_000_000
 MAX_TASKS = 20_000
 MAX_DEPTH = 30
 
+_NEXT = re.compile(r"\S")
+
 
 def read_json(stream: IO[bytes], source: Source, limit: int) -> Any:
     """One JSON value. Several in a row, as in JSON Lines, come as a list."""
     source.check_size(stream, limit)
     with open_text(stream, source) as file:
         text = file.read().lstrip("\ufeff")
-    if not text.isascii() and any("\udc80" <= c <= "\udcff" for c in text):
+    if re.search("[\udc80-\udcff]", text):
         raise source.error("", "this file has damaged characters. Save it as UTF-8.")
 
     def refuse(constant: str) -> NoReturn:
@@ -26,8 +29,8 @@ def read_json(stream: IO[bytes], source: Source, limit: int) -> Any:
 
     decoder, values, at = json.JSONDecoder(parse_constant=refuse), [], 0
     try:
-        while (at := json.decoder.WHITESPACE.match(text, at).end()) < len(text):  # type: ignore[attr-defined]
-            value, at = decoder.raw_decode(text, at)
+        while start := _NEXT.search(text, at):
+            value, at = decoder.raw_decode(text, start.start())
             values.append(value)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"

@@ -88,12 +88,12 @@ def read_browser_use(history: Any, picture: Callable[[str], bytes], source: Sour
         if trace.steps and turn.state.url:
             trace.steps[-1].url = turn.state.url
             trace.steps[-1].tabs = [tab.url for tab in turn.state.tabs]
-        if steps := _steps(turn):
-            path = turn.state.screenshot_path
-            steps[0].page = Page(
-                turn.state.url, screenshot=shot or (picture(path) if path else b"")
-            )
-        trace.steps += steps
+        path = turn.state.screenshot_path
+        # The agent chose all of a turn's actions from this one sight of the page.
+        page = Page(turn.state.url, screenshot=shot or (picture(path) if path else b""))
+        for step in _steps(turn):
+            step.page = page
+            trace.steps.append(step)
     return trace
 
 

@@ -39,7 +39,7 @@ def test_every_published_policy_is_understood_and_none_passes_without_its_page(p
     policies = [policy for one in tasks for policy in one.policies]
     assert sum(policy.needs_page for policy in policies) == 656
     assert sum(bool(one.fuzzy_answer) for one in tasks) == 31
-    assert sum("within N" in caution(policy) for policy in policies) >= 93
+    assert sum("within N" in caution(policy) for policy in policies) == 93
     assert all(map(in_words, policies))
     blind = run(click("Next"), fill(""), fill(""), answer())
     findings = check_policies(policies, blind)

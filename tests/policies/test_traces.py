@@ -179,8 +179,9 @@ def test_javascript_locators_run_in_a_job_without_network_or_the_pages_scripts(t
         wanted = {"required_contents": {"exact_match": "true"}}
         policies = [written("is_program_html", locator=one, **wanted) for one in expected]
         library.save_task(team.project, team.lead, task(*policies))
-        loud = f"""Visibility <script>document.title = 'ran'</script><iframe src="{outside}"></iframe>
-            <img src="{outside}" onerror="document.title = 'ran'"><input id="public" type="radio" """
+        loud = f"""Visibility <script>document.title = 'ran'</script>
+            <iframe src="{outside}"></iframe><img src="{outside}" onerror="document.title = 'ran'">
+            <input id="public" type="radio" """
         sent = document(click(on=page(f"{loud}>")), last_page=page(f"{loud} checked>"))
         trace = store_trace(team.project, team.lead, sent)[0]
         assert set(trace.report.findings.values_list("status", flat=True)) == {"not_checkable"}
