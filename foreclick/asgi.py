@@ -29,16 +29,17 @@ for _storage in AppDirectoriesFinder(["frontend", "django_htmx"]).storages.value
     _http.add_files(_storage.location, prefix=settings.STATIC_URL)
 
 
-async def _any_host_may_ask_for_health(scope: dict[str, Any], receive: Any, send: Any) -> None:
-    """Load balancers ask by the machine's own address, which is not among the allowed hosts."""
-    if scope["path"] == "/healthz":
-        scope = scope | {"headers": [(b"host", b"localhost")]}
+async def _watched_by_any_name(scope: dict[str, Any], receive: Any, send: Any) -> None:
+    """Balancers and Prometheus ask by the machine's own address, which is no allowed host."""
+    if scope["path"] in ("/healthz", "/metrics"):
+        others = [header for header in scope["headers"] if header[0] != b"host"]
+        scope = scope | {"headers": [(b"host", b"localhost"), *others]}
     await _http(scope, receive, send)
 
 
 application: Any = ProtocolTypeRouter(
     {
-        "http": _any_host_may_ask_for_health,
+        "http": _watched_by_any_name,
         "websocket": same_origin_only(CookieMiddleware(URLRouter(websocket_urlpatterns))),
     }
 )

@@ -110,6 +110,8 @@ class OwnWindow:
                 if welcomed := self._welcomed:
                     self._welcomed = None
                     welcomed(project)
+            case {"type": "no browsers"}:
+                self._say("The server has no `foreclick browsers` running. Ask its admin.")
             case {"type": "seen"}:
                 sender.seen()
             case {"type": "start"} if self._driver:

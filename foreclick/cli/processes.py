@@ -20,16 +20,18 @@ allow_host_option = click.option(
     "allow_hosts",
     multiple=True,
     metavar="HOST[:PORT]",
-    help="A private host that the recording browser may reach.",
+    help="A private host that recording browsers and model endpoints may reach.",
 )
 
 
 @click.command()
-def worker() -> None:
+@allow_host_option
+def worker(allow_hosts: tuple[str, ...]) -> None:
     """Run background jobs, one at a time. Start as many as you like."""
     with one_of_several("worker"):
         from foreclick.worker import run_worker
 
+        allow(allow_hosts)
         click.echo("The worker is ready (Ctrl+C stops it after its job).")
         run_worker()
 
@@ -89,6 +91,7 @@ def allow(hosts: tuple[str, ...]) -> None:
     from annotator.browser.fence import parse_allowed_host
 
     settings.ALLOW_HOSTS = [parse_allowed_host(host) for host in (*settings.ALLOW_HOSTS, *hosts)]
+    os.environ["FORECLICK_ALLOW_HOSTS"] = ",".join(settings.ALLOW_HOSTS)  # For serve's worker.
 
 
 async def _host_browsers() -> None:

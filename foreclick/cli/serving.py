@@ -46,12 +46,13 @@ def demo(port: int, host: str, allow_hosts: tuple[str, ...], no_browser: bool) -
 @click.command()
 @_port
 @_host
-def web(port: int, host: str) -> None:
+@allow_host_option
+def web(port: int, host: str, allow_hosts: tuple[str, ...]) -> None:
     """Serve the pages and the API alone. Start as many as you like."""
     listener = _listen(host, port)
     with one_of_several("web"):
         settings.BROWSERS_APART = True
-        allow(())
+        allow(allow_hosts)
         _greet(listener)
         _answer(listener)
 

@@ -63,7 +63,7 @@ def storage() -> Finding:
 
 def _round_trip() -> None:
     # Named as unfinished, so that a backup that runs meanwhile leaves it out.
-    store, key, content = shelf("files"), f"00/{uuid4().hex}.part", uuid4().bytes
+    store, key, content = shelf("files"), f"trial/{uuid4().hex}.part", uuid4().bytes
     store.put(key, BytesIO(content))
     try:
         with store.open(key) as stream:

@@ -81,6 +81,11 @@ class WindowGuest(Guest):
         if self.sitting.window is self._window:
             self._window.hear(plain(message))
 
+    async def leave(self, for_good: bool) -> None:
+        await super().leave(for_good)
+        # Also one that was replaced, or its successor would wait for its last words.
+        self._window.end("The connection to your own browser has ended.")
+
     def _join(self) -> None:
         self._window = Window(self.sender, self.sitting)
         self.sender.tell({"type": "welcome", "project": self.sitting.project.slug})

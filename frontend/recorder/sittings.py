@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, suppress
 
 import msgspec
 from channels.db import database_sync_to_async as in_database
-from django.db import DatabaseError
+from django.db import Error
 
 from annotator import sign_ins
 from annotator.browser.driver import Driver, Message
@@ -22,6 +22,7 @@ from frontend.recorder.keeping import Keeper
 from frontend.recorder.window import Window
 from projects.errors import Refused
 from projects.models import Project, Role, User
+from projects.outages import outage_behind
 
 logger = logging.getLogger(__name__)
 
@@ -107,8 +108,7 @@ class Sitting:
             self.page = None
             self._command({"type": "stream", "on": False})
         elif self.window and sender is self.window.sender:
-            window, self.window = self.window, None
-            window.end("The connection to your own browser has ended.")
+            self.window = None
             if self._state["state"] == "closed":
                 self._become("closed")
 
@@ -212,9 +212,10 @@ class Sitting:
             self.moved(Move(free.host, self._url, self._profile, asked_at))
         except Refused as error:
             reason = str(error)
-        except Exception:
-            logger.exception("The recording browser failed")
-            reason = "The browser failed. The server's log says why."
+        except Exception as error:
+            outage = outage_behind(error)
+            logger.error("The recording browser failed: %s", error, exc_info=not outage)
+            reason = outage.message if outage else "The browser failed. The server's log says why."
         finally:
             if self._running is asyncio.current_task():
                 self._stop(reason)
@@ -228,7 +229,7 @@ class Sitting:
             limit = crowded if places.anyone_waits() else IDLE_SECONDS
             if self._running is running and time.monotonic() - self._used_at > limit:
                 self._stop("The browser was closed because it was idle.")
-            with suppress(DatabaseError):  # This loop must outlast it, or the browser never closes.
+            with suppress(Error):  # This loop must outlast it, or the browser never closes.
                 await self._renew_fence()
                 if not await in_database(self._may_record)() and self._running is running:
                     self.end()

@@ -73,9 +73,9 @@ class _GatedSocket(AsyncWebsocketConsumer):
         others = [task for task in self._tasks if task is not asyncio.current_task()]
         for task in others:
             task.cancel()
-        await asyncio.gather(*others, return_exceptions=True)
         if line:
             await line.leave(for_good)
+        await asyncio.gather(*others, return_exceptions=True)
 
     async def _recheck(self) -> None:
         while self._line:

@@ -1,6 +1,7 @@
 """A browser on the annotator's own machine, with the face of a `Driver`."""
 
 import asyncio
+from contextlib import suppress
 
 from annotator.browser.driver import Message, Outlet
 from annotator.browser.profile import Profile, SignIns
@@ -22,7 +23,8 @@ class Window:
         except asyncio.CancelledError:
             # Its last sign-ins must arrive now, not after they have been wiped.
             self.obey({"type": "end"})
-            await asyncio.wait([asyncio.create_task(self._ended.wait())], timeout=20)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._ended.wait(), 20)
             raise
         if self._problem:
             raise Refused(self._problem)

@@ -36,6 +36,7 @@ def test_https_is_required_but_of_the_health_check_and_sockets_need_our_origin(e
     base = f"http://127.0.0.1:{port}"
     proxy = httpx.Client(transport=httpx.HTTPTransport(local_address="127.0.0.2"), timeout=60)
     environment["REDIS_URL"] = f"redis://127.0.0.1:{free_port()}"
+    environment["FORECLICK_METRICS_TOKEN"] = "made-up"
     command = [sys.executable, "-m", "foreclick", "web", "--port", str(port)]
     with proxy, listening(command, port, env=environment):
         page = proxy.get(f"{base}/sign-in/", headers=PROXIED)
@@ -48,6 +49,8 @@ def test_https_is_required_but_of_the_health_check_and_sockets_need_our_origin(e
         ):
             assert plain.headers["Location"] == f"{URL}/sign-in/"
         assert proxy.get(f"{base}/healthz", headers={"Host": "192.0.2.1"}).status_code == 200
+        scraper = {"Host": "192.0.2.1", "Authorization": "Bearer made-up"}
+        assert proxy.get(f"{base}/metrics", headers=scraper).status_code == 200
         assert proxy.get(f"{base}/", headers=PROXIED | {"Host": "else.example"}).status_code == 400
 
         address = f"ws://127.0.0.1:{port}/p/risk/record/socket"

@@ -9,6 +9,7 @@ import msgspec
 from redis.asyncio import Redis
 
 from frontend.recorder.places import Report
+from frontend.recorder.relay.letters import heed_cancelling
 from projects.presence import redis_name
 
 REPORT_SECONDS = 0.5
@@ -35,7 +36,8 @@ async def live_hosts(redis: Redis) -> dict[str, Report]:
     hosts = sorted(name.decode() for name in names)
     asking = redis.pipeline(transaction=False)
     for host in hosts:
-        asking.get(redis_name("report", host)).pttl(redis_name("report", host))
+        asking.get(redis_name("report", host))
+        asking.pttl(redis_name("report", host))
         asking.pubsub_numsub(redis_name(host))
     answers, found = iter(await asking.execute()), {}
     for host, report, left, [(_, listens)] in zip(hosts, answers, answers, answers, strict=False):
@@ -58,6 +60,7 @@ async def find_home(redis: Redis, sitting: str) -> str | None:
         if not await redis.exists(redis_name("settling")):
             chosen = max(hosts, key=lambda host: (hosts[host].free, random.random()))
             return await move_home(redis, sitting, known, chosen)
+        heed_cancelling()
         await asyncio.sleep(REPORT_SECONDS)
 
 

@@ -34,6 +34,7 @@ class Host:
         try:
             while True:
                 await self._work_while_redis_answers()
+                letters.heed_cancelling()
                 await asyncio.sleep(homes.REPORT_SECONDS)
         finally:
             await sittings.close_all()  # First, so that their sign-ins are stored for the next.
@@ -43,7 +44,7 @@ class Host:
 
     async def post(self, letter: Letter) -> bool:
         """Whether the link's other end is still there."""
-        return bool(await self.redis.publish(redis_name(letter.link), letters.encode(letter)))
+        return await letters.post(self.redis, letter.link, letter)
 
     async def _work_while_redis_answers(self) -> None:
         try:
@@ -51,6 +52,7 @@ class Host:
                 await inbox.subscribe(redis_name(self.name))
                 report_at = 0.0
                 while True:
+                    letters.heed_cancelling()
                     got = await inbox.get_message(timeout=max(report_at - time.monotonic(), 0.01))
                     if got and got["type"] == "message":
                         with suppress(msgspec.DecodeError):  # From another release.

@@ -1,10 +1,13 @@
 """What the two ends of a link write to each other."""
 
+import asyncio
+
 import msgspec
 from django.conf import settings
 from redis.asyncio import Redis
 
 from frontend.recorder.sittings import Move
+from projects.presence import redis_name
 
 PING_SECONDS = 1
 # For an end whose machine has gone. One that was killed is noticed at the next letter.
@@ -50,6 +53,19 @@ decode = msgspec.msgpack.Decoder(Letter).decode
 
 def carrying(link: str, frame: str | bytes) -> Letter:
     return Text(link, frame) if isinstance(frame, str) else Binary(link, frame)
+
+
+async def post(redis: Redis, to: str, letter: Letter) -> bool:
+    """Whether that host or link is still there."""
+    listeners = await redis.publish(redis_name(to), encode(letter))
+    heed_cancelling()
+    return bool(listeners)
+
+
+def heed_cancelling() -> None:
+    """Redis's client sends through `wait_for`, which on Python 3.11 can swallow a cancellation."""
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError
 
 
 def connect() -> Redis:

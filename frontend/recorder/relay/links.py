@@ -50,13 +50,11 @@ class Link:
             pass
         finally:
             self._has_ended = True
-            while not self._frames.empty():
+            while not self._frames.empty():  # Or `hear` might wait for ever.
                 self._frames.get_nowait()
 
     async def leave(self, for_good: bool) -> None:
         with suppress(RedisError, _Broken):
-            while not self._frames.empty():
-                await self._post(letters.carrying(self._name, self._frames.get_nowait()))
             await self._post(Leave(self._name, for_good))
 
     async def _visit(self, host: str, move: Move | None) -> Move:
@@ -99,5 +97,5 @@ class Link:
                 await self._post(letters.carrying(self._name, await self._frames.get()))
 
     async def _post(self, letter: Letter) -> None:
-        if not await self._redis.publish(redis_name(self._host), letters.encode(letter)):
+        if not await letters.post(self._redis, self._host, letter):
             raise _Broken
