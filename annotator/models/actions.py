@@ -86,7 +86,7 @@ class Action(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["project", "uid"], name="one_action_per_uid")
+            models.UniqueConstraint(fields=["uid", "project"], name="one_action_per_uid")
         ]
         indexes = [
             models.Index(
