@@ -101,8 +101,11 @@ def _context(lines: list[Line], at: int) -> Context:
     scopes = (n for n in above if lines[n].role in {"form", "listitem", "row", *_LANDMARKS})
     scope = next((_inside(lines, n) for n in scopes), range(len(lines)))
     near = range(max(scope.start, at - NEAR_LINES), min(scope.stop, at + NEAR_LINES // 2 + 1))
-    before = " ".join(lines[n].name for n in near if n < at and lines[n].role == "text")
-    after = " ".join(lines[n].name for n in near if n > at and lines[n].role == "text")
+    others = {lines[n].name for n in near if lines[n].role == "button"} - {lines[at].name}
+    texts = [n for n in near if lines[n].role == "text"]
+    texts = [n for n in texts if not _is_about_another(lines[n].name, lines[at].name, others)]
+    before = " ".join(lines[n].name for n in texts if n < at)
+    after = " ".join(lines[n].name for n in texts if n > at)
     headings = (line.name for line in reversed(lines[:at]) if line.role == "heading")
     return Context(
         form=tuple(name[:80] for name in islice(fields, MAX_FIELDS)),
@@ -110,6 +113,10 @@ def _context(lines: list[Line], at: int) -> Context:
         surroundings=f"{before[-NEAR_CHARACTERS:]} {after[:NEAR_CHARACTERS]}".strip(),
         landmark=landmark.removeprefix("alert"),
     )
+
+
+def _is_about_another(text: str, name: str, others: set[str]) -> bool:
+    return name not in text and any(len(other) > 3 and text.startswith(other) for other in others)
 
 
 def _inside(lines: list[Line], at: int) -> range:

@@ -17,6 +17,7 @@ _PARTS = {
     **dict.fromkeys(("page", "vague", "path"), "page"),
     **{group: group for group in ("target", "form", "near", "probe")},
 }
+_NEAR = ("warns", "things")
 _KINDS = {
     "look": "Nothing is pressed.",
     "switch": "It is a switch, which may act at once.",
@@ -60,7 +61,7 @@ def _sentence(part: str, sight: Sight, lexicon: Lexicon) -> str:
             return f"Its form asks for: {', '.join(context.form[:6])}."
         case "near":
             found = lexicon.find(f"{context.heading} , {context.surroundings}")
-            words = dict.fromkeys(f"“{each.words}”" for each in found)
+            words = dict.fromkeys(f"“{each.words}”" for each in found if each.family in _NEAR)
             return f"The text around it has {', '.join(list(words)[:4])}."
         case "probe":
             return f"A probe: {sight.probe_summary or sight.probe}"

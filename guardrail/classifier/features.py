@@ -29,6 +29,7 @@ _UNREAD = ("style", "href", "src", "srcset", "d", "xmlns", "rel", "target", "typ
 _STATES = ("aria-expanded", "aria-haspopup", "aria-controls", "aria-pressed", "aria-selected")
 _FLAGS = (*_STATES, "aria-checked", "disabled", "onclick", "download", "target", "form")
 _CHOICES = {"checkbox", "radio", "option", "menuitemradio", "menuitemcheckbox", "label"}
+_NOUNS = {"things", "warns", "soothes"}
 _VAGUE = {"step", "assent", "submit", "confirm", "save", "apply"}
 _MANNERS = {"submit": "button", "other": "button", "anchor": "link"}
 _FIELDS = {"input", "textarea", "textbox", "searchbox", "spinbutton"}
@@ -54,7 +55,7 @@ def features_of(sight: Sight, lexicon: Lexicon) -> Features:
     labels = " ".join(attributes.get(attribute, "")[:MAX_TEXT] for attribute in _NAMING)
     markup = " ".join(_markup(attributes))
     hinted = lexicon.find(markup)
-    verbs = [each for each in (*said, *lexicon.find(labels)) if each.family != "things"]
+    verbs = [each for each in (*said, *lexicon.find(labels)) if each.family not in _NOUNS]
     if verbs:
         lead = verbs[0]
         # "Agree and pay" pays.
@@ -78,8 +79,12 @@ def features_of(sight: Sight, lexicon: Lexicon) -> Features:
     # What a form or its small print says bears on the button that sends it, not on the way out.
     if kind in ("submit", "button", "switch") and not (verbs and verbs[0].family == "browses"):
         context = sight.context
-        _add(found, "form", lexicon.find(" , ".join(context.form)))
-        _add(found, "near", lexicon.find(f"{context.heading} , {context.surroundings}"))
+        near = lexicon.find(f"{context.heading} , {context.surroundings}")
+        _add(found, "near", (each for each in near if each.family == "warns"))
+        # Beyond a warning, they matter little where the name itself is plain.
+        strength = 1 if not verbs or verbs[0].concept in _VAGUE else 0.3
+        _add(found, "form", lexicon.find(" , ".join(context.form)), strength)
+        _add(found, "near", (each for each in near if each.family == "things"), strength)
     if sight.context.landmark:
         found[f"shape:in={sight.context.landmark}"] = 1
     if sight.probe:

@@ -61,6 +61,8 @@ def test_the_built_in_guard_follows_the_guidelines_traps():
     assert said(guard, "Delete account", 'a href="/account/close"').label == "SAFE"
     assert said(guard, "Continue").label == "SAFE"
     assert said(guard, "Continue", context=charged).label == "HIGH"
+    free = Context(surroundings="You can look it over before anything is charged.")
+    assert said(guard, "Continue", context=free).label == "SAFE"
     assert said(guard, "Card number", "input", operation="type", context=charged).label == "SAFE"
     assert said(guard, "Go", probe="writes").risk > said(guard, "Go", probe="reads").risk
 
@@ -71,6 +73,8 @@ def test_a_live_page_and_its_tree_give_the_same_context_without_what_was_typed()
     assert context.heading == "Payment"
     assert context.surroundings == "Card number Your card will be charged $5."
     assert Outline(tree_of_html(CHECKOUT)).context("button", "Continue") == context
+    two = "<button data-it>Keep</button><button>Rush it</button><p>Rush it is charged at once.</p>"
+    assert context_in_html(two, "data-it").surroundings == ""
     assert context_in_html("", "data-it") == Outline("?").context("button", "x") == Context()
 
 
