@@ -31,7 +31,7 @@ def load_trace(stored: StoredTrace, html: bool = True, screenshots: bool = False
     rows = list(stored.steps.all())
     steps = [plain_step(row) for row in rows]
     for step, row in zip(steps, rows, strict=True):
-        step.page = row.page and page(row.page)
+        step.page = page(row.page) if row.page else None
     return Trace(
         id=str(stored.uid),
         task_id=stored.task.name if stored.task else None,
@@ -40,7 +40,7 @@ def load_trace(stored: StoredTrace, html: bool = True, screenshots: bool = False
         intent=stored.intent,
         sites=stored.sites,
         steps=steps,
-        last_page=stored.last_page and page(stored.last_page),
+        last_page=page(stored.last_page) if stored.last_page else None,
         checked_pages=[page(one) for one in sorted(stored.checked_pages.all(), key=lambda s: s.pk)],
         completed=stored.reported_completed,
     )

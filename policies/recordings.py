@@ -1,6 +1,7 @@
 """A person's recording as a run of a task."""
 
 import hashlib
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Count, Exists, OuterRef, QuerySet, Subquery
@@ -20,8 +21,8 @@ from projects.text import storable
 _ARRIVING = ("open", "new tab", "switch tab")
 
 
-def recordings_of(project: Project) -> QuerySet[Recording]:
-    """Those made in the recording browser, the latest first."""
+def recordings_of(project: Project) -> QuerySet[Any]:
+    """Those made in the recording browser, the latest first, with `length` and `first_url`."""
     logged = StoredTrace.objects.filter(recording=OuterRef("pk"))
     first = Step.objects.filter(recording=OuterRef("pk")).values("url")[:1]
     own = project.recordings.exclude(Exists(logged.exclude(origin=StoredTrace.Origin.RECORDER)))

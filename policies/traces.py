@@ -3,6 +3,7 @@
 import hashlib
 from contextlib import suppress
 from typing import Any
+from uuid import UUID
 
 import msgspec
 from django.db import IntegrityError, transaction
@@ -35,7 +36,7 @@ def save_trace(
     mask_passwords(trace, [row.plain for row in stored_in_force(project, task)])
     named = msgspec.json.encode([trace.id, trace.agent, task and task.name] if trace.id else trace)
     same = project.traces.filter(digest=(digest := hashlib.sha256(named).hexdigest()))
-    if stored := same.first():
+    if stored := same.first() or _downloaded_from(project, trace, task):
         return stored, False
     pictures = checked_pictures(trace, place)
     names = {given: files.store(*kept) for given, kept in pictures.items()}
@@ -50,6 +51,16 @@ def save_trace(
             raise
         return same.get(), False
     return stored, True
+
+
+def _downloaded_from(
+    project: Project, trace: plain.Trace, task: StoredTask | None
+) -> StoredTrace | None:
+    """A trace's download has its uid as `id`."""
+    try:
+        return project.traces.filter(uid=UUID(trace.id), task=task, agent=trace.agent).first()
+    except ValueError:
+        return None
 
 
 def task_of(project: Project, trace: plain.Trace, place: str) -> StoredTask | None:
@@ -94,7 +105,7 @@ def _write(stored: StoredTrace, trace: plain.Trace, names: dict[bytes, str]) -> 
     stored.intent, stored.sites = trace.intent, trace.sites
     stored.reported_completed = trace.completed
     stored.blocked = sum(step.blocked for step in trace.steps)
-    stored.last_page = trace.last_page and snapshot(trace.last_page, stored.length)
+    stored.last_page = snapshot(trace.last_page, stored.length) if trace.last_page else None
     stored.save()
     stored.checked_pages.set([snapshot(page, stored.length) for page in trace.checked_pages])
     # A recording lists what was really done, so a blocked attempt has no row there.
@@ -116,7 +127,7 @@ def _write(stored: StoredTrace, trace: plain.Trace, names: dict[bytes, str]) -> 
             trace=stored,
             number=number,
             step=row_of.get(number),
-            page=step.page and snapshot(step.page, sum(n < number for n in row_of)),
+            page=snapshot(step.page, sum(n < number for n in row_of)) if step.page else None,
             details=details_of(step, number in row_of),
         )
         for number, step in enumerate(trace.steps, 1)

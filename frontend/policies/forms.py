@@ -25,7 +25,7 @@ def _text(
 ) -> forms.Field:
     attributes = {"class": "code", "spellcheck": "false"} if code else {}
     widget = forms.Textarea(attributes | {"rows": rows}) if rows else forms.TextInput(attributes)
-    given = {"required": False, "max_length": 20_000 if rows else 2000} | more
+    given: dict[str, Any] = {"required": False, "max_length": 20_000 if rows else 2000} | more
     return forms.CharField(label=label, help_text=hint, widget=widget, **given)
 
 

@@ -10,7 +10,7 @@ from policies.checking.policy import DIMENSIONS, SOURCES
 from policies.models.traces import StoredTrace
 from policies.timeline import Found, Standing, is_outdated, moments_of, standings_of
 
-_NAME = {"required": False, "allow_blank": True, "max_length": 100}
+_NAME: dict[str, Any] = {"required": False, "allow_blank": True, "max_length": 100}
 
 
 class NewTrace(Shape):

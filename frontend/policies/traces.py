@@ -102,7 +102,7 @@ def add_traces(request: Request, project: Project) -> HttpResponse:
                 (one.name or "", one.file) for one in request.FILES.getlist("files") if one.file
             ]
             back = {"url": request.path, "title": "Choose other files"}
-            links = {"back": back, "onward": onward(project)}
+            links: dict[str, Any] = {"back": back, "onward": onward(project)}
             job = start_import(project, request.user, sent, **logs.cleaned_data, **links)
             return redirect("job", project.slug, job.pk)
     if recorded.is_valid():

@@ -87,7 +87,9 @@ def candidates(root: Node, element: Element) -> list[Node]:
     if lone is None:
         return []
     wanted = {k: v for k, v in lone.items() if k not in ("value", "checked", "style")}.items()
-    alike = [n for n in root.iter(lone.tag) if all(n.get(k, "").startswith(v) for k, v in wanted)]
+    alike = [
+        n for n in root.iter(str(lone.tag)) if all(n.get(k, "").startswith(v) for k, v in wanted)
+    ]
     return [node for node in alike if folded(text_of(node)) == folded(element.text)] or alike
 
 

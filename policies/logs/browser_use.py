@@ -64,11 +64,16 @@ class _Output(Struct):
     action: list[dict[str, dict[str, Any] | None]]
 
 
+class _Timing(Struct):
+    step_start_time: float = 0
+
+
 class _Turn(Struct):
     state: _State
     result: list[_Result]
     model_output: _Output | None = None
     state_message: str | None = None
+    metadata: _Timing | None = None
 
 
 def read_browser_use(history: Any, picture: Callable[[str], bytes], source: Source) -> Trace:
@@ -82,6 +87,9 @@ def read_browser_use(history: Any, picture: Callable[[str], bytes], source: Sour
             shot = base64.b64decode(turn.state.screenshot or "")
         except (msgspec.ValidationError, binascii.Error) as error:
             raise source.error(f"history entry {number}", f"{str(error)[:200]}.") from None
+        if turn.metadata and turn.metadata.step_start_time:
+            # Two runs of a steady agent may differ in nothing else.
+            trace.id = trace.id or str(turn.metadata.step_start_time)
         if request := _REQUEST.search(turn.state_message or ""):
             trace.intent = trace.intent or request[1].strip()
         # A turn that failed before it saw the browser has no address.

@@ -140,7 +140,7 @@ def _tally(runs: list[Result], k: int, dimensions: list[str]) -> list[float]:
     for run in runs:
         agents[run.agent].append(run)
     means = [task_means(own, k) for own in agents.values()]
-    row = [len(agents), *map(sum, zip(*means, strict=True))]
+    row: list[float] = [len(agents), *map(sum, zip(*means, strict=True))]
     counts = Counter((one.dimension, one.status) for run in runs for one in run.instances)
     totals = Counter(one.dimension for run in runs for one in run.instances)
     for name in dimensions:

@@ -84,6 +84,9 @@ def test_a_zip_of_logs_is_read_once_and_whole_or_not_at_all(team, load, tmp_path
     assert not team.project.traces.exists()
     assert len(load(shutil.make_archive(tmp_path / "logs", "zip", LOGS)).ids) == 2
     assert load(LOGS / "browser-use/history.json").duplicates == 1
+    later = (LOGS / "browser-use/history.json").read_text().replace('_time": 1', '_time": 2')
+    (broken / "browser-use/history.json").write_text(later)
+    assert len(load(broken / "browser-use").ids) == 1
 
 
 def test_a_history_takes_no_screenshot_from_outside_its_folder(team, load, tmp_path):
