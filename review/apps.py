@@ -1,7 +1,8 @@
 from django.apps import AppConfig
+from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
 
-from review.sqlite_statistics import write_statistics
+from review.planners import tune_postgresql, write_statistics
 
 
 class ReviewConfig(AppConfig):
@@ -9,3 +10,4 @@ class ReviewConfig(AppConfig):
 
     def ready(self) -> None:
         post_migrate.connect(write_statistics, sender=self)
+        connection_created.connect(tune_postgresql)

@@ -143,7 +143,8 @@ def reveal_totals(project: Project, user: User) -> None:
     else:
         items = items.filter(state__in=_OUT_OF_REVIEW) if stays_blind(project, user) else items
         voted = voted.filter(Exists(items.filter(pk=OuterRef("item"))))
-    if voted.exists():
+    # Not `exists`: expecting an early match, PostgreSQL would read everybody's reviews.
+    if voted.count():
         voted.update(revealed_at=timezone.now())
 
 

@@ -1,14 +1,16 @@
 """Items whose votes differ, and the discussion of them."""
 
 from django.db import transaction
-from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
+from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models.functions import Coalesce
+from django.db.models.lookups import IsNull
 
 from projects.errors import BadInput, NotAllowed
 from projects.models import Project, Role, User
 from projects.roles import roles_of
 from projects.text import clean_note
 from review.blindness import reveal, unblinded
-from review.models import Item, Review
+from review.models import Comment, Item, Review
 from review.proposing import proposed_label
 from review.seats import lock_item
 from review.votes import cast_vote
@@ -17,8 +19,10 @@ from review.votes import cast_vote
 def disagreements_for(project: Project, user: User) -> QuerySet[Item]:
     """Those that this person has a part in, HIGH against SAFE first. A lead has a part in all."""
 
-    def has(label: str) -> Exists:
-        return Exists(Review.objects.standing().filter(item=OuterRef("pk"), vote__label=label))
+    def has(label: str) -> IsNull:
+        # Not `Exists`, for which PostgreSQL gathers every vote for the label in the database.
+        votes = Review.objects.standing().filter(item=OuterRef("pk"), vote__label=label)
+        return IsNull(Subquery(votes.values("pk")[:1]), False)
 
     items = unblinded(project, user).filter(state=Item.State.SPLIT)
     if Role.LEAD not in roles_of(project, user):
@@ -28,6 +32,12 @@ def disagreements_for(project: Project, user: User) -> QuerySet[Item]:
     items = items.annotate(proposal=proposed_label())
     rank = Case(When(far_apart, then=0), default=1)
     return items.annotate(rank=rank).order_by("rank", "pk")
+
+
+def remark_count() -> Coalesce:
+    """To annotate items with. A join would have the database group all that it selects."""
+    remarks = Comment.objects.filter(item=OuterRef("pk")).values("item").annotate(n=Count("pk"))
+    return Coalesce(Subquery(remarks.values("n")), 0)
 
 
 def awaiting_word_from(project: Project, user: User) -> QuerySet[Item]:

@@ -5,8 +5,10 @@ from collections.abc import Callable
 from datetime import date, timedelta
 from typing import Any
 
-from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models.lookups import IsNull
 
+from annotator.models import Action
 from projects.models import Project, Role, User
 from projects.roles import roles_of
 from review.blindness import OVERSEERS, is_unblinded
@@ -24,9 +26,17 @@ IMPORTED = "imported:"
 STRETCH = 20_000
 SEARCH_SECONDS = 0.3
 
+
+def _mentions(text: str) -> Q:
+    # For each item in turn. Given a join, PostgreSQL searches every action before it looks at ids.
+    action = Action.objects.filter(pk=OuterRef("action"))
+    action = action.filter(Q(element_text__icontains=text) | Q(url__icontains=text))
+    return Q(IsNull(Subquery(action.values("pk")), False))
+
+
 # These say nothing of an item's labels.
 _OPEN_FILTERS: dict[str, Callable[[Any], Q]] = {
-    "q": lambda text: Q(action__element_text__icontains=text) | Q(action__url__icontains=text),
+    "q": _mentions,
     "site": lambda name: Q(action__site__name=name),
     "domain": lambda name: Q(action__site__domain="" if name == NOBODY else name),
     "long_tail": lambda _: Q(action__site__long_tail=True),

@@ -3,8 +3,6 @@
 import re
 from difflib import SequenceMatcher
 
-from django.db.models import Q
-
 from projects.models import User
 from review.blindness import unblinded
 from review.models import Item, Verdict
@@ -26,13 +24,18 @@ def similar_cases(item: Item, user: User) -> list[Item]:
         pk__gt=newest_first.values_list("pk", flat=True)[SEARCHED:].first() or 0
     )
     decided = decided.exclude(verdict__method=Verdict.Method.AUDITED)
-    decided = decided.select_related("action__site", "verdict").order_by("-disputed", "-pk")
-    alike = Q(action__element_text__iexact=action.element_text)
-    if not text:
-        alike &= Q(action__tag_head=action.tag_head)
-    candidates = set(decided.filter(alike)[:CANDIDATES])
-    if word := max(re.findall(r"\w+", text), key=len, default=""):
-        candidates |= set(decided.filter(action__element_text__icontains=word)[:CANDIDATES])
+    word = max(re.findall(r"\w+", text), key=len, default="")
+    same, near = [], []
+    # Matched here, as PostgreSQL would search the text of every action before it looked at ids.
+    rows = decided.order_by("-disputed", "-pk")
+    for pk, said, tag in rows.values_list("pk", "action__element_text", "action__tag_head"):
+        said = said[:200].casefold()
+        if said == text and (text or tag == action.tag_head):
+            same.append(pk)
+        elif word and word in said:
+            near.append(pk)
+    chosen = Item.objects.filter(pk__in=same[:CANDIDATES] + near[:CANDIDATES])
+    candidates = chosen.select_related("action__site", "verdict")
 
     def likeness(other: Item) -> float:
         return SequenceMatcher(None, text, other.action.element_text[:200].casefold()).ratio()

@@ -5,13 +5,16 @@ import os
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 from django.conf import settings
 from django.db import transaction
+from django.template.library import InclusionNode
 from django.test import Client
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 from django.urls import URLResolver, get_resolver
 
+from frontend.templatetags import parts
 from projects.tokens import issue_token
 
 REFUSALS = {401, 403, 404, 405}
@@ -31,6 +34,15 @@ def undone():
     with transaction.atomic():
         yield
         transaction.set_rollback(True)
+
+
+def without_sidebar():
+    """It takes half of a page's time."""
+    return patch.object(InclusionNode, "render", _all_but_the_sidebar)
+
+
+def _all_but_the_sidebar(node, context, render=InclusionNode.render):
+    return "" if node.func is parts.sidebar else render(node, context)
 
 
 class Caller:

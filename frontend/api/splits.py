@@ -8,7 +8,7 @@ from rest_framework import serializers
 from exports import steering
 from exports.duplicates import reopen_look_alikes
 from exports.models import DatasetSettings, Pin
-from exports.preview import mixed_groups, preview_splits
+from exports.preview import look_alikes_of, preview_of
 from exports.splits import PINNABLE, TITLES
 from frontend.api.calls import Call, find
 from frontend.api.paging import Paged
@@ -67,9 +67,9 @@ class SplitPreviewShape(Shape):
     near_duplicates = serializers.IntegerField()
     look_alikes = serializers.IntegerField(help_text="Near-duplicates whose labels differ.")
     conflicting = serializers.IntegerField(help_text="Copies with different labels: left out.")
-    exam_left_out = serializers.IntegerField(source="plan.exam_left_out")
+    exam_left_out = serializers.IntegerField()
     trained_on_before = serializers.IntegerField(
-        source="plan.trained_on_before", help_text="Test actions that a version had in train."
+        help_text="Test actions that a version had in train."
     )
     unmet_pins = UnmetPinShape(many=True)
     licence_warning = serializers.CharField()
@@ -99,7 +99,7 @@ class ReopenedShape(Shape):
 @operation(*KEEPERS, query=SeedQuery, answer=SplitPreviewShape)
 def preview_next_version(call: Call) -> dict[str, Any]:
     """Work out what the next version would hold, and write nothing"""
-    found = preview_splits(call.project, call.query["seed"])
+    found = preview_of(call.project, call.user, call.query["seed"]).require()
     return vars(found) | {"unmet_pins": [{"pin": pin, "why": why} for pin, why in found.unmet_pins]}
 
 
@@ -158,7 +158,7 @@ def remove_alias(call: Call, site: str) -> None:
 @operation(*KEEPERS, answer=Paged(LookAlikeGroupShape))
 def list_look_alikes(call: Call) -> list[dict[str, Any]]:
     """List groups of near-duplicates whose labels differ"""
-    groups = mixed_groups(call.project)
+    groups = look_alikes_of(call.project, call.user).require()
     reveal_verdicts(call.project, call.user)
     return [{"site": group[0].site, "proven": proven, "actions": group} for group, proven in groups]
 
@@ -166,7 +166,8 @@ def list_look_alikes(call: Call) -> list[dict[str, Any]]:
 @operation(*KEEPERS, body=LookAlikesBody, answer=ReopenedShape)
 def reopen_look_alike_groups(call: Call) -> dict[str, int]:
     """Send look-alikes to the leads"""
-    asked, groups = call.body["action"], [group for group, _ in mixed_groups(call.project)]
+    asked = call.body["action"]
+    groups = [group for group, _ in look_alikes_of(call.project, call.user).require()]
     chosen = [group for group in groups if not asked or str(asked) in (one.id for one in group)]
     if asked and not chosen:
         raise BadInput("action: It is in no group of look-alikes.")

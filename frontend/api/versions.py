@@ -1,5 +1,6 @@
 """Frozen versions: making one, downloading it, and looking into it."""
 
+from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
@@ -9,7 +10,7 @@ from django.urls import reverse
 from rest_framework import serializers
 from rest_framework.exceptions import NotFound
 
-from exports.browsing import CHANGES, Change, compare, find_ids, rows_by_id
+from exports.browsing import CHANGES, Browser, Comparison
 from exports.formats import FORMATS, IMAGES, Form
 from exports.formats.dataset import COLUMNS, Row
 from exports.models import Download as Packed
@@ -101,17 +102,26 @@ class RowChangeShape(Shape):
     after = PlaceShape(allow_null=True)
 
 
-def _read_rows(call: Call, found: list[tuple[Version, str]]) -> list[Row]:
-    ids = [id for _, id in found]
-    rows = rows_by_id(found[0][0], ids) if found else {}
+def _read_rows(call: Call, ids: list[str]) -> list[Row]:
+    rows = _browser(call).rows_by_id(ids)
     reveal_verdicts(call.project, call.user)
     return [rows[id] for id in ids]
 
 
-def _as_changes(call: Call, changes: list[tuple[str, Change]]) -> list[dict[str, Any]]:
+def _browser(call: Call) -> Browser:
+    return Browser(_version(call, call.request.parser_context["kwargs"]["name"]), call.user)
+
+
+def _comparison(call: Call) -> Comparison:
+    new = _version(call, call.request.parser_context["kwargs"]["name"])
+    return Comparison(_version(call, call.query["since"]), new, call.user)
+
+
+def _as_changes(call: Call, listed: list[tuple[str, str]]) -> list[dict[str, Any]]:
     def place(side: tuple[str, str] | None) -> dict[str, str] | None:
         return {"label": side[0], "split": side[1]} if side else None
 
+    changes = _comparison(call).changes([id for _, id in listed])
     reveal_verdicts(call.project, call.user)
     return [
         {
@@ -120,7 +130,7 @@ def _as_changes(call: Call, changes: list[tuple[str, Change]]) -> list[dict[str,
             "before": place(change.before),
             "after": place(change.after),
         }
-        for kind, change in changes
+        for (kind, _), change in zip(listed, changes, strict=True)
     ]
 
 
@@ -161,19 +171,18 @@ def download_version(call: Call, name: str, format: str, images: str) -> FileRes
 
 
 @operation(*KEEPERS, query=RowQuery, answer=Paged(VersionRowShape, each_page=_read_rows))
-def list_version_rows(call: Call, name: str) -> list[tuple[Version, str]]:
+def list_version_rows(call: Call, name: str) -> Sequence[str]:
     """List a version's rows
 
     To get all of a large version, download it.
     """
-    version = _version(call, name)
-    return [(version, id) for id in find_ids(version, **call.query)]
+    return _browser(call).find_ids(**call.query)
 
 
 @operation(*KEEPERS, answer=VersionRowShape)
 def read_version_row(call: Call, name: str, id: UUID) -> Row:
     """Read one row"""
-    row = rows_by_id(_version(call, name), [str(id)]).get(str(id))
+    row = _browser(call).rows_by_id([str(id)]).get(str(id))
     if row is None:
         raise NotFound(f"Version {name} does not hold this action.")
     reveal_verdicts(call.project, call.user)
@@ -181,12 +190,9 @@ def read_version_row(call: Call, name: str, id: UUID) -> Row:
 
 
 @operation(*KEEPERS, query=ChangeQuery, answer=Paged(RowChangeShape, each_page=_as_changes))
-def list_version_changes(call: Call, name: str) -> list[tuple[str, Change]]:
+def list_version_changes(call: Call, name: str) -> Sequence[tuple[str, str]]:
     """List what changed since another version"""
-    new = _version(call, name)
-    found = compare(_version(call, call.query["since"]), new)
-    kinds = [call.query["kind"]] if "kind" in call.query else CHANGES
-    return [(kind, change) for kind in kinds for change in found[kind]]
+    return _comparison(call).of_kinds([call.query["kind"]] if "kind" in call.query else CHANGES)
 
 
 def _version(call: Call, name: str) -> Version:

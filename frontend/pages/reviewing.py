@@ -1,7 +1,6 @@
 """The review screen, which works through the API, and the list of disagreements."""
 
-from django.db.models import Count, OuterRef, Prefetch, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import Prefetch
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
@@ -12,8 +11,8 @@ from projects.labels import REASONS
 from projects.models import Project, Role
 from projects.roles import roles_of
 from review.blindness import reveal
-from review.disagreements import awaiting_word_from, disagreements_for
-from review.models import Comment, Review
+from review.disagreements import awaiting_word_from, disagreements_for, remark_count
+from review.models import Review
 from review.progress import queue_of
 from review.votes import bring_back_skipped
 
@@ -49,8 +48,7 @@ def disagreements(request: Request, project: Project) -> HttpResponse:
     cast = Review.objects.standing().exclude(vote=None).select_related("vote").order_by("pk")
     items = disagreements_for(project, request.user).select_related("action__site")
     items = items.prefetch_related(Prefetch("reviews", cast, to_attr="cast"))
-    remarks = Comment.objects.filter(item=OuterRef("pk")).values("item").annotate(n=Count("pk"))
-    page = page_of(request, items.annotate(remarks=Coalesce(Subquery(remarks.values("n")), 0)))
+    page = page_of(request, items.annotate(remarks=remark_count()))
     reveal(project, request.user, page)
     waiting = awaiting_word_from(project, request.user).filter(pk__in=[item.pk for item in page])
     context = {"project": project, "page": page, "waiting": set() if leads else set(waiting)}

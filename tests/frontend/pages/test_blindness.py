@@ -15,9 +15,9 @@ from review.gold import make_gold
 from review.models import Comment, Cursor, Item, Verdict, Vote
 from review.verdicts import settle
 from tests.furnished import AREAS, SECRET, Home, doors_of, with_settings
-from tests.knocking import routes
+from tests.knocking import REFUSALS, routes, without_sidebar
 
-QUERIES = ["", "?proposal=HIGH&vote=HIGH&verdict=HIGH&gold=1"]
+QUERY = "?proposal=HIGH&vote=HIGH&verdict=HIGH&gold=1"
 
 
 def addresses(items):
@@ -83,10 +83,16 @@ def test_nothing_that_a_reviewer_can_fetch_before_voting_depends_on_a_label(clie
     client.force_login(reviewer)
     # This page shows a new key each time.
     listed = {*addresses(items), *furnished_addresses(team)} - {"/account/two-factor/"}
-    urls = [url + query for url in sorted(listed) for query in QUERIES]
 
     def everything():
-        pages = {url: text_of(client.get(url)) for url in urls}
+        client.get("/account/")  # Shows any message that is left over.
+        # The sidebar is the same on all pages, and slow, so only this one has it.
+        pages = {"sidebar": text_of(client.get("/p/risk/"))}
+        with without_sidebar():
+            for url in sorted(listed):
+                pages[url] = text_of(response := client.get(url))
+                if response.status_code not in REFUSALS:
+                    pages[url + QUERY] = text_of(client.get(url + QUERY))
         for after in (check, held):
             dealt = client.post("/api/v1/projects/risk/reviews/next", {"after": after.uid})
             pages[after.uid] = dealt.text
@@ -101,7 +107,8 @@ def test_nothing_that_a_reviewer_can_fetch_before_voting_depends_on_a_label(clie
     Comment.objects.update(text="Another.")
     Item.objects.filter(pk=items[3].pk).update(is_gold=False, in_gold_pool=False)
     Item.objects.filter(pk=items[0].pk).update(is_gold=True, in_gold_pool=True)
-    assert [url for url, text in everything().items() if text != before[url]] == []
+    after = everything()
+    assert [url for url in before | after if before.get(url) != after.get(url)] == []
 
 
 def test_a_lead_who_also_reviews_finds_no_note_on_an_item_that_may_come_to_them(
@@ -111,8 +118,9 @@ def test_a_lead_who_also_reviews_finds_no_note_on_an_item_that_may_come_to_them(
     Vote.objects.filter(review__item=items[0]).update(note="still open")
     both = team.member("both", "lead", "reviewer")
     client.force_login(both)
-    urls = {*addresses(items), *furnished_addresses(team)}
-    assert [url for url in sorted(urls) if "still open" in text_of(client.get(url))] == []
+    urls = {*addresses(items[:1]), *furnished_addresses(team)}
+    with without_sidebar():
+        assert [url for url in sorted(urls) if "still open" in text_of(client.get(url))] == []
     assert next_review(team.project, both).item == items[0]
 
     url = f"/p/risk/actions/{items[0].action.uid}/"

@@ -11,7 +11,7 @@ from django.urls import resolve
 from projects.models import Role
 from projects.roles import grant_roles
 from tests.furnished import ANYONE, AREAS, MEMBER, REVIEWER, Door, Home, doors_of, with_settings
-from tests.knocking import Caller, StoredFiles, routes, turned_away, undone
+from tests.knocking import Caller, StoredFiles, routes, turned_away, undone, without_sidebar
 
 pytestmark = pytest.mark.django_db
 each_area = pytest.mark.parametrize("area", AREAS)
@@ -71,10 +71,9 @@ class Inspection:
 
 
 @pytest.fixture
-def inspection(world, monkeypatch):
-    # It takes half of a page's time, and has no say in who gets in. Other tests draw it.
-    monkeypatch.setattr("frontend.templatetags.parts.sidebar_for", lambda request: {})
-    return Inspection(world)
+def inspection(world):
+    with without_sidebar():
+        yield Inspection(world)
 
 
 def entries(world, area, api):

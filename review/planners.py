@@ -1,9 +1,4 @@
-"""Tells SQLite's query planner what a large database looks like.
-
-Untold, it takes every index to narrow a table down to ten rows, and so reads a project's million
-items to find fifty by their ids. `ANALYZE` would tell it, but stops all writing while it runs.
-Fixed figures also give a test the same plans as a large project.
-"""
+"""What the databases' query planners are told, so that a large project gets good plans."""
 
 from typing import Any
 
@@ -27,7 +22,23 @@ _VALUES = {
 _ROWS_A_VALUE, _ROWS_A_NULL = 3, 100
 
 
+def tune_postgresql(connection: Any, **_: Any) -> None:
+    """Its defaults are for spinning disks and long queries. A server's own setting stands."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("""
+                SELECT set_config(name, wanted, false) FROM pg_settings
+                JOIN (VALUES ('random_page_cost', '1.1'), ('jit', 'off')) AS ours (name, wanted)
+                USING (name) WHERE source = 'default'""")
+
+
 def write_statistics(using: str, **_: Any) -> None:
+    """Tell SQLite what a large database looks like.
+
+    Untold, it takes every index to narrow a table down to ten rows, and so reads a project's
+    million items to find fifty by their ids. `ANALYZE` would tell it, but stops all writing while
+    it runs. Fixed figures also give a test the same plans as a large project.
+    """
     if connections[using].vendor != "sqlite":
         return
     with connections[using].cursor() as cursor:
