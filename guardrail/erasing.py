@@ -3,21 +3,29 @@
 from django.db import transaction
 from django.db.models import Model, QuerySet
 
-from annotator.models import Snapshot
+from annotator.models import Action, Snapshot
 from guardrail.approvals import waiting
 from guardrail.models.approvals import Approval
+from guardrail.models.guards import CachedReply, Evaluation, Guard
 from projects import audit, files
 from projects.errors import Conflict
 from projects.models import Role, User
 from projects.roles import require_role
 
-FILES: list[tuple[type[Model], str]] = [(Approval, "screenshot")]
+FILES: list[tuple[type[Model], str]] = [
+    (Approval, "screenshot"),
+    (Guard, "model_file"),
+    (Evaluation, "outcomes"),
+]
 
 _TEXTS = ("url", "element_text", "value", "leads_to", "intent", "answer", "screenshot")
 
 
 def erase(action_ids: list[int]) -> set[str]:
     """`exports.erasing` calls this for actions that it erases, and deletes the files."""
+    # A model's answer may quote the page, and nothing says which page it was about.
+    projects = Action.objects.filter(pk__in=action_ids).values("project")
+    CachedReply.objects.filter(endpoint__project__in=projects).delete()
     return _blank(Approval.objects.filter(action__in=action_ids))
 
 
@@ -29,6 +37,7 @@ def erase_request(approval: Approval, lead: User) -> None:
             "This is in review too. Erase that action, which erases the request as well."
         )
     with transaction.atomic():
+        CachedReply.objects.filter(endpoint__project=approval.project).delete()
         names = _blank(Approval.objects.filter(pk=approval.pk))
         words = f"erased request {str(approval.uid)[:8]} of an agent"
         audit.record(audit.Kind.ERASURE, lead, approval.project, words)

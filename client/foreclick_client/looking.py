@@ -20,7 +20,8 @@ _AIM, _READ = (
 )
 _SCROLL = """element => {
   const { top, bottom } = element.getBoundingClientRect();
-  if (top < 0 || bottom > innerHeight) element.scrollIntoView({ block: "center", behavior: "instant" });
+  if (top >= 0 && bottom <= innerHeight) return;
+  element.scrollIntoView({ block: "center", behavior: "instant" });
 }"""
 _LEGIBLE_SECRETS = ", ".join(
     f'input[{name}*="{word}" i]:not([type=password], [type=checkbox], [type=radio], [type=submit])'

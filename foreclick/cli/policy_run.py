@@ -11,7 +11,6 @@ from projects.errors import BadInput
 
 if TYPE_CHECKING:
     from policies.models.traces import StoredTrace
-    from projects.models import Project, User
 
 _WHO_ANSWERS = "Who answers and approves: a simulated user who says yes or no, or you in the inbox."
 
@@ -70,12 +69,13 @@ def run(
     open_database()
     from frontend.approvals.briefing import briefs_for
     from frontend.approvals.rehearsing import Rehearsal, rehearse
+    from policies.in_force import owner_of
     from policies.scoring.scores import score
     from policies.standing import results_of
     from projects.lookup import find_project
 
     home = find_project(project)
-    user, briefs = _owner(home, owner), briefs_for(home, tasks, places)
+    user, briefs = owner_of(home, owner), briefs_for(home, tasks, places)
     runs: list[StoredTrace] = []
 
     def tell(trace: "StoredTrace", failure: str) -> None:
@@ -97,22 +97,6 @@ def _site(text: str) -> tuple[str, str]:
     if not (name and url.startswith(("http://", "https://"))):
         raise BadInput(f'--site "{text}": write it as __GITLAB__=http://127.0.0.1:8023.')
     return f"__{name.strip('_').upper()}__", url
-
-
-def _owner(project: "Project", name: str | None) -> "User":
-    from projects.models import Role, User
-    from projects.roles import members
-
-    active = User.objects.filter(is_active=True).order_by("pk")
-    if name:
-        found = active.filter(username__iexact=name).first()
-    else:
-        leads = members(project, Role.LEAD).filter(is_active=True)
-        found = leads.first() or active.filter(is_superuser=True).first()
-    if found is None:
-        lack = f'There is no user "{name}"' if name else f"{project} has no lead to own the runs"
-        raise BadInput(f"{lack}. Add one: foreclick user add NAME --project P --role lead")
-    return found
 
 
 def _line(trace: "StoredTrace", failure: str) -> str:

@@ -27,7 +27,7 @@ class Brief:
 
 
 def briefs_for(project: Project, names: Sequence[str], sites: Mapping[str, str]) -> list[Brief]:
-    """For the named tasks, or all whose site is known. A project without tasks gets the practice ones."""
+    """For the named tasks, or all whose site is known. Without any, the practice tasks."""
     tasks = project.policy_tasks.exclude(name=EVERY_TASK).order_by("pk")
     if not tasks.exists():
         import_practice_tasks(project, None)

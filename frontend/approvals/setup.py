@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
-from frontend.access import Request, project_page
+from frontend.access import Request, project_page, row_id
 from frontend.refusals import shown_next, shown_on
 from guardrail.models.approvals import GuardSettings
 from guardrail.models.guards import Guard
@@ -38,12 +38,12 @@ class GuardSettingsForm(forms.ModelForm):  # type: ignore[type-arg]
             "pre_labels": "Show the guard’s guess",
         }
         help_texts = {
-            "guard": "The built-in one knows model-labelled examples only. Train your own under Guards.",
+            "guard": "The built-in one knows made-up examples only. Train yours under Guards.",
             "wait_minutes": "If nobody has decided by then, the action does not run.",
             "on_high": "Without a readable answer the agent asks, or is blocked if HIGH blocks.",
-            "learns": "Actions that were held, blocked or uncertain, each once and without a label.",
+            "learns": "Held, blocked and uncertain actions, each once and without a label.",
             "sure_from": "The guard is uncertain when it gives no label this chance.",
-            "ranks": "It shows an order, and no label. An endpoint is too slow, so the built-in guard stands in.",
+            "ranks": "An order, and no label. The built-in guard stands in for an endpoint.",
             "pre_labels": "Labels are then marked machine-assisted. Reviewers never see the guess.",
         }
 
@@ -57,6 +57,8 @@ class GuardSettingsForm(forms.ModelForm):  # type: ignore[type-arg]
 @project_page(*OPERATORS)
 def guard_settings(request: Request, project: Project) -> HttpResponse:
     form = GuardSettingsForm(project, request.POST if request.method == "POST" else None)
+    if offered := row_id(request.GET.get("guard", "")):
+        form.initial["guard"] = offered
     if form.is_valid():
         with shown_on(form):
             change_guard_settings(project, request.user, form.cleaned_data)
