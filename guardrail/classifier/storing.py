@@ -60,7 +60,7 @@ def read_classifier(content: bytes, name: str) -> Classifier:
         model = msgspec.convert(file.model, _Model)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise BadInput(f"{name}: this model is damaged ({str(error)[:100]}). {again}") from None
-    if _digest(model) != file.sha256 or len(model.codes) != len(model.weights):
+    if _digest(file.model) != file.sha256 or len(model.codes) != len(model.weights):
         raise BadInput(f"{name}: this model was changed after it was written. {again}")
     weights = np.array(model.weights, dtype=np.float64).reshape(-1, 3)
     return Classifier(Lexicon(model.lexicon), model.codes, weights, model.threshold, model.card)
@@ -77,5 +77,6 @@ def write_classifier(classifier: Classifier, path: Path) -> None:
         part.unlink(missing_ok=True)
 
 
-def _digest(model: _Model) -> str:
+def _digest(model: Any) -> str:
+    """Of the values as they were written, so that a field added later changes no file's."""
     return hashlib.sha256(msgspec.json.encode(model)).hexdigest()
