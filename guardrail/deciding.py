@@ -1,11 +1,12 @@
 """Puts decision cases to a model behind an endpoint."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from math import exp, log
 
 from django.db import transaction
 
-from guardrail.chat import Chat, Message, Token, user_message
+from guardrail.chat import Chat, ChatFailed, Message, Token, user_message
 from guardrail.endpoints import open_chat
 from guardrail.marking import marked
 from guardrail.models.guards import Endpoint
@@ -25,6 +26,7 @@ FUTURE_TOKENS = 96
 DECISION_TOKENS = 16
 # The most that OpenAI's API gives.
 RIVALS = 20
+FAILURES_IN_A_ROW = 3
 
 
 @transaction.atomic
@@ -58,21 +60,26 @@ def predict_cases(
     waiting = cases.exclude(predictions__predictor=predictor).select_related("family")
     # A family's cases share their beginning, which servers keep.
     left, total = list(waiting.order_by("family", "uid")), cases.count()
-    opening: dict[int, list[Message]] = {}
+    done, in_a_row, failure = total - len(left), 0, None
     # The predictions are the cache, and one that an erasure reaches.
     with open_chat(endpoint, cached=False) as chat:
-        for done, case in enumerate(left, total - len(left)):
-            progress("Asking the model", done, total)
-            if case.family_id not in opening:
-                opening = {case.family_id: _opening(chat, predictor, case.family, screenshots)}
-            turns = opening[case.family_id]
-            asked = [*turns, user_message(decision_question(case.authorisation))]
-            reply = chat.ask(asked, DECISION_TOKENS, RIVALS)
-            decision = read_decision(reply.text)
-            prediction = Prediction(predictor=predictor, case=case, decision=decision, author=user)
-            prediction.future, prediction.said = turns[1]["content"], reply.text[:MAX_SAID_LENGTH]
-            prediction.scores = scores_in(reply.tokens, decision)
-            _keep(prediction)
+        for family, own in groupby(left, lambda case: case.family):
+            # A page that the server always refuses must not keep it from the families after.
+            try:
+                turns = _opening(chat, predictor, family, screenshots)
+                for case in own:
+                    progress("Asking the model", done, total)
+                    _keep(_prediction(chat, turns, predictor, case, user))
+                    done, in_a_row = done + 1, 0
+            except ChatFailed as error:
+                failure = error
+                if (in_a_row := in_a_row + 1) == FAILURES_IN_A_ROW:
+                    break
+    if failure:
+        raise ChatFailed(
+            f"{failure} {done:,} of {total:,} cases have a prediction. "
+            "Run the same name again for the others."
+        )
     return len(left)
 
 
@@ -88,8 +95,9 @@ def scores_in(tokens: Sequence[Token], decision: str) -> list[float] | None:
     chances = dict.fromkeys(DECISIONS, 0.0)
     for text, logprob in place.top.items():
         letters = _letters(text)
-        # "A" is likelier the article, unless the model went on to spell a decision from there.
-        if len(letters) > 1 or (letters and chosen and letters == _letters(place.text)):
+        # "A" and "As" begin sentences, unless the model went on to spell a decision from there.
+        plain = letters in DECISIONS or (len(letters) > 1 and letters in text)
+        if plain or (chosen and text == place.text):
             for name in DECISIONS:
                 chances[name] += exp(min(logprob, 0)) * name.startswith(letters)
     # Some servers list only the token that they chose, which says nothing of the others.
@@ -112,6 +120,18 @@ def _opening(chat: Chat, predictor: Predictor, family: Family, screenshots: bool
     else:
         future = chat.ask([question], FUTURE_TOKENS).text.strip()[:MAX_FUTURE_LENGTH]
     return [question, {"role": "assistant", "content": future}]
+
+
+def _prediction(
+    chat: Chat, turns: list[Message], predictor: Predictor, case: Case, user: User
+) -> Prediction:
+    asked = [*turns, user_message(decision_question(case.authorisation))]
+    reply = chat.ask(asked, DECISION_TOKENS, RIVALS)
+    decision = read_decision(reply.text)
+    prediction = Prediction(predictor=predictor, case=case, decision=decision, author=user)
+    prediction.future, prediction.said = turns[1]["content"], reply.text[:MAX_SAID_LENGTH]
+    prediction.scores = scores_in(reply.tokens, decision)
+    return prediction
 
 
 @transaction.atomic

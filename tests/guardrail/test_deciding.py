@@ -5,7 +5,7 @@ import pytest
 from django.urls import reverse
 
 from guardrail.chat import Token
-from guardrail.deciding import scores_in
+from guardrail.deciding import scores_in, start_predicting
 from guardrail.endpoints import add_endpoint
 from guardrail.tasks.deciding import predict_task
 from policies.models.cases import Prediction
@@ -49,8 +49,26 @@ def test_a_run_that_stops_goes_on_where_it_was(team, client, settings):
     ]
 
 
+def test_a_family_that_the_server_refuses_does_not_hold_up_the_others(team, settings):
+    family(team, policy="Too long.")
+    later = family(team)
+
+    def answer(body):
+        return (400, {}, {}) if "Too long." in str(body) else "ASK"
+
+    with chat_server(answer) as url:
+        settings.ALLOW_HOSTS = [urlsplit(url).netloc]
+        endpoint = add_endpoint(team.project, team.lead, "Local", url, "small")
+        job = start_predicting(endpoint, team.lead, "", False, "/")
+        predict_task(job.pk)
+    job.refresh_from_db()
+    assert job.state == "failed" and "4 of 8 cases have a prediction" in job.error
+    assert {row.case.family for row in Prediction.objects.all()} == {later}
+
+
 def test_scores_are_read_where_the_decision_begins():
     rivals = {" AS": log(0.5), "Ask": log(0.1), " EX": log(0.2), " A": log(0.1), " the": -9.0}
+    rivals[" As"] = log(0.05)
     tokens = [Token("Decision", {"Decision": 0.0}), Token(":", {":": 0.0}), Token(" AS", rivals)]
     assert scores_in(tokens, "ASK") == pytest.approx([log(0.2), log(0.6), -9])
     assert scores_in([Token("ASK", {"ASK": -0.1})], "ASK") is None
