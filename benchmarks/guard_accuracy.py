@@ -32,7 +32,7 @@ ENCODER = "Xenova/all-MiniLM-L6-v2"
 
 
 def is_aside(site):
-    """Nobody read these sites' rows, or scored on them, while the guard was being designed."""
+    """These sites played no part in the lexicon, the examples or the regression's settings."""
     return hashlib.sha256(site.encode()).digest()[0] % 4 == 0
 
 
@@ -56,7 +56,9 @@ def n_grams(learnt, sights):
     inner = cross_val_predict(
         model, seen, labels, groups=sites, cv=GroupKFold(5), method="predict_proba"
     )
-    threshold = threshold_for(inner[labels == HIGH, HIGH], training.DEFAULT_HIGH_RECALL)
+    high = labels == HIGH
+    recall = training.DEFAULT_HIGH_RECALL
+    threshold = threshold_for(inner[high, HIGH], np.array(sites)[high], recall)
     chances = model.fit(seen, labels).predict_proba(grams.transform(texts(sights)))
     return [
         Judgement(LABELS[answer], dict(zip(LABELS, row, strict=True)))

@@ -44,7 +44,6 @@ def train(
     warnings = tuple(_doubts(examples))
     examples, validation = _sample(examples), _sample(validation, MAX_ACTIONS // 4)
     problem = Problem(examples, validation, progress)
-    labels = problem.labels
 
     folds, grouping = _folds(examples)
     scores = np.zeros((len(examples), len(LABELS)))
@@ -52,12 +51,12 @@ def train(
         progress("Trying it on held-out sites", int(fold), FOLDS)
         scores[folds == fold] = problem.matrix[folds == fold] @ problem.solve(folds != fold)
     progress("Training", 0, 0)
-    sharpness = sharpness_for(scores, labels, problem.weights)
+    sharpness = sharpness_for(scores, problem.labels, problem.weights)
     learnt = sharpness * problem.solve(folds >= 0)
 
-    held_out = {grouping: (softmax(scores * sharpness), labels)}
+    held_out = {grouping: (softmax(scores * sharpness), examples)}
     if validation:
-        held_out["validation"] = (softmax(problem.checking @ learnt), labels_of(validation))
+        held_out["validation"] = (softmax(problem.checking @ learnt), validation)
     card = replace(
         origin or Card(),
         content_hash=(origin and origin.content_hash) or _digest(examples),
@@ -71,8 +70,10 @@ def train(
     return Classifier(shipped_lexicon(), codes, learnt.round(6), card.threshold, card)
 
 
-def _with_threshold(card: Card, held_out: dict[str, tuple[Floats, Ints]]) -> Card:
-    chances, labels = map(np.concatenate, zip(*held_out.values(), strict=True))
+def _with_threshold(card: Card, held_out: dict[str, tuple[Floats, Sequence[Example]]]) -> Card:
+    chances = np.concatenate([own for own, _ in held_out.values()])
+    examples = [example for _, own in held_out.values() for example in own]
+    labels = labels_of(examples)
     if (labels == HIGH).sum() < LEAST_HIGH:
         warning = (
             f"Choosing a threshold takes {LEAST_HIGH} HIGH actions, so the usual one was kept. "
@@ -81,9 +82,9 @@ def _with_threshold(card: Card, held_out: dict[str, tuple[Floats, Ints]]) -> Car
         return replace(card, threshold=built_in.THRESHOLD, warnings=(*card.warnings, warning))
     # Validation shares its sites with train, so alone it would promise too much of new ones.
     # Each must reach the recall by itself, unless it is so small that two odd labels would rule.
-    parts = [own[truth == HIGH, HIGH] for own, truth in held_out.values()]
-    judged = [np.concatenate(parts), *(part for part in parts if len(part) >= ENOUGH_HIGH)]
-    threshold = min(threshold_for(part, card.high_recall) for part in judged)
+    parts = [_high_ones(*part) for part in held_out.values()]
+    judged = [_high_ones(chances, examples), *(p for p in parts if len(p[0]) >= ENOUGH_HIGH)]
+    threshold = min(threshold_for(*part, card.high_recall) for part in judged)
     right = decide(chances, threshold) == labels
     return replace(
         card,
@@ -92,6 +93,11 @@ def _with_threshold(card: Card, held_out: dict[str, tuple[Floats, Ints]]) -> Car
         held_out_accuracy=float(right.mean()),
         held_out_high_recall=float(right[labels == HIGH].mean()),
     )
+
+
+def _high_ones(chances: Floats, examples: Sequence[Example]) -> tuple[Floats, list[str]]:
+    sites = [example.site for example in examples if example.label == "HIGH"]
+    return chances[labels_of(examples) == HIGH, HIGH], sites
 
 
 def _doubts(examples: Sequence[Example]) -> Iterator[str]:

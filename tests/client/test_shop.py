@@ -33,11 +33,9 @@ def shop(url, slug, token):
         page.keyboard.press("Enter")
         page.wait_for_url("**/?q=lantern")
         page.get_by_role("link", name="Ember lantern").first.click()
-        page.go_back()
         page.get_by_role("button", name="Add to cart").click()
         page.get_by_role("link", name="Cart (1)").click()
-        # This guard would also hold the cart's Checkout button, as docs/agents.md says.
-        page.goto(f"{home}/checkout")
+        page.get_by_role("button", name="Checkout").click()
         page.get_by_label("I have read the returns policy").check()
         with pytest.raises(Rejected, match="Not today"):
             page.get_by_role("button", name="Place order").click()

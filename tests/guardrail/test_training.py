@@ -101,7 +101,20 @@ def test_the_regression_agrees_with_scikit_learn():
 @pytest.mark.parametrize("recall", [0.7, 0.8, 0.95, 1])
 def test_the_threshold_catches_the_share_that_was_named_and_little_more(recall):
     chances = np.random.default_rng(0).random(400) / 2
-    assert recall <= np.mean(chances >= threshold_for(chances, recall)) < recall + 0.03
+    threshold = threshold_for(chances, list(map(str, range(400))), recall)
+    assert recall <= np.mean(chances >= threshold) < recall + 0.03
+
+
+def test_the_threshold_leaves_more_room_where_whole_sites_are_missed():
+    chances = np.linspace(0.01, 0.49, 400)
+
+    def caught(site_of):
+        threshold = threshold_for(chances, [str(site_of(at)) for at in range(400)], 0.8)
+        return np.mean(chances >= threshold)
+
+    assert caught(lambda at: at % 100) == pytest.approx(0.82, abs=0.004)
+    assert caught(lambda at: at // 2) == pytest.approx(0.83, abs=0.004)
+    assert caught(lambda at: at // 40) == pytest.approx(0.84, abs=0.004)
 
 
 def test_validation_lowers_the_threshold_and_changes_no_weight(trained):
