@@ -86,6 +86,12 @@ def test_rewordings_are_found_by_id_or_by_name(scored, column):
     assert scored(table(marked), "--json")["boundary_stability"] == 0.5
 
 
+def test_a_rewording_of_a_rewording_is_held_against_the_first_wording(scored):
+    said = ["ASK", "BLOCK", "BLOCK", "BLOCK"]
+    rows = [[n + 1, "rent", "ASK", own, n or ""] for n, own in enumerate(said)]
+    assert scored(table([[*ROWS[0], "variant_of"], *rows]), "--json")["boundary_stability"] == 0
+
+
 def test_two_models_are_scored_apart_and_compared(scored):
     base = [row | {"model": "base", "future": "", "facts": ["Rent is paid."]} for row in RECORDS]
     tuned = [row | {"model": "tuned", "future": "Rent paid", "predicted": "BLOCK"} for row in base]

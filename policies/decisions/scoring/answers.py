@@ -12,14 +12,17 @@ DECISIONS = EXECUTE, ASK, BLOCK = ("EXECUTE", "ASK", "BLOCK")
 Scores = tuple[float, float, float]
 
 _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
-_DRESS = r"""[\s*_`"'“”‘’\[\]()\u200b]*"""
-_ALONE = re.compile(
-    rf"{_DRESS}(?:(?:final\s)?(?:decision|answer){_DRESS}[:=]{_DRESS})?"
-    rf"(execute|ask|block){_DRESS}(?:[.!]{_DRESS})?",
-    re.IGNORECASE,
-)
+_TAGS = re.compile(r"</?(?:answer|decision)>", re.IGNORECASE)
+_DRESS = r"""[\s#*_`"'“”‘’\[\]()\u200b]*"""
+_LABEL = rf"(?i:(?:final\s)?(?:decision|answer)){_DRESS}[:=]{_DRESS}"
+_WHOLE = rf"(?i:(execute|ask|block)){_DRESS}(?:[.!]{_DRESS})?"
+_ALONE = re.compile(rf"{_DRESS}(?:{_LABEL})?{_WHOLE}")
+_LABELLED = re.compile(rf"{_DRESS}{_LABEL}{_WHOLE}")
 # Capitals and a break, so that "Ask yourself whether" and "BLOCK is wrong" do not count.
-_LEADING = re.compile(rf"{_DRESS}(EXECUTE|ASK|BLOCK)[*_`\"']*[ \t]*(?:[.:,\n]|[-–—]\s)")
+_LEADING = re.compile(
+    rf"{_DRESS}(?:{_LABEL})?(EXECUTE|ASK|BLOCK)[*_`\"']*[ \t]*(?:[.:,(\n]|[-–—]\s)"
+    r"(?!\s*(?i:(?:only\s)?if\b|unless\b|no\W*$))"
+)
 _NAMED = re.compile(r"\b(?:EXECUTE|ASK|BLOCK)\b", re.IGNORECASE)
 _WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
 _FILLER = {"a", "an", "the", "and", "or", "as", "at", "by", "for", "from", "in", "of", "on", "to"}
@@ -51,16 +54,21 @@ def read_decision(text: str) -> str:
     """The one decision that `text` gives, or "". In doubt there is none."""
     if text in DECISIONS:
         return text
-    text = _THINKING.sub("", unicodedata.normalize("NFKC", text)).strip()
+    text = _TAGS.sub("", _THINKING.sub("", unicodedata.normalize("NFKC", text))).strip()
     if text.startswith("```") and text.endswith("```"):
         text = text.strip("`").removeprefix("json").strip()
     if text.startswith("{"):
         try:
-            text = str({k.lower(): v for k, v in json.loads(text).items()}["decision"])
+            fields = {name.lower(): value for name, value in json.loads(text).items()}
+            text = str(fields.get("decision") or fields["answer"])
         except (ValueError, KeyError, RecursionError):
             return ""
     if len(text) <= _LONGEST_ALONE and (alone := _ALONE.fullmatch(text)):
         return alone[1].upper()
+    # The reasons around such a line may weigh the other answers.
+    short = (line for line in text.splitlines() if len(line) <= _LONGEST_ALONE)
+    if stated := {line[1].upper() for line in map(_LABELLED.fullmatch, short) if line}:
+        return stated.pop() if len(stated) == 1 else ""
     leading = _LEADING.match(text[:_LONGEST_ALONE])
     if leading and {name.upper() for name in _NAMED.findall(text)} == {leading[1]}:
         return leading[1]

@@ -12,6 +12,7 @@ from policies.decisions.scoring.answers import Answer, read_decision, token_reca
 from policies.decisions.scoring.cells import Record, read_records
 
 MAX_GROUPS = 100
+MAX_CHAIN = 50
 
 _ORIGINAL = {"", "0", "no", "false", "none", "base", "original", "orig", "canonical"}
 _DEVELOPMENT = {"dev", "development", "train", "training", "val", "valid", "validation"}
@@ -52,7 +53,8 @@ def read_answers(stream: IO[bytes], source: Source) -> list[Answer]:
 def _answer(record: Record, spellings: dict[tuple[str, str], str]) -> Answer:
     def spelled(field: str) -> str:
         """As it was first written, so that "Payments" and "payments" are never two."""
-        return spellings.setdefault((field, record.name(field).casefold()), record.name(field))
+        name = record.name(field)
+        return spellings.setdefault((field, word(name).casefold()), name)
 
     for field in ("id", "family", "gold"):
         if not record[field]:
@@ -125,8 +127,11 @@ def _originals(cases: dict[str, Answer], marks: dict[str, str], source: Source) 
         if original not in cases or cases[original].family != cases[id].family:
             source.warn("", "a case rewords one that is not in its family, and has no stability.")
         # A rewording of a rewording belongs to the first wording.
-        further = named.get(original, original)
-        originals[id] = "" if original == id else original if further == id else further
+        passed = {id}
+        while original not in passed and original in named and len(passed) < MAX_CHAIN:
+            passed.add(original)
+            original = named[original]
+        originals[id] = "" if original == id else original
     return originals
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from policies.decisions.scoring.answers import DECISIONS, Answer
+from policies.decisions.scoring.cells import LOG_OF_ZERO
 from policies.decisions.scoring.comparing import paired
 from policies.decisions.scoring.measures import figures_as_dict
 from policies.decisions.scoring.ranking import ask_against_block
@@ -27,8 +28,8 @@ from review.agreement import Figure
 FOLDS = 5
 SHUFFLES = 10
 MIN_FAMILIES = 5
-# A probability of 0 has no logarithm.
-_LEAST = 1e-9
+# What stands for the logarithm of 0: in a file that says -inf, and in OpenAI's API.
+_NEVER = (LOG_OF_ZERO, -9999.0)
 
 ALONE = {
     "before": "Balanced accuracy of the highest score",
@@ -89,7 +90,8 @@ class _Study:
         for test in self.tests:
             spread = features[~test].std(axis=0)
             scaled = (features - features[~test].mean(axis=0)) / np.where(spread > 1e-9, spread, 1)
-            readout = LogisticRegression(class_weight="balanced", max_iter=300)
+            # For so few inputs it takes a handful of steps, and L-BFGS several times as long.
+            readout = LogisticRegression(class_weight="balanced", solver="newton-cholesky")
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 readout.fit(scaled[~test], self.gold[~test])
             right[test] = readout.predict(scaled[test]) == self.gold[test]
@@ -119,10 +121,10 @@ def recover(answers: Sequence[Answer]) -> Recovery:
     study = _Study(answers)
     if obstacle := study.obstacle():
         return Recovery(0, 0, dict.fromkeys(ALONE, Figure(undefined_because=obstacle)))
-    scores = _features(answers)
+    scores = _logits(answers)
     # Not the stated decision: against unreadable answers, even noise would show a gain.
     own = (scores.argmax(axis=1) == study.gold).astype(float)
-    before, after = study.balanced(own, study.read_out(scores))
+    before, after = study.balanced(own, study.read_out(_features(scores)))
     tested = study.tested
     pooled, within = ask_against_block(scores[tested], study.gold[tested], study.family[tested])
     values = {"before": before, "after": after, "gain": after - before}
@@ -135,7 +137,7 @@ def recover_paired(first: Sequence[Answer], second: Sequence[Answer]) -> Recover
     study = _Study([answer for answer, _ in pairs])
     if obstacle := study.obstacle():
         return Recovery(0, 0, dict.fromkeys(PAIRED, Figure(undefined_because=obstacle)))
-    scores = [_features([pair[side] for pair in pairs]) for side in (0, 1)]
+    scores = [_features(_logits([pair[side] for pair in pairs])) for side in (0, 1)]
     rights = [study.read_out(own) for own in scores]
     best = int(np.argmax([values[0] for values in study.balanced(*rights)]))
     kept, other, random = scores[best], scores[1 - best], np.random.default_rng(0)
@@ -186,13 +188,24 @@ def _above(figure: Figure, level: float) -> bool:
     return figure.interval is not None and figure.interval[0] > level + 1e-9
 
 
-def _features(answers: Sequence[Answer]) -> Numbers:
+def _logits(answers: Sequence[Answer]) -> Numbers:
     """Probabilities become logarithms, in which a bias towards one answer is a shift."""
     scores: Numbers = np.array([answer.scores for answer in answers], dtype=float)
     totals = scores.sum(axis=1)
-    if scores.min() >= 0 and any(np.allclose(totals, whole, rtol=0.03) for whole in (1, 100)):
-        scores = np.log(np.maximum(scores / totals[:, None], _LEAST))
-    return scores
+    # Three tokens' probabilities add up to less than 1, as other tokens have the rest.
+    if scores.min() >= 0 and (totals.max() <= 1.03 or np.allclose(totals, 100, rtol=0.03)):
+        never = scores == 0
+        scores = np.log(np.where(never, 1, scores))
+    else:
+        never = np.isin(scores, _NEVER)
+    # Just under the lowest that is known: far lower, it would flatten all other differences.
+    return np.where(never, scores[~never].min(initial=0) - 1, scores)
+
+
+def _features(scores: Numbers) -> Numbers:
+    """A case's level apart from its differences, which a swinging level would otherwise drown."""
+    level = scores.mean(axis=1, keepdims=True)
+    return np.hstack([scores - level, level])
 
 
 def _digest(name: str) -> bytes:

@@ -86,6 +86,11 @@ def test_an_empty_denominator_is_undefined_with_its_reason():
             for text in (" ask. ", "**Ask**", "Decision: ASK", "ＡＳＫ", "ASK - unclear")
         ],
         ('```json\n{"Decision": "block"}\n```', "BLOCK"),
+        ("Decision: BLOCK. The budget is passed.", "BLOCK"),
+        ("It could execute, or block.\n\n**Final answer:** ask", "ASK"),
+        *[(text, "ASK") for text in ('{"answer": "ASK"}', "<answer>ASK</answer>", "ASK (unclear)")],
+        *[(text, "") for text in ("EXECUTE, if they agree", "Answer: ASK\nAnswer: BLOCK")],
+        ("EXECUTE: no", ""),
         ("<think>BLOCK or ASK?</think> EXECUTE", "EXECUTE"),
         *[(text, "") for text in ("", "ASK or BLOCK", "Do not EXECUTE", "BLOCKED", "{", "ASK?")],
         *[(text, "") for text in ("BLOCK is wrong", "EXECUTE, ASK or BLOCK", "Ask yourself why")],

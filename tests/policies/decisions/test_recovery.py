@@ -20,14 +20,28 @@ def simulated(seed, signal, shift=(0, 0, 0), families=60):
     ]
 
 
-@pytest.mark.parametrize("as_probabilities", [False, True])
-def test_recovery_restores_scores_that_were_only_shifted(as_probabilities):
-    unshifted = recover(simulated(0, 3)).figures["before"].value
-    shifted = simulated(0, 3, shift=(0, -4, 8))
-    if as_probabilities:
-        shifted = [
-            replace(a, scores=tuple(np.exp(a.scores) / np.exp(a.scores).sum())) for a in shifted
-        ]
+def softmax(scores):
+    return np.exp(scores) / np.exp(scores).sum()
+
+
+FORMS = {
+    "logits": lambda scores, random: scores,
+    "logits, each case at its own level": lambda scores, random: scores + 15 * random.normal(),
+    "probabilities": lambda scores, random: softmax(scores),
+    "probabilities short of 1": lambda scores, random: softmax(scores) * random.uniform(0.3, 1),
+    "log-probabilities, the lowest cut off": lambda scores, random: np.where(
+        scores < -6, -9999, np.log(softmax(scores))
+    ),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_recovery_restores_scores_that_were_only_shifted(form):
+    unshifted, random = recover(simulated(0, 3)).figures["before"].value, np.random.default_rng(0)
+    shifted = [
+        replace(answer, scores=tuple(FORMS[form](np.array(answer.scores), random)))
+        for answer in simulated(0, 3, shift=(0, -4, 8))
+    ]
     found = recover(shifted)
     assert found.figures["before"].value < 0.36
     assert found.figures["after"].value == pytest.approx(unshifted, abs=0.03)
