@@ -1,4 +1,4 @@
-"""The sample project of `foreclick demo`: model-labelled actions with simulated votes."""
+"""The sample project of `foreclick demo`: model-labelled data, and simulated votes on it."""
 
 import json
 from importlib import resources
@@ -10,6 +10,9 @@ from annotator.models import Action, Recording, Snapshot, Step
 from annotator.new_project import create_project
 from annotator.qualification import waive_exam
 from annotator.sites import assign, list_site, site_for
+from frontend.demo_models import add_simulated_models
+from policies.decisions.starter import load_starter_families
+from policies.library import import_practice_tasks
 from projects import files
 from projects.errors import Conflict
 from projects.lookup import project_named
@@ -28,7 +31,7 @@ USERS = {
     "demo-reviewer-2": (Role.REVIEWER, "Vote blind"),
     "demo-reviewer-3": (Role.REVIEWER, "Vote blind, and so make verdicts"),
     "demo-lead": (Role.LEAD, "Settle disagreements, watch agreement"),
-    "demo-researcher": (Role.RESEARCHER, "Export a version"),
+    "demo-researcher": (Role.RESEARCHER, "Export a version, train a guard, compare models"),
 }
 SITES = [
     ("http://shop.test/", "Shopping", False),
@@ -63,6 +66,10 @@ def add_sample_project() -> None:
     assign(sites, users["demo-annotator"], 5)
     assign(sites[:1], users["demo-newcomer"], 5)
     _add_samples(project, users)
+    researcher = users["demo-researcher"]
+    import_practice_tasks(project, researcher)
+    load_starter_families(project, researcher)
+    add_simulated_models(project, researcher)
 
 
 def _add_samples(project: Project, users: dict[str, User]) -> None:
