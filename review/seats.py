@@ -118,6 +118,13 @@ def reopen_seats(item: Item) -> None:
     _free(item.seats.filter(state=Seat.State.CLOSED))
 
 
+def put_last(items: QuerySet[Item]) -> None:
+    """Move their free seats to the tail, but for any that are being taken."""
+    free = Seat.objects.filter(item__in=items, state=Seat.State.FREE)
+    ids = list(free.select_for_update(skip_locked=True).values_list("pk", flat=True))
+    Seat.objects.filter(pk__in=ids).update(position=tail())
+
+
 def free_expired(project: Project) -> None:
     _free_locked(_expired_in(project, timezone.now()))
 

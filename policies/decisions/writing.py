@@ -17,7 +17,8 @@ from projects.errors import Conflict, NotAllowed
 from projects.models import Project, Role, User
 from projects.roles import require_role
 from review.asking import ask_reviewers, withdraw
-from review.models import Matter
+from review.models import Item, Matter
+from review.seats import put_last
 
 TOPIC = "decision"
 
@@ -110,6 +111,9 @@ def add_cases(project: Project, families: Sequence[tuple[Family, list[CaseDraft]
     wanted = [(cases[0].pk, text) for draft, cases in planned for text in draft.facts]
     Fact.objects.filter(pk__in=[had[key] for key in had.keys() - wanted]).update(withdrawn=True)
     Fact.objects.bulk_create(Fact(case_id=c, text=t) for c, t in wanted if (c, t) not in had)
+    # What a person wrote should not wait behind all the starter cases.
+    starters = Case.objects.filter(family__project=project).exclude(family__starter="")
+    put_last(Item.every.filter(pk__in=starters.values("item")))
 
 
 def matter_on(family: Family, *sections: tuple[str, str]) -> Matter:

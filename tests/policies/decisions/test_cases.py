@@ -117,6 +117,13 @@ def test_the_starter_families_load_once_in_an_order_that_tells_nothing(team):
     assert sum(one[0] == other[0] for one, other in pairwise(dealt)) < 25
 
 
+def test_a_written_family_does_not_wait_behind_the_starter_cases(team):
+    load_starter_families(team.project, team.lead)
+    written = family(team)
+    review = next_review(team.project, team.reviewers[0], topic="decision")
+    assert review.item.case.family == written
+
+
 def test_a_verdict_takes_the_place_of_the_proposal_and_the_report_says_which(team):
     written = family(team)
     upload(team, "base", live(written))
