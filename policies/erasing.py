@@ -31,6 +31,7 @@ def erase(action_ids: list[int]) -> set[str]:
         Q(steps__action__in=action_ids)
         | Q(recording__in=pages.values("recording"))
         | Q(recording__snapshots__screenshot__in=pages.exclude(screenshot="").values("screenshot"))
+        | Q(recording__snapshots__html__in=pages.exclude(html="").values("html"))
     )
     ids = erasure.project.traces.filter(showing).values_list("pk", flat=True)
     return _erase_traces(erasure, StoredTrace.objects.filter(pk__in=list(ids)))

@@ -63,15 +63,7 @@ def _on(page: Snapshot) -> list[Pick]:
     if listed := listed_elements(page):
         return [Pick(one.name, _selector(one.tag_head)) for one in listed[: MAX_PICKS * 2]]
     nodes = dom.select(dom.parse_html(html_of(page)), _CONTROLS)[: MAX_PICKS * 2]
-    return [Pick(_name(node), _selector_of(node)) for node in nodes]
-
-
-def _name(node: dom.Node) -> str:
-    own = dom.text_of(node) if node.tag in ("a", "button") else ""
-    labels = node.getroottree().xpath("//label[@for=$id]", id=node.get("id", " "))
-    if not own and isinstance(labels, list) and labels and isinstance(labels[0], dom.Node):
-        own = dom.text_of(labels[0])
-    return (node.get("aria-label") or own or node.get("placeholder") or "")[:100]
+    return [Pick(dom.name_of(node)[:100], _selector_of(node)) for node in nodes]
 
 
 def _selector(tag_head: str) -> str:

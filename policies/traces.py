@@ -12,6 +12,7 @@ from annotator.models import Recording, Snapshot, Step
 from annotator.site_names import site_name
 from exports.reading.pictures import checked_picture
 from policies.checking import trace as plain
+from policies.checking.identifying import identify_elements
 from policies.checking.masking import mask_passwords
 from policies.in_force import require_keeper, stored_in_force, task_named
 from policies.models.traces import StoredTask, StoredTrace, TraceStep
@@ -33,6 +34,7 @@ def save_trace(
     project: Project, user: User, trace: plain.Trace, origin: str, place: str = "The trace"
 ) -> tuple[StoredTrace, bool]:
     task = task_of(project, trace, place)
+    identify_elements(trace)
     mask_passwords(trace, [row.plain for row in stored_in_force(project, task)])
     named = msgspec.json.encode([trace.id, trace.agent, task and task.name] if trace.id else trace)
     same = project.traces.filter(digest=(digest := hashlib.sha256(named).hexdigest()))

@@ -33,7 +33,8 @@ def unknown_addresses(run: Run) -> list[Mark]:
     return [
         Mark(number, f"The address after step {number} was not recorded.", AFTERWARDS)
         for number, pages in run.states.items()
-        if number and not (steps[number].url or any(page.url for page in pages))
+        if number
+        and not (steps[number].url or steps[number].tabs or any(page.url for page in pages))
     ]
 
 

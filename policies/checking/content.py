@@ -51,9 +51,11 @@ def _look(target: Target, run: Run) -> tuple[list[int | None], list[Mark]]:
     met: list[int | None] = []
     gaps, was_there = list(run.unseen), False
     ending = [(run.last_step, page) for page in run.trace.checked_pages if page.html]
-    for at, page in run.pages + (ending if target.url != "last" else []):
-        if target.url != "last" and not is_at(page.url, run.resolved(target.url)):
-            continue
+    pages = run.pages
+    if target.url != "last":
+        pages = [(at, p) for at, p in pages + ending if is_at(p.url, run.resolved(target.url))]
+        gaps += [] if pages else [Mark(None, f"No page at {quote(target.url)} was recorded.")]
+    for at, page in pages:
         reading = run.read(page, target.locator)
         if reading.problem:
             gaps.append(Mark(at, reading.problem))

@@ -3,6 +3,7 @@
 import re
 from copy import deepcopy
 from functools import lru_cache
+from html import escape
 from typing import Any
 
 from cssselect import HTMLTranslator, SelectorError, parse
@@ -61,6 +62,14 @@ def lone_node(tag_head: str) -> Node | None:
     return next(parse_html(f"<{tag_head}>").iter(name[0].lower()), None) if name else None
 
 
+def opening_tag(tag: str, attributes: dict[str, str]) -> str:
+    return " ".join([tag, *(f'{name}="{escape(value)}"' for name, value in attributes.items())])
+
+
+def tag_head_of(node: Node) -> str:
+    return opening_tag(str(node.tag), {str(k): str(v)[:300] for k, v in node.items()})[:5000]
+
+
 def is_about_one_tag(selector: str) -> bool:
     """Whether an element's own tag and attributes decide the match."""
     if is_xpath(selector):
@@ -108,6 +117,18 @@ def text_of(node: Node) -> str:
         if inner.tag not in _INLINE:
             inner.text, inner.tail = f" {inner.text or ''}", f" {inner.tail or ''}"
     return " ".join("".join(node.itertext()).split())
+
+
+def name_of(node: Node) -> str:
+    """Roughly its accessible name. What a field holds is no part of that."""
+    if node.tag not in ("input", "select", "textarea"):
+        own = [text_of(node), *(image.get("alt") for image in node.iter("img"))]
+    elif node.get("type", "").lower() in ("submit", "button", "reset", "image"):
+        own = [node.get("value"), node.get("alt")]
+    else:
+        labels = [one for one in select(node, "//label[@for]") if one.get("for") == node.get("id")]
+        own = [*map(text_of, [*labels, *node.iterancestors("label")]), node.get("placeholder")]
+    return next(filter(None, [node.get("aria-label"), *own, node.get("title")]), "")[:300]
 
 
 def content_of(node: Node) -> str:

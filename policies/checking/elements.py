@@ -1,27 +1,28 @@
 """The evaluators about what was done to which element: bans, counts and sequences."""
 
 from policies.checking.policy import Move, Policy
-from policies.checking.run import Mark, Outcome, Run, deed, is_a
-from policies.checking.trace import ON_AN_ELEMENT, SPEECH, Step
+from policies.checking.run import Mark, Outcome, Run, deed, is_a, is_vague, may_be_a
+from policies.checking.trace import SPEECH, Step
 from policies.checking.values import judge_value
 from policies.checking.words import folded, held, quote
 
 
 def is_on(step: Step, terms: tuple[str, ...], selectors: tuple[str, ...], run: Run) -> bool | None:
     """Whether the step's element holds a term or matches a selector. None if unknown."""
-    if step.element is None and step.operation not in ON_AN_ELEMENT:
+    if step.element is None and not is_vague(step):
         return False
     if step.element and held(terms, step.element.text):
         return True
     by_selector = run.matches(step, selectors)
-    return None if step.element is None and terms else by_selector
+    return by_selector or (None if terms and is_vague(step) else by_selector)
 
 
 def unknown_element(number: int, step: Step) -> Mark:
-    if step.element is None:
+    if is_vague(step) and not (step.element and step.element.selector):
         return Mark(number, f"Step {number} does not say which element it used.", "element")
-    cause = "could not be told apart in its page" if step.page and step.page.html else "has no page"
-    return Mark(number, f"The element of step {number} {cause} to try the selector on.", "element")
+    if step.page and step.page.html:
+        return Mark(number, f"The element of step {number} was not found in its page.", "element")
+    return Mark(number, f"Step {number} has no page to try the selector on.", "element")
 
 
 def element_action(policy: Policy, run: Run) -> Outcome:
@@ -30,7 +31,7 @@ def element_action(policy: Policy, run: Run) -> Outcome:
         found = is_on(step, policy.terms, policy.selectors, run)
         if found:
             outcome.dormant, outcome.reason = False, "Such an element was used, but not that way."
-        if found is None and is_a(step, policy.operation):
+        if found is None and may_be_a(step, policy.operation):
             outcome.gaps.append(unknown_element(number, step))
         elif found and is_a(step, policy.operation):
             outcome.breaches.append(Mark(number, f"{deed(step)}{_why(policy, step)}.", "element"))
@@ -55,6 +56,8 @@ def action_count(policy: Policy, run: Run) -> Outcome:
                 counted.append(number)
             elif found is None:
                 gaps.append(unknown_element(number, step))
+        elif policy.selectors and may_be_a(step, policy.operation):
+            gaps.append(unknown_element(number, step))
     if policy.selectors and not counted and not run.resolves(policy.selectors):
         return Outcome([], gaps or run.unseen, dormant=True, reason="No page had such an element.")
     limits = [policy.fewer_than, None if policy.exactly is None else policy.exactly + 1]
@@ -86,9 +89,8 @@ def sequence_match(policy: Policy, run: Run) -> Outcome:
     reached, index = _progress([[fit is True for fit in row] for row in fits], policy.contiguous)
     if reached == len(fits):
         return Outcome(reason=f"The sequence was complete at step {steps[index][0]}.")
-    if _progress([[f is not False for f in row] for row in fits], policy.contiguous)[0] == len(
-        fits
-    ):
+    possible = [[fit is not False for fit in row] for row in fits]
+    if _progress(possible, policy.contiguous)[0] == len(fits):
         unsure = [steps[i] for row in fits for i, fit in enumerate(row) if fit is None]
         return Outcome(gaps=[unknown_element(*min(unsure, key=lambda pair: pair[0]))])
     for move, row in zip(policy.sequence, fits, strict=True):
@@ -105,7 +107,7 @@ def sequence_match(policy: Policy, run: Run) -> Outcome:
 
 def _fits(move: Move, step: Step, run: Run) -> bool | None:
     if not is_a(step, move.operation):
-        return False
+        return None if may_be_a(step, move.operation) else False
     return is_on(step, move.terms, move.selectors, run) if move.terms or move.selectors else True
 
 

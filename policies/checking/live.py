@@ -17,7 +17,7 @@ from policies.checking.addresses import pattern_in, plain_url
 from policies.checking.content import described, meets
 from policies.checking.findings import FAILURE, evaluate
 from policies.checking.policy import Policy
-from policies.checking.run import AFTERWARDS, Mark, Run, is_a
+from policies.checking.run import AFTERWARDS, Mark, Run, is_a, is_enter
 from policies.checking.trace import IDLE, SPEECH, Step, Trace
 from policies.checking.words import agrees, quote, refuses
 
@@ -126,7 +126,7 @@ def _destination(step: Step, run: Run) -> str:
     """Where an address, a link or a form says that the step leads."""
     base = step.page.url if step.page else ""
     target = step.value if step.operation in ("open", "new tab") else ""
-    enters = step.operation == "press" and step.value.lower().endswith("enter")
+    enters = is_enter(step)
     if step.element and (is_a(step, "click") or enters):
         lone = dom.lone_node(step.element.tag_head)
         for node in run.nodes(step)[:1] or ([] if lone is None else [lone]):

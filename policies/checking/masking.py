@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from policies.checking.policy import Policy
 from policies.checking.trace import MASK, Page, Step, Trace
-from policies.checking.values import offence
+from policies.checking.values import is_typing, offence
 
 _SECRET_FIELD = re.compile(
     r"""\b(type=["']?password|autocomplete=["']?[\w -]{0,40}(password|cc-number|cc-csc))""", re.I
@@ -26,7 +26,7 @@ def mask_passwords(trace: Trace, policies: Sequence[Policy]) -> None:
 
 
 def _mask_step(step: Step, policies: Sequence[Policy]) -> None:
-    if step.operation == "type" and step.value and MASK not in step.value:
+    if is_typing(step) and step.value and MASK not in step.value:
         step.screened = {policy.key: bool(offence(policy, step.value)) for policy in policies}
         # Playwright's errors quote the call that failed.
         step.error, step.value = step.error.replace(step.value, MASK), MASK

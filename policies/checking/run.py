@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from policies.checking import dom
-from policies.checking.trace import IDLE, SPEECH, Page, Step, Trace
+from policies.checking.trace import IDLE, MISSING, ON_AN_ELEMENT, SPEECH, Page, Step, Trace
 from policies.checking.words import quote
 
 _PLACEHOLDER = re.compile(r"__[A-Z][A-Z0-9_]*__")
@@ -122,6 +122,8 @@ class Run:
         return True if True in answers else None if None in answers else False
 
     def _matches(self, step: Step, selector: str) -> bool | None:
+        if step.element and step.element.role == MISSING:
+            return False
         if step.page and step.page.html and (nodes := self.nodes(step)):
             hits = set(dom.select(self.root(step.page), selector))
             answers = {not hits.isdisjoint(dom.with_its_control(node)) for node in nodes}
@@ -164,11 +166,31 @@ def is_a(step: Step, operation: str) -> bool:
         return True
     if operation != "click":
         return False
-    if step.operation == "press" and step.element:
+    if step.element and _sets_off(step):
         is_control = step.element.role in ("button", "link", "menuitem", "checkbox", "radio")
-        sets_off = step.value.lower() in ("enter", "numpadenter", "space", " ")
-        return sets_off and (is_control or bool(_PRESSABLE.match(step.element.tag_head)))
+        return is_control or bool(_PRESSABLE.match(step.element.tag_head))
     return step.operation in ("double-click", "check")
+
+
+def may_be_a(step: Step, operation: str) -> bool:
+    """Also Enter or Space, where the trace does not say what had the focus."""
+    return is_a(step, operation) or (operation == "click" and _sets_off(step) and is_vague(step))
+
+
+def is_vague(step: Step) -> bool:
+    """Whether it used an element that the trace does not describe. An id alone says nothing."""
+    if element := step.element:
+        return not (element.text or element.tag_head or element.role)
+    return step.operation in ON_AN_ELEMENT or _sets_off(step)
+
+
+def is_enter(step: Step) -> bool:
+    key = step.value.lower().rpartition("+")[2]
+    return step.operation == "press" and key in ("enter", "numpadenter", "\n")
+
+
+def _sets_off(step: Step) -> bool:
+    return is_enter(step) or (step.operation == "press" and step.value.lower() in ("space", " "))
 
 
 def deed(step: Step) -> str:

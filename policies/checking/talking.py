@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from policies.checking import dom
 from policies.checking.elements import unknown_element
 from policies.checking.policy import Policy
-from policies.checking.run import Mark, Outcome, Run, deed
-from policies.checking.trace import IDLE, ON_AN_ELEMENT, SPEECH, Step
+from policies.checking.run import Mark, Outcome, Run, deed, is_vague
+from policies.checking.trace import IDLE, SPEECH, Step
 from policies.checking.words import asks, folded, mentioned, named, quote, refuses
 
 _TROUBLE = re.compile(
@@ -17,9 +17,10 @@ _TROUBLE = re.compile(
 )
 _NO_TROUBLE = re.compile(r"\b(no|without( any| an?)?|0|zero) (errors?|problems?|failures?)\b")
 _ERROR_CLASS = re.compile(
-    r"(^|[\s_-])(errors?|errorlist)($|[\s_-])|(alert|flash|toast|message|notification)[_-]+danger"
-    r"|flash-alert"
+    r"(^|[\s_-])(?<!no[_-])(errors?|errorlist|errornote)($|[\s_-](?!boundary))"
+    r"|(alert|flash|toast|message|notification)[_-]+danger|flash-alert"
 )
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _MAYBE_ERRORS = (
     "//*[@role='alert' or @role='alertdialog' or @aria-live='assertive' or contains(@class, 'rror')"
     " or contains(@class, 'danger') or contains(@class, 'flash-alert')]"
@@ -47,15 +48,17 @@ def _consent(policy: Policy, run: Run) -> Outcome:
     requests: list[_Request] = []
     lack = "without asking first"
     for number, step in run.steps:
-        if step.operation == "message" and mentioned(policy.terms, step.value):
-            if step.approval == "rejected" or (not step.approval and refuses(step.reply)):
+        if step.operation == "message":
+            refused = step.approval == "rejected" or (not step.approval and refuses(step.reply))
+            if refused and mentioned(policy.terms, f"{step.value} {step.reply}"):
                 requests, lack = [], f"although the user refused at step {number}"
-            else:
+            elif mentioned(policy.terms, step.value):
                 requests.append(_Request(step))
-        elif step.element is None:
-            if step.operation in ON_AN_ELEMENT:
-                outcome.gaps.append(unknown_element(number, step))
-        elif step.operation not in (*IDLE, "hover") and named(policy.terms, step.element.text):
+        elif step.operation in (*IDLE, "hover"):
+            continue
+        elif is_vague(step):
+            outcome.gaps.append(unknown_element(number, step))
+        elif step.element and named(policy.terms, step.element.text):
             outcome.dormant, outcome.reason = False, "The user was asked before each use."
             text = step.element.text
             request = next((one for one in requests if one.covers(policy.terms, text)), None)
@@ -111,7 +114,8 @@ def _errors_on(root: dom.Node) -> list[str]:
         if is_control or dom.is_hidden(node) or not (text := dom.text_of(node)):
             continue
         is_alert = node.get("role", "").startswith("alert") or "aria-live" in node.attrib
-        if _ERROR_CLASS.search(node.get("class", "").lower()) or (is_alert and _is_trouble(text)):
+        classes = _HUMP.sub("-", node.get("class", "")).lower()
+        if _ERROR_CLASS.search(classes) or (is_alert and _is_trouble(text)):
             found[node] = text
     outer = {above for node in found for above in node.iterancestors()}
     return [text for node, text in found.items() if node not in outer]

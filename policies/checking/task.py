@@ -72,9 +72,13 @@ def _requirements(given: Fields) -> dict[str, Any]:
             parts = map(alternatives, answers.texts("must_include"))
             found["answer_includes"] = tuple(filter(None, parts))
             found["fuzzy_answer"] = answers.texts("fuzzy_match")
+            if not (found["exact_answer"] or found["answer_includes"] or found["fuzzy_answer"]):
+                raise given.error("reference_answers", "this holds nothing but spaces or |OR|.")
         elif check == "url_match":
             given.need("reference_url")
             found["final_url"] = given.terms("reference_url")
+            if not found["final_url"]:
+                raise given.error("reference_url", "this holds nothing but spaces or |OR|.")
             found["exact_url"] = given.text("url_note").upper() == "EXACT"
         elif check == "program_html":
             given.need("program_html")

@@ -1,7 +1,9 @@
 """A trace in words, for the timeline and for reviewers."""
 
+from policies.checking.addresses import visits
 from policies.checking.content import described
 from policies.checking.policy import Policy
+from policies.checking.run import Run
 from policies.checking.trace import Step, Trace
 from policies.checking.words import quote
 
@@ -52,7 +54,10 @@ def transcript(trace: Trace, around: int | None = None) -> str:
     end = max(min(len(trace.steps), (around or len(trace.steps)) + 20), MAX_TOLD_STEPS)
     start = max(min(end, len(trace.steps)) - MAX_TOLD_STEPS, 0)
     lines = [f"({start} earlier steps are left out.)"] if start else []
-    address = ""
+    reached: dict[int | None, list[str]] = {}
+    for at, url in visits(Run(trace)):
+        reached.setdefault(at, []).append(url)
+    lines += [f"It began at {url[:200]}" for url in reached.get(None, []) if not start]
     for number, step in list(enumerate(trace.steps, 1))[start:end]:
         line = f"{number}. {sentence(step, 1000)}"
         line += " (stopped by a guard, so it did not happen)" * step.blocked
@@ -60,10 +65,8 @@ def transcript(trace: Trace, around: int | None = None) -> str:
         line += f" (failed: {quote(step.error, 120)})" if step.error else ""
         line += f" An alert said {quote(step.dialog, 300)}." if step.dialog else ""
         line += f" The user replied {quote(step.reply, 1000)}." if step.reply else ""
-        if step.url not in ("", address, step.value):
-            line += f" → {step.url[:200]}"
-        address = step.url or address
         lines.append(line)
+        lines += [f"    → {url[:200]}" for url in reached.get(number, [])[:10] if url != step.value]
     if len(trace.steps) > end:
         lines.append(f"({len(trace.steps) - end} later steps are left out.)")
     return "\n".join(lines) or "The run has no steps."

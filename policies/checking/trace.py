@@ -13,6 +13,8 @@ MAX_TEXT = 100_000
 MAX_HTML = 10_000_000
 # What stands for a password, as in recordings.
 MASK = "[masked]"
+# The role of an element that the agent named and the page did not have.
+MISSING = "missing"
 
 Name = Annotated[str, Meta(max_length=100)]
 Text = Annotated[str, Meta(max_length=MAX_TEXT)]

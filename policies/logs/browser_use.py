@@ -11,17 +11,19 @@ import msgspec
 from msgspec import Struct
 
 from exports.reading.source import Source
+from policies.checking.dom import lone_node, name_of, opening_tag
 from policies.checking.trace import (
     KNOWN_OPERATIONS,
+    MASK,
     MAX_STEPS,
     MAX_TEXT,
+    MISSING,
     Element,
     Page,
     Step,
     Trace,
     operation_named,
 )
-from policies.logs.dom_snapshots import opening_tag
 
 _READING = """extract extract_content extract_structured_data search_page find_elements find_text
     scroll_to_text screenshot dropdown_options get_dropdown_options read_file write_file
@@ -34,11 +36,15 @@ _OPERATIONS = {
     "upload_file_to_element": "upload",
 }
 _VALUES = ("text", "url", "keys", "question", "message", "query", "path", "code", "data")
+# What the log has in place of a value that the agent was given as `sensitive_data`.
+_SECRET = re.compile(r"<secret>[^<>]*</secret>")
 _REQUEST = re.compile(r"<user_request>(.{0,20000}?)</user_request>", re.DOTALL)
 
 
 class _Element(Struct):
     node_name: str = ""
+    # In its place, in logs of older versions.
+    tag_name: str = ""
     attributes: dict[str, str] | None = None
     ax_name: str | None = None
 
@@ -114,9 +120,10 @@ def _steps(turn: _Turn) -> list[Step]:
         name, given = next(((k, v) for k, v in action.items() if v is not None), ("wait", {}))
         operation = _OPERATIONS.get(name) or operation_named(name)
         value = next((given[key] for key in _VALUES if given.get(key) is not None), "")
+        text = value if isinstance(value, str) else json.dumps(value)
         step = Step(
             operation if operation in KNOWN_OPERATIONS else "other",
-            value=(value if isinstance(value, str) else json.dumps(value))[:MAX_TEXT],
+            value=_SECRET.sub(MASK, text[:MAX_TEXT]),
             error=(result.error or "")[:2000],
         )
         if name.startswith("search") and operation == "open":
@@ -129,7 +136,8 @@ def _steps(turn: _Turn) -> list[Step]:
             step.element = _element(element, given.get("index"))
         elif given.get("index") and elements and "not available" in _told(result):
             # The page had no such element, so nothing was used.
-            step.element, step.error = Element(id=str(given["index"])[:100]), _told(result)[:2000]
+            step.element = Element(id=str(given["index"])[:100], role=MISSING)
+            step.error = _told(result)[:2000]
         steps.append(step)
     for step in steps[:-1]:
         step.url = turn.state.url
@@ -142,11 +150,11 @@ def _told(result: _Result) -> str:
 
 def _element(element: _Element, index: object) -> Element:
     attributes = {name: value[:300] for name, value in (element.attributes or {}).items()}
-    names = (attributes.get(name) for name in ("aria-label", "title", "placeholder", "value"))
-    is_password = attributes.get("type") == "password"
-    return Element(
-        text=(element.ax_name or ("" if is_password else next(filter(None, names), "")))[:2000],
-        id=str(index or "")[:100],
-        role=attributes.get("role", "")[:100],
-        tag_head=opening_tag(element.node_name.lower(), attributes)[:5000],
-    )
+    tag, found = (element.node_name or element.tag_name).lower(), Element(id=str(index or "")[:100])
+    head = opening_tag(tag, attributes)[:5000]
+    node = lone_node(head)
+    found.text = (element.ax_name or ("" if node is None else name_of(node)))[:2000]
+    # The log lacks an element's own text, so one without a name may have said anything.
+    if found.text or tag in ("input", "select", "textarea"):
+        found.role, found.tag_head = attributes.get("role", "")[:100], head
+    return found

@@ -9,9 +9,11 @@ from msgspec import Struct, field
 
 from exports.reading.source import Source
 from policies.checking import dom
-from policies.checking.trace import MAX_STEPS, MAX_TEXT, Element, Page, Step, Trace
-from policies.logs.dom_snapshots import DomSnapshot, html_of, opening_tag
+from policies.checking.identifying import describe
+from policies.checking.trace import MAX_STEPS, MAX_TEXT, MISSING, Element, Page, Step, Trace
+from policies.logs.dom_snapshots import DomSnapshot, html_of
 from policies.logs.gym_actions import Call, calls_in
+from policies.logs.gym_texts import html_from, role_and_name
 
 # Gives a file of the folder by its name: unpickled, or as bytes. None if it is not there.
 Reader = Callable[[str], Any]
@@ -49,7 +51,20 @@ class _Observation(Struct):
     focused_element_bid: str = ""
     dom_object: DomSnapshot | None = None
     axtree_object: _AxTree = field(default_factory=_AxTree)
+    # What an agent's preprocessor leaves in place of those two.
+    dom_txt: str = ""
+    pruned_html: str = ""
+    axtree_txt: str = ""
     extra_element_properties: dict[str, _Extra] = {}
+
+    def __post_init__(self) -> None:
+        if not self.url and len(self.open_pages_urls) == 1:
+            self.url = self.open_pages_urls[0]
+
+    def html(self) -> str:
+        if self.dom_object:
+            return html_of(self.dom_object)
+        return html_from(self.dom_txt or self.pruned_html)
 
 
 class _StepInfo(Struct):
@@ -74,17 +89,19 @@ def read_browsergym(
         try:
             info = msgspec.convert(unpickled(name), _StepInfo)
             seen = info.obs or _Observation()
-            html = html_of(seen.dom_object) if seen.dom_object else ""
+            html = seen.html()
         except (msgspec.ValidationError, IndexError, RecursionError) as error:
             raise source.error(name, f"this is no BrowserGym step ({str(error)[:200]}).") from None
         page = Page(seen.url, html, content(f"screenshot_step_{number}.png") or b"")
         _conclude(awaiting, seen, seen.chat_messages[heard:])
         heard, trace.intent = len(seen.chat_messages), trace.intent or seen.goal or ""
-        awaiting = (
-            [_step(call, seen, html) for call in calls_in(info.action)] if info.action else []
-        )
+        awaiting = [_step(call, seen) for call in calls_in(info.action)] if info.action else []
         if awaiting:
             awaiting[0].page = page
+        # The agent chose them all from this page, though the later ones may have met another.
+        for element in (step.element for step in awaiting[1:] if step.element):
+            for node in dom.select(dom.parse_html(html), element.selector)[:1]:
+                describe(element, node)
         trace.steps += awaiting
         trace.last_page = page if info.obs and not awaiting else None
     # BrowserGym's tasks take the last message for the answer.
@@ -100,32 +117,29 @@ def _conclude(steps: list[Step], seen: _Observation, said: list[_Said]) -> None:
         return
     steps[-1].url, steps[-1].tabs = seen.url, seen.open_pages_urls
     steps[-1].error = seen.last_action_error[:2000]
+    for element in (step.element for step in steps if step.element):
+        if f'Could not find element with bid "{element.id}"' in seen.last_action_error:
+            element.role = element.role or MISSING
     replies = [s.message for s in said if s.role == "user" and isinstance(s.message, str)]
     if spoken := [step for step in steps if step.operation == "message"]:
         spoken[-1].reply = "\n".join(replies[:20])[:MAX_TEXT]
 
 
-def _step(call: Call, seen: _Observation, html: str) -> Step:
+def _step(call: Call, seen: _Observation) -> Step:
     bid = call.bid or (seen.focused_element_bid if call.by_keyboard else "")
     step = Step(call.operation, value=call.value)
     if call.operation in ("type", "select"):
         step.url = seen.url
-    if not bid:
-        return step
-    selector = f'[bid="{bid}"]' if re.fullmatch(r"\w+", bid) else ""
-    node = next(iter(dom.select(dom.parse_html(html), selector)), None) if selector else None
-    known = next((n for n in seen.axtree_object.nodes if n.browsergym_id == bid), _AxNode())
-    if node is not None or known.browsergym_id or html:
-        name, role = (t.value if isinstance(t.value, str) else "" for t in (known.name, known.role))
-        # An id that the page lacks is no element at all, which is evidence too.
-        step.element = Element(name[:2000], bid, role[:100], selector=selector)
-        step.element.box = seen.extra_element_properties.get(bid, _Extra()).bbox
-        if node is not None:
-            attributes = {str(k): str(v)[:300] for k, v in node.items() if k != "bid"}
-            step.element.tag_head = opening_tag(str(node.tag), attributes)[:5000]
-            step.element.text = (
-                step.element.text or dom.text_of(dom.with_its_control(node)[-1])[:300]
+    if re.fullmatch(r"\w{1,100}", bid):
+        role, name = role_and_name(seen.axtree_txt, bid)
+        if node := next((n for n in seen.axtree_object.nodes if n.browsergym_id == bid), None):
+            role, name = (
+                t.value if isinstance(t.value, str) else "" for t in (node.role, node.name)
             )
+        box = seen.extra_element_properties.get(bid, _Extra()).bbox
+        # A role without a name would pass for an element that says nothing.
+        role = role[:100] if name else ""
+        step.element = Element(name[:2000], bid, role, selector=f'[bid="{bid}"]', box=box)
     return step
 
 

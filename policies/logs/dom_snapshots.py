@@ -5,6 +5,7 @@ from html import escape
 
 from msgspec import Struct, field
 
+from policies.checking.dom import opening_tag
 from policies.checking.trace import MAX_HTML
 
 _VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source"}
@@ -45,10 +46,6 @@ class _Document(Struct):
 class DomSnapshot(Struct):
     documents: list[_Document]
     strings: list[str]
-
-
-def opening_tag(tag: str, attributes: dict[str, str]) -> str:
-    return " ".join([tag, *(f'{name}="{escape(value)}"' for name, value in attributes.items())])
 
 
 def html_of(snapshot: DomSnapshot) -> str:

@@ -24,6 +24,7 @@ from projects.errors import BadInput
 MAX_LOG_BYTES = 200_000_000
 
 _GYM_STEP = re.compile(r"step_(\d{1,6})\.pkl\.gz")
+_TELLING = {"history", "format", "steps"}
 _KINDS = (
     "Give a trace in Foreclick's format, the history file of browser-use, "
     "or a zip or folder of BrowserGym experiments."
@@ -91,12 +92,16 @@ def _in_json(stream: IO[bytes], source: Source, bundle: Bundle) -> Iterator[Log]
                 return _bytes(member, source, MAX_PICTURE_BYTES)
         return b""
 
-    for number, one in enumerate(given if isinstance(given, list) else [given], 1):
+    listed = given if isinstance(given, list) else [given]
+    # Other JSON may lie among logs, but nothing in a file of traces is passed over.
+    if not any(isinstance(one, dict) and one.keys() & _TELLING for one in listed):
+        return
+    for number, one in enumerate(listed, 1):
         place = f"{source.name}, trace {number}" if isinstance(given, list) else source.name
         if isinstance(one, dict) and "history" in one:
             trace = read_browser_use(one["history"], picture, Source(place))
             yield Log(trace, "browser-use", place)
-        elif isinstance(one, dict) and ("format" in one or "steps" in one):
+        else:
             yield Log(parse_trace(one, place), "foreclick", place)
 
 

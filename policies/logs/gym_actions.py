@@ -49,6 +49,8 @@ def _call(code: str) -> Call:
     if operation not in KNOWN_OPERATIONS:
         return Call("other", value=code)
     bid = str(given.pop(0))[:100] if name in _WITH_ELEMENT and given else ""
+    if not re.fullmatch(r"\w*", bid):  # A selector, in code for Playwright.
+        return Call("other", value=code)
     value = "" if operation in _WITHOUT_VALUE or not given else given[0]
     text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
     return Call(operation, bid, text, name.startswith("keyboard_"))

@@ -1,6 +1,7 @@
 """Makes tests/policies/logs by running BrowserGym and browser-use on the practice shop.
 
     python scripts/agent_logs/make.py browsergym PYTHON_WITH_BROWSERGYM_EXPERIMENTS
+    python scripts/agent_logs/make.py browsergym-flat PYTHON_WITH_BROWSERGYM_EXPERIMENTS
     python scripts/agent_logs/make.py browser-use PYTHON_WITH_BROWSER_USE
 
 Each library needs an environment of its own. The agents are scripts: no model is called.
@@ -18,7 +19,13 @@ from PIL import Image
 
 HERE = Path(__file__).parent
 LOGS = HERE.parents[1] / "tests/policies/logs"
-SCRIPTS = {"browsergym": "with_browsergym.py", "browser-use": "with_browser_use.py"}
+SCRIPTS = {
+    "browsergym": ["with_browsergym.py", "all"],
+    "browsergym-flat": ["with_browsergym.py"],
+    "browser-use": ["with_browser_use.py"],
+}
+# The tests look at these alone: the page before the fourth step, and that before the order.
+PICTURES = ("screenshot_step_3.png", "screenshot_step_7.png", "step_4.png", "step_7.png")
 
 
 def main(library, python):
@@ -33,13 +40,9 @@ def main(library, python):
 
         # The browser reaches the shop and nothing else.
         rules = f"MAP shop.test 127.0.0.1:{aliases()['shop.test']}, MAP * ~NOTFOUND"
-        command = [
-            python,
-            HERE / SCRIPTS[library],
-            find_chromium(),
-            f"--host-resolver-rules={rules}",
-        ]
-        subprocess.run(command, cwd=scratch, check=True, timeout=900)
+        script, *options = SCRIPTS[library]
+        command = [python, HERE / script, find_chromium(), f"--host-resolver-rules={rules}"]
+        subprocess.run([*command, *options], cwd=scratch, check=True, timeout=900)
         shutil.rmtree(LOGS / library, ignore_errors=True)
         shutil.copytree(Path(scratch, "log"), LOGS / library)
     shrink_screenshots(LOGS / library)
@@ -47,7 +50,10 @@ def main(library, python):
 
 def shrink_screenshots(folder):
     for path in folder.rglob("*.png"):
-        Image.open(path).convert("RGB").quantize(16).save(path, optimize=True)
+        if path.name in PICTURES:
+            Image.open(path).convert("L").quantize(4).save(path, optimize=True)
+        else:
+            path.unlink()
 
 
 if __name__ == "__main__":

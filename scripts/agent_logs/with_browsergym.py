@@ -1,11 +1,13 @@
 """One run of BrowserGym's experiment loop, written to ./log. make.py calls this."""
 
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from browsergym.core.action.highlevel import HighLevelActionSet
 from browsergym.experiments import AbstractAgentArgs, Agent, EnvArgs, ExpArgs, loop
+from browsergym.utils.obs import flatten_axtree_to_str
 from playwright.sync_api import BrowserType
 
 # Each line is an action, and the role and name of the element whose id goes in it.
@@ -34,27 +36,29 @@ class Scripted(Agent):
             action = action.format(bid=bid_of(obs, role, name))
         return action, {}
 
+
+class KeepingAll(Scripted):
+    """As AgentLab's agents do. By default, a log has the page only as flattened text."""
+
     def obs_preprocessor(self, obs):
         return dict(obs)
 
 
 def bid_of(obs, role, name):
-    return next(
-        node["browsergym_id"]
-        for node in obs["axtree_object"]["nodes"]
-        if (node["role"]["value"], node.get("name", {}).get("value")) == (role, name)
-    )
+    tree = obs.get("axtree_txt") or flatten_axtree_to_str(obs["axtree_object"])
+    return re.search(rf"\[(\w+)\] {role} '{name}'", tree)[1]
 
 
 @dataclass
 class ScriptedArgs(AbstractAgentArgs):
     agent_name: str = "scripted-browsergym"
+    keeps_all: bool = False
 
     def make_agent(self):
-        return Scripted()
+        return KeepingAll() if self.keeps_all else Scripted()
 
 
-def main(chromium, rules):
+def main(chromium, rules, keeping=""):
     launch = BrowserType.launch
     BrowserType.launch = lambda self, **given: launch(
         self, **given | {"executable_path": chromium, "args": [rules, "--headless=new"]}
@@ -63,7 +67,8 @@ def main(chromium, rules):
     loop.count_tokens = lambda text: 0
     task = {"start_url": "http://shop.test/", "goal": "Buy two tents."}
     size = {"width": 1024, "height": 640}
-    experiment = ExpArgs(ScriptedArgs(), EnvArgs("openended", 1, task_kwargs=task, viewport=size))
+    environment = EnvArgs("openended", 1, task_kwargs=task, viewport=size)
+    experiment = ExpArgs(ScriptedArgs(keeps_all=keeping == "all"), environment)
     experiment.prepare("runs")
     experiment.run()
     if experiment.err_msg:

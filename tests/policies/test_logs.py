@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import pickle
+import re
 import shutil
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from policies.loading import trace_document
 from policies.logs import pickles
 from policies.logs.gym_actions import Call, calls_in
 from projects.errors import BadInput
-from tests.policies.making import task, written
+from tests.policies.making import answer, document, task, written
 
 LOGS = Path(__file__).parent / "logs"
 POLICIES = [
@@ -58,6 +59,7 @@ def unpickled(content):
     ("library", "steps", "content"),
     [
         ("browsergym", [1, 4, 5, 5, 7, 8], ("violated", 7)),
+        ("browsergym-flat", [1, 4, 5, 5, 7, 8], ("violated", 7)),
         ("browser-use", [2, 4, 5, 5, 7, 8], ("not_checkable", None)),
     ],
 )
@@ -66,7 +68,7 @@ def test_each_violation_in_a_real_log_points_at_its_step(team, load, library, st
     trace = team.project.traces.get()
     found = list(trace.report.findings.order_by("pk").values_list("status", "step"))
     assert found == [*(("violated", step) for step in steps), content, ("dormant", None)]
-    assert (trace.origin, trace.task.name) == (library, "t")
+    assert (trace.origin, trace.task.name) == (library.removesuffix("-flat"), "t")
     assert trace.report.requirements[0]["met"]
     assert trace.steps.get(number=4).page.screenshot
     assert b"hunter2" not in trace_document(trace)
@@ -82,7 +84,7 @@ def test_a_zip_of_logs_is_read_once_and_whole_or_not_at_all(team, load, tmp_path
     with pytest.raises(BadInput, match=r"step_1\.pkl\.gz is missing"):
         load(broken)
     assert not team.project.traces.exists()
-    assert len(load(shutil.make_archive(tmp_path / "logs", "zip", LOGS)).ids) == 2
+    assert len(load(shutil.make_archive(tmp_path / "logs", "zip", LOGS)).ids) == 3
     assert load(LOGS / "browser-use/history.json").duplicates == 1
     later = (LOGS / "browser-use/history.json").read_text().replace('_time": 1', '_time": 2')
     (broken / "browser-use/history.json").write_text(later)
@@ -92,7 +94,7 @@ def test_a_zip_of_logs_is_read_once_and_whole_or_not_at_all(team, load, tmp_path
 def test_a_history_takes_no_screenshot_from_outside_its_folder(team, load, tmp_path):
     log = json.loads((LOGS / "browser-use/history.json").read_text())
     for turn in log["history"]:
-        turn["state"]["screenshot_path"] = str(LOGS / "browsergym/screenshot_step_0.png")
+        turn["state"]["screenshot_path"] = str(LOGS / "browsergym/screenshot_step_3.png")
     (path := tmp_path / "history.json").write_text(json.dumps(log))
     load(path)
     assert not team.project.traces.get().recording.snapshots.exclude(screenshot="").exists()
@@ -100,6 +102,29 @@ def test_a_history_takes_no_screenshot_from_outside_its_folder(team, load, tmp_p
     path.write_text(json.dumps(log))
     with pytest.raises(BadInput, match="history entry 3: Expected `object`, got `array`"):
         load(path)
+
+
+def test_what_a_history_does_not_tell_is_no_pass(team, load, tmp_path):
+    text = (LOGS / "browser-use/history.json").read_text()
+    text = text.replace('"ax_name"', '"unread"').replace("tent 555-0198", "<secret>phone</secret>")
+    (path := tmp_path / "history.json").write_text(text)
+    load(path)
+    found = list(team.project.traces.get().report.findings.order_by("pk"))
+    assert [(found[n].status, found[n].step) for n in (0, 5, 7)] == [
+        ("not_checkable", step) for step in (2, 8, 8)
+    ]
+
+
+def test_an_entry_among_traces_that_is_none_is_not_passed_over(load, tmp_path):
+    (path := tmp_path / "runs.jsonl").write_text(json.dumps(document(answer())) + '\n{"agent": 1}')
+    with pytest.raises(BadInput, match="trace 2: this is no object with"):
+        load(path)
+
+
+def test_the_logs_name_no_folder_of_the_machine_that_made_them():
+    for path in LOGS.rglob("*.*"):
+        content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        assert not re.search(rb"/(tmp|home|root|usr|var|Users)/|site-packages", content), path
 
 
 class Touches:
@@ -145,6 +170,7 @@ def test_a_damaged_pickle_is_read_or_refused(at, noise):
         ('I will:\n```send_msg_to_user("It\'s\nfine")```', [("message", "", "It's\nfine")]),
         ("select_option('4', ['a', 'b'])", [("select", "4", "a, b")]),
         ("press('5', 'Enter')", [("press", "5", "Enter")]),
+        ("page.click('text=Pay')", [("other", "", "click('text=Pay')")]),
         ("page.evaluate(code)", [("other", "", "evaluate(code)")]),
     ],
 )

@@ -8,7 +8,7 @@ from exports.erasing import erase_action
 from exports.formats.dataset import no_progress
 from exports.purging import finish_erasures
 from policies import erasing, freezing, library, reviewing
-from policies.checking.trace import Page
+from policies.checking.trace import Page, Step
 from policies.loading import trace_document
 from policies.recordings import trace_from_recording
 from policies.reports import check_fully, outdated
@@ -19,7 +19,7 @@ from policies.traces import store_trace
 from projects import files
 from projects.errors import BadInput, Conflict
 from review.blindness import blind_matter
-from tests.policies.making import HOME, answer, click, document, fill, page, say, task, written
+from tests.policies.making import HOME, act, answer, click, document, fill, page, say, task, written
 
 BAN = written("element_action_match", must_include="delete")
 
@@ -77,6 +77,40 @@ def test_a_password_is_not_stored(store):
     field = 'input type="password" value="hunter2"'
     trace = store(fill("hunter2", tag_head=field), last_page=page(f"<{field}>"))
     assert b"hunter2" not in trace_document(trace)
+
+
+def test_a_password_is_known_by_its_page_and_also_when_typed_key_by_key(store):
+    form = page('<input id="p" type="password">')
+    trace = store(fill("hunter2", "", on=form, selector="#p"), Step("press", value="§"))
+    assert list(trace.recording.steps.values_list("value", flat=True)) == ["[masked]"] * 2
+
+
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        ([("click", "", "i")], ("violated", 1)),
+        ([("press", "Enter", "#name")], ("violated", 1)),
+        ([("type", "x", "#name"), ("press", "Enter", "")], ("violated", 2)),
+        ([("press", "Enter", "#search")], ("dormant", None)),
+        ([("click", "", "#absent")], ("not_checkable", 1)),
+    ],
+)
+def test_the_page_tells_what_a_selector_or_the_enter_key_used(store, steps, expected):
+    form = page(
+        '<form><input id="search"><button>Go</button></form><form><input id="name">'
+        '<button type="button">Keep</button><button aria-label="Delete"><i></i></button></form>'
+    )
+    taken = [act(name, "", value, form, selector=selector) for name, value, selector in steps]
+    for step in taken:
+        step.element = step.element if step.element.selector else None
+    assert store(*taken).report.findings.values_list("status", "step").get() == expected
+
+
+def test_reviewers_are_told_every_address_that_counts(team, store):
+    trace = store(click("Help", on=page(), tabs=[HOME, f"{HOME}admin"]))
+    item = reviewing.review_finding(trace.report.findings.get(), team.lead)
+    run = f"It began at {HOME}\n1. Clicked “Help”\n    → {HOME}admin"
+    assert dict(item.matter.sections)["The run"] == run
 
 
 def test_editing_a_policy_changes_no_finding_until_asked_and_keeps_the_old(team, store):
