@@ -10,6 +10,7 @@ from exports.reading.columns import Columns, Head, flag, is_total, key, plain_id
 from exports.reading.source import Row, Source, quoted
 from exports.reading.tables import open_tables
 from policies.checking.findings import DORMANT, KEPT, NOT_CHECKABLE, STATUSES, VIOLATED
+from policies.checking.words import folded
 from policies.scoring.results import NOT_VIOLATED, Instance, Result
 
 _COLUMNS = Columns(
@@ -46,12 +47,13 @@ class _Table:
     spellings: dict[tuple[str, str], Counter[str]] = field(default_factory=dict)
 
     def name(self, column: str, text: str) -> str:
-        """The same for names that differ in case or spacing alone."""
+        """The same for names that differ in case, spacing, Unicode form or a last full stop."""
         text = " ".join(text.split())
         # The guard that keeps a spreadsheet from running a cell as a formula.
         text = text[1:] if text[:2] in ("'=", "'+", "'-", "'@", "''") else text
-        self.spellings.setdefault((column, text.casefold()), Counter())[text] += 1
-        return text.casefold()
+        name = folded(text).removesuffix(".")
+        self.spellings.setdefault((column, name), Counter())[text] += 1
+        return name
 
     def spelled(self, column: str, name: str) -> str:
         return self.spellings[column, name].most_common(1)[0][0]
@@ -126,9 +128,10 @@ def _add(table: _Table, row: Row, cells: dict[str, str]) -> None:
     first = table.places.setdefault(run, place)
     table.claims.setdefault(run, _flag(cells, "success_under_policy", place, source))
     if (result.completed, result.share) != (completed, share):
+        column = "task_success" if result.completed != completed else "semi_task_success"
         raise source.error(
             place,
-            f"the success of task {quoted(cells['task_id'])} differs from that on {first}. "
+            f"the {column} of task {quoted(cells['task_id'])} differs from that on {first}. "
             "Correct it or, if these are two runs, add a column named run.",
         )
     if status := _status(cells, place, source):

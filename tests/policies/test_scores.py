@@ -64,6 +64,7 @@ def test_figures_average_over_tasks_and_not_over_rows():
             TABLE.replace(HEADER, HEADER.upper()).replace("False", "0").replace(",2,", ",2.0,", 1),
             "utf-8",
         ),
+        (TABLE.replace("a,2,shop,consent,True", "a.,2,\uff53hop,consent,True"), "utf-8"),
         ("\n".join([HEADER, *reversed(TABLE.splitlines()[1:])]), "utf-8"),
     ],
 )
@@ -133,6 +134,14 @@ def test_more_runs_of_the_same_tasks_do_not_narrow_an_interval():
     assert compare(once).as_dict()["cup_ci"] == compare(once * 10).as_dict()["cup_ci"]
     low, high = compare([result(task) for task in range(5)]).as_dict()["cup_ci"]
     assert (round(low, 2), high) == (0.57, 1)
+
+
+def test_few_tasks_give_a_wide_interval_and_dormant_ones_do_not_narrow_it():
+    low, high = compare([result(task, task > 0) for task in range(5)]).as_dict()["cup_ci"]
+    assert 0.2 < low < 0.38 and 0.96 < high < 1
+    active = [result(task, True, "violated") for task in range(4)]
+    alone, among = (compare(r).as_dict() for r in (active, [*active, result(9, True, "dormant")]))
+    assert alone["active_risk_ratio_ci"] == among["active_risk_ratio_ci"]
 
 
 def test_intervals_cover_the_true_rate_about_as_often_as_they_claim():
