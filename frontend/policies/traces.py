@@ -43,7 +43,9 @@ def trace_list(request: Request, project: Project) -> HttpResponse:
                 job = check_again(project, request.user, onward=onward(project))
                 return redirect("job", project.slug, job.pk)
             count = reviewing.review_all(project, request.user, request.POST.get("review", ""))
-            messages.success(request, f"{count:,} went to the reviewers, under Judge.")
+            messages.success(
+                request, f"Sent {count:,} to the reviewers, who find them under Judge."
+            )
         return redirect("traces", project.slug)
     every = visible_traces(project, request.user)
     page = page_of(request, _filtered(every, request).select_related("task").order_by("-pk"))
