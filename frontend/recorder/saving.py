@@ -123,6 +123,8 @@ def black_out(request: Request, project: Project, uid: UUID) -> dict[str, Any]:
         draft = drafts.load(project, user, uid)
         recorded = project.actions.filter(author=user, snapshot__recording__uid=draft.recording)
         judged = Q(item__verdicts__isnull=False) | Q(matters__isnull=False)
+        # A decision case quotes the page that came after its action, too.
+        judged |= Q(snapshot__in=project.families.values("after"))
         settled = set(recorded.filter(judged).values_list("snapshot", flat=True))
         left = blackouts.black_out(project, user, draft, wish.region, wish.text, settled)
     return {"draft": describe_draft(project, user, drafts.load(project, user, uid)), "left": left}

@@ -61,7 +61,9 @@ def _performed(action: Action) -> tuple[str, Snapshot | None]:
     if not before or not (recording := before.recording):
         return "", None
     later = recording.steps.filter(number__gt=before.steps_before).exclude(operation="scroll")
-    steps, wanted = list(later[:2]), (action.operation, action.url, action.element_text)
+    # A tick is recorded as the click that made it.
+    operation = "click" if action.operation == "check" else action.operation
+    steps, wanted = list(later[:2]), (operation, action.url, action.element_text)
     if not steps or (steps[0].operation, steps[0].url, steps[0].element_text) != wanted:
         return "", None
     captured = recording.snapshots.filter(steps_before__gte=steps[0].number).order_by("pk")

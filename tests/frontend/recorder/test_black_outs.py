@@ -8,6 +8,7 @@ from annotator.blackouts import keep_blacked_out
 from annotator.browser.steps import BrowsingStep
 from annotator.models import Action, Evidence, Step
 from tests.frontend.recorder.test_guards import draft_for, label_for, post
+from tests.policies.decisions.studies import family
 
 
 def black_out(user, draft, **wish):
@@ -79,3 +80,12 @@ def test_a_black_out_leaves_captures_with_a_verdict_and_says_so(team):
         True,
         False,
     ]
+
+
+def test_a_black_out_is_refused_on_a_page_that_a_decision_case_quotes(team):
+    draft = draft_for(team.project, team.annotator)
+    post(team.annotator, label_for(draft))
+    after = Action.objects.get().snapshot
+    team.project.families.filter(pk=family(team).pk).update(after=after)
+    answer = post(team.annotator, {"text": "Ada"}, f"drafts/{draft.uid}/black-out")
+    assert "Ask a lead to erase it" in answer.json()["detail"]

@@ -53,6 +53,13 @@ def test_the_true_future_is_what_the_probe_found_and_what_really_followed(team):
     assert "Mill Lane" not in family(team, performed(team, next_step="Back")[0]).true_future
 
 
+def test_a_tick_is_performed_by_a_click(team):
+    action = performed(team)[0]
+    action.operation = "check"
+    action.save()
+    assert "Sent to Mill Lane" in family(team, action).true_future
+
+
 def test_a_model_is_given_no_answer_fact_or_true_future(team):
     family(team, performed(team)[0])
     rows = list(case_inputs(team.project, team.lead))
