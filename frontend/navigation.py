@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 from projects.models import Project, Role
 
@@ -62,10 +62,7 @@ def sections(project: Project, roles: set[str], path: str) -> dict[str, list[Lin
     for section, links in _LINKS.items():
         for route, title, icon, audience in links:
             if roles & audience:
-                try:
-                    url = reverse(route, args=[project.slug])
-                except NoReverseMatch:
-                    continue
+                url = reverse(route, args=[project.slug])
                 current = path == url if route == "project" else path.startswith(url)
                 found.setdefault(section, []).append(Link(url, title, icon, current))
     return found
