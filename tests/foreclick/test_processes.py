@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import tomllib
 from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
@@ -195,5 +196,6 @@ def test_every_service_of_the_compose_file_is_watched_and_keeps_its_data():
     root, build = Path(__file__).parents[2], services["web"]["build"]
     lines = (root / "docker" / build["context"] / build["dockerfile"]).read_text().splitlines()
     assert [line for line in lines if line.startswith("USER")] == ["USER 10001"]
-    packages = {f"!{path.parent.name}" for path in root.glob("*/__init__.py")} - {"!tests"}
+    wheel = tomllib.loads((root / "pyproject.toml").read_text())["tool"]["hatch"]["build"]
+    packages = {f"!{path.split('/')[0]}" for path in wheel["targets"]["wheel"]["packages"]}
     assert packages <= set((root / ".dockerignore").read_text().splitlines())
