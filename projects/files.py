@@ -5,12 +5,15 @@ changes. Store a file before the row that names it: a crash then leaves at worst
 """
 
 import hashlib
+import re
 from collections.abc import Iterator
 from io import BytesIO
 from typing import IO
 
 from projects.storage import shelf
 from projects.storage.disk import UNFINISHED
+
+_NAME = re.compile(r"[0-9a-f]{64}[^/]*")
 
 
 def store(content: bytes, suffix: str) -> str:
@@ -19,14 +22,25 @@ def store(content: bytes, suffix: str) -> str:
 
 
 def store_stream(stream: IO[bytes], suffix: str) -> str:
-    stream.seek(0)
-    digest = hashlib.sha256()
-    while chunk := stream.read(1 << 20):
-        digest.update(chunk)
-    name = digest.hexdigest() + suffix
-    if not shelf("files").has(_key(name)):
-        shelf("files").put(_key(name), stream)
+    name = _digest(stream) + suffix
+    _put(name, stream)
     return name
+
+
+def put_back(name: str, stream: IO[bytes]) -> bool:
+    """Store a copy of the file `name`. False, and nothing stored, if it is not that file."""
+    if is_whole := name.startswith(_digest(stream)):
+        _put(name, stream)
+    return is_whole
+
+
+def is_name(name: str) -> bool:
+    """Desktops and sync tools leave files of their own in any folder."""
+    return bool(_NAME.fullmatch(name)) and not name.endswith(UNFINISHED)
+
+
+def exists(name: str) -> bool:
+    return shelf("files").has(_key(name))
 
 
 def open_file(name: str) -> IO[bytes]:
@@ -40,13 +54,25 @@ def read(name: str) -> bytes:
 
 
 def all_names() -> Iterator[str]:
-    keys = (key for key, _ in shelf("files").listing())
-    return (key.rpartition("/")[2] for key in keys if not key.endswith(UNFINISHED))
+    return filter(is_name, (key.rpartition("/")[2] for key, _ in shelf("files").listing()))
 
 
 def erase(name: str) -> None:
     """Equal files share a name, so first make sure that nothing else needs this one."""
     shelf("files").delete(_key(name))
+
+
+def _digest(stream: IO[bytes]) -> str:
+    stream.seek(0)
+    digest = hashlib.sha256()
+    while chunk := stream.read(1 << 20):
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
+def _put(name: str, stream: IO[bytes]) -> None:
+    if not exists(name):
+        shelf("files").put(_key(name), stream)
 
 
 def _key(name: str) -> str:

@@ -4,6 +4,7 @@ import logging
 import os
 import socket
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
@@ -88,7 +89,7 @@ def present(role: str) -> Iterator[None]:
         yield
         return
     try:
-        require_same_key_and_files(running())
+        require_same_key_and_files(_rivals(Process.this(role)))
     except RedisError as error:
         logger.warning("Redis does not answer, and will be tried again: %s", error)
     stop = threading.Event()
@@ -99,6 +100,16 @@ def present(role: str) -> Iterator[None]:
     finally:
         stop.set()
         beating.join(3)
+
+
+def _rivals(this: Process) -> list[Process]:
+    """Those that differ and beat again: one that was killed is still listed for a while."""
+    deadline, first = time.monotonic() + BEAT_SECONDS + 2, running()
+    while others := [p for p in running() if (p.key, p.files) != (this.key, this.files)]:
+        if (alive := [p for p in others if p not in first]) or time.monotonic() > deadline:
+            return alive
+        time.sleep(0.2)
+    return []
 
 
 def _beat(process: Process, stop: threading.Event) -> None:

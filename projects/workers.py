@@ -1,5 +1,6 @@
 """Workers' signs of life, and rescuing the jobs of those that died."""
 
+import time
 from datetime import timedelta
 
 from django.db.models import QuerySet
@@ -16,6 +17,19 @@ MAX_TRIES = 3
 
 def live_workers() -> QuerySet[Worker]:
     return Worker.objects.filter(seen_at__gt=timezone.now() - DEAD_AFTER)
+
+
+def one_is_running() -> bool:
+    """Waits for a heartbeat, as the row of a worker that was just stopped lingers."""
+    known, deadline = (
+        set(live_workers().values_list("seen_at")),
+        time.monotonic() + BEAT_SECONDS + 2,
+    )
+    while known and time.monotonic() < deadline:
+        time.sleep(0.2)
+        if set(live_workers().values_list("seen_at")) - known:
+            return True
+    return False
 
 
 def is_stranded(job: Job) -> bool:

@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db import OperationalError
 
 from foreclick.cli.database import open_database
-from projects.errors import BadInput
+from projects.errors import BadInput, Refused
 
 _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
@@ -25,9 +25,15 @@ def backup(file: Path, as_json: bool) -> None:
     if not file.parent.is_dir():
         raise BadInput(f"{file.parent} is not a folder.")
     open_database()
+    from foreclick.doctor.stores import files_are_here, place_of_files
     from projects import audit
     from projects.backups import back_up
 
+    if not files_are_here():
+        raise Refused(
+            f"The screenshots that the database names are not in {place_of_files()}, so a backup "
+            "would lack them. Set FORECLICK_DATA_DIR or FORECLICK_S3_URL as the server has it."
+        )
     count = back_up(file)
     # A full disk is a time to take a backup to another one, and must not make that fail.
     with suppress(OperationalError):
@@ -47,10 +53,10 @@ def restore(file: Path, overwrite: bool, as_json: bool) -> None:
     count = backups.restore(file, overwrite)
     audit.record(audit.Kind.BACKUP, None, None, "restored a backup")
     key = settings.DATA_DIR / "secret-key"
-    if os.environ.get("FORECLICK_SECRET_KEY", key.read_text()) != key.read_text():
+    if os.environ.get("FORECLICK_SECRET_KEY", "") not in ("", key.read_text()):
         click.echo(
             f"FORECLICK_SECRET_KEY is not the backup's key. Set it to the content of {key}. "
-            "Otherwise pseudonyms change, and second factors and saved keys cannot be read.",
+            "Otherwise pseudonyms change, and kept site sign-ins and model keys cannot be read.",
             err=True,
         )
     _report("Restored", count, as_json)

@@ -1,18 +1,20 @@
 """Starts Django for the commands that need it. Import models only after `open_database()`."""
 
 import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 import django
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import call_command
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
 from projects.errors import Refused
 from projects.locks import exclusively
+from projects.schema import migrate
 
 
 def read_settings() -> None:
@@ -34,7 +36,7 @@ def open_database() -> None:
             if missing_migrations(executor):
                 if executor.loader.applied_migrations and connection.vendor == "sqlite":
                     _keep_a_copy()
-                call_command("migrate", verbosity=0, interactive=False)
+                migrate(connection.alias)
     except DatabaseError as error:
         raise Refused(unopened(error)) from None
 
@@ -64,5 +66,8 @@ def _keep_a_copy() -> None:
     from projects.backups.tables import save_database
 
     path = settings.DATA_DIR / f"before-upgrade-{timezone.now():%Y%m%d-%H%M%S}.sqlite3"
-    save_database(path)
+    # A copy that a full disk cut short must not pass for a whole one.
+    with TemporaryDirectory(dir=settings.DATA_DIR) as scratch:
+        save_database(Path(scratch, path.name))
+        Path(scratch, path.name).replace(path)
     click.echo(f"Upgrading the database. A copy of it as it was is in {path}", err=True)

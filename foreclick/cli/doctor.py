@@ -5,6 +5,7 @@ import logging
 import sys
 from dataclasses import asdict
 from functools import partial
+from importlib import import_module
 
 import click
 import django
@@ -73,6 +74,9 @@ def _findings(skip: tuple[str, ...], process: str | None) -> dict[str, Finding]:
     if process:
         return examine({process: partial(processes.one_here, process)})
     django.setup()
+    # Here, as the checks run on threads, and Celery breaks when two import it at once.
+    for module in ("foreclick.celery", "projects.workers", "annotator.browser.launch"):
+        import_module(module)
     logging.disable()  # What a library would log here is in the findings, less its passwords.
     try:
         return examine({name: check for name, check in CHECKS.items() if name not in skip})

@@ -37,10 +37,10 @@ def database() -> Finding:
 
 
 def storage() -> Finding:
-    place = f"s3://{'/'.join(settings.BUCKET)}" if settings.BUCKET else str(settings.MEDIA_ROOT)
+    place = place_of_files()
     try:
         _round_trip()
-        is_whole = _has_latest_screenshot()
+        is_whole = files_are_here()
     except OSError as error:
         fix = "Give the folder to the user who runs Foreclick, and see that its disk has room."
         if settings.BUCKET:
@@ -52,13 +52,29 @@ def storage() -> Finding:
     if not is_whole:
         return Finding(
             "failed",
-            f"The database names a screenshot that is not in {place}.",
+            f"The database names screenshots that are not in {place}.",
             "Name the place where the files are, or bring them here with backup and restore.",
         )
     if settings.BUCKET and _keeps_versions(settings.BUCKET[0]):
         fix = "Suspend versioning, or let old versions expire."
         return Finding("warning", f"{place} keeps versions, so erased files live on.", fix)
     return Finding("ok", f"A file was written to {place}, read, listed and deleted.")
+
+
+def place_of_files() -> str:
+    return f"s3://{'/'.join(settings.BUCKET)}" if settings.BUCKET else str(settings.MEDIA_ROOT)
+
+
+def files_are_here() -> bool:
+    """False if the latest screenshots are all missing, as with another installation's folder."""
+    from annotator.models import Snapshot
+
+    pictured = Snapshot.objects.exclude(screenshot="").order_by("-pk")
+    try:
+        names = list(pictured.values_list("screenshot", flat=True)[:20])
+    except DatabaseError:  # That has a check of its own.
+        return True
+    return not names or any(map(files.exists, names))
 
 
 def _round_trip() -> None:
@@ -71,20 +87,6 @@ def _round_trip() -> None:
                 raise OSError("What was written does not come back")
     finally:
         store.delete(key)
-
-
-def _has_latest_screenshot() -> bool:
-    from annotator.models import Snapshot
-
-    pictured = Snapshot.objects.exclude(screenshot="").values_list("screenshot", flat=True)
-    try:
-        if name := pictured.last():
-            files.open_file(name).close()
-    except FileNotFoundError:
-        return False
-    except DatabaseError:  # That has a check of its own.
-        pass
-    return True
 
 
 def _keeps_versions(bucket: str) -> bool:

@@ -30,7 +30,16 @@ _FORMATTERS = {
         "timestamp": "time",
     },
 }
-_OWN = ["foreclick", "frontend", "guardrail", "policies", "exports", "annotator", "projects"]
+_OWN = [
+    "foreclick",
+    "frontend",
+    "guardrail",
+    "policies",
+    "exports",
+    "review",
+    "annotator",
+    "projects",
+]
 
 LOGGING = {
     "version": 1,

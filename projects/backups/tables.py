@@ -1,22 +1,33 @@
 """Moving all rows between the database in use and a SQLite file."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
 
 from django.apps import apps
-from django.core.management import call_command
 from django.core.management.color import no_style
-from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
+from django.db import (
+    DEFAULT_DB_ALIAS,
+    DataError,
+    IntegrityError,
+    connection,
+    connections,
+    transaction,
+)
 from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 
 from projects.errors import BadInput
+from projects.schema import migrate
 
 _FILE = "backup"
 _BATCH = 1000
+
+
+class Unreadable(Exception):
+    """The file is no database of Foreclick's."""
 
 
 def save_database(path: Path) -> None:
@@ -34,10 +45,32 @@ def save_database(path: Path) -> None:
             _copy(DEFAULT_DB_ALIAS, _FILE)
 
 
-def load_database(path: Path) -> None:
-    """Replace every row with those of the file, in one transaction."""
-    with _opened(path), transaction.atomic():
-        _copy(_FILE, DEFAULT_DB_ALIAS)
+@contextmanager
+def saved_database(path: Path) -> Iterator[Callable[[], None]]:
+    """Checks the file, and gives the function that replaces every row with those of the file."""
+    try:
+        with closing(sqlite3.connect(path)) as saved:
+            if saved.execute("PRAGMA quick_check").fetchone() != ("ok",):
+                raise Unreadable("its database is damaged")
+            # An empty file is a valid database, and would wipe out all that is there.
+            saved.execute("SELECT count(*) FROM projects_project, django_migrations")
+    except sqlite3.DatabaseError as error:
+        raise Unreadable(f"its database cannot be read: {error}") from None
+    with _opened(path):
+        yield _load
+
+
+def _load() -> None:
+    try:
+        with transaction.atomic():
+            _copy(_FILE, DEFAULT_DB_ALIAS)
+    except (DataError, IntegrityError) as error:
+        # SQLite checks neither a text's length nor a number's size, and PostgreSQL does.
+        place = "".join(getattr(error, "__notes__", []))
+        cause = str(error).partition("\n")[0]
+        raise BadInput(
+            f"The database refuses a row of the backup{place}: {cause}. Nothing was changed."
+        ) from None
 
 
 @contextmanager
@@ -49,7 +82,7 @@ def _opened(path: Path) -> Iterator[None]:
         known = MigrationLoader(connections[_FILE])
         if set(known.applied_migrations) - set(known.graph.nodes):
             raise BadInput("This backup is from a newer release. Upgrade Foreclick first.")
-        call_command("migrate", database=_FILE, verbosity=0, interactive=False)
+        migrate(_FILE)
         yield
     finally:
         connections[_FILE].close()
@@ -64,7 +97,11 @@ def _copy(source: str, target: str) -> None:
         for statement in operations.sql_flush(no_style(), tables):
             cursor.execute(statement)
         for model in models:
-            _copy_rows(model, source, target)
+            try:
+                _copy_rows(model, source, target)
+            except (DataError, IntegrityError) as error:
+                error.add_note(f" in {model._meta.db_table}")
+                raise
         for statement in operations.sequence_reset_sql(no_style(), models):
             cursor.execute(statement)
 

@@ -3,6 +3,7 @@ import socket
 import subprocess
 import threading
 
+import msgspec
 import pytest
 from click.testing import CliRunner
 from django.core.exceptions import ImproperlyConfigured
@@ -73,8 +74,9 @@ def test_each_fault_is_named_with_its_fix(doctor, transactional_db, settings, mo
 
 
 def test_a_missing_process_is_noticed_and_one_that_shares_no_key_or_files_is_refused(
-    doctor, own_redis, settings
+    doctor, own_redis, settings, monkeypatch
 ):
+    monkeypatch.setattr(presence, "BEAT_SECONDS", 0.1)
     settings.REDIS_URL = own_redis.url
     with presence.present("web"):
         wait_for(presence.running)
@@ -87,6 +89,12 @@ def test_a_missing_process_is_noticed_and_one_that_shares_no_key_or_files_is_ref
             with pytest.raises(Refused, match=reason), presence.present("worker"):
                 pass
     assert presence.running() == []
+
+    with presence.open_redis() as redis:
+        killed = presence.Process("web", "gone", 1, "its key", "its files", redis.time()[0])
+        redis.hset(presence.redis_name("processes"), "killed", msgspec.json.encode(killed))
+    with presence.present("web"):
+        wait_for(lambda: len(presence.running()) == 2)
 
 
 def test_a_bucket_must_exist_and_must_not_keep_what_is_erased(doctor, bucket, db):  # noqa: F811
