@@ -11,10 +11,11 @@ import uuid
 from collections.abc import Callable
 from typing import Any
 
-from celery import current_app
+from django.conf import settings
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
+from django.utils.module_loading import import_string
 
 from projects.errors import Conflict, NotAllowed, Refused
 from projects.models import Job, Project, Role, User
@@ -46,7 +47,8 @@ def start_job(project: Project, author: User, task: str, title: str, **arguments
 
 def send(job: Job) -> None:
     try:
-        current_app.send_task(job.task, [job.pk], retry=False)
+        # Not Celery's `current_app`: where ours was never imported, that has its default broker.
+        import_string(settings.JOBS_APP).send_task(job.task, [job.pk], retry=False)
     except Exception as error:
         logger.warning("The broker did not take job %s, which is sent again: %r", job.pk, error)
 

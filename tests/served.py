@@ -70,8 +70,6 @@ def environment_for_test_database():
 
 @pytest.fixture
 def worker(transactional_db):
-    import foreclick.celery  # noqa: F401
-
     command = [sys.executable, "-m", "foreclick.worker"]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, env=environment_for_test_database()

@@ -40,7 +40,6 @@ def worker(allow_hosts: tuple[str, ...]) -> None:
 def scheduler() -> None:
     """Rescue stalled jobs and do other upkeep. One is enough, and more do no harm."""
     with one_of_several("scheduler"):
-        import foreclick.celery  # noqa: F401
         from foreclick.scheduler import run_scheduler
 
         stop = threading.Event()

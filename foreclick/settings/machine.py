@@ -82,6 +82,7 @@ MEDIA_ROOT = DATA_DIR / "files"
 BUCKET = variables.bucket()
 
 REDIS_URL = variables.redis_url()
+JOBS_APP = "foreclick.celery.app"
 CELERY_BROKER_URL = REDIS_URL or f"sqla+sqlite:///{DATA_DIR / 'broker.sqlite3'}"
 if REDIS_URL:
     # A page that starts a job must not wait for a Redis that is away: the scheduler sends it later.

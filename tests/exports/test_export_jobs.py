@@ -44,8 +44,6 @@ def start(*arguments):
 def test_a_killed_worker_leaves_no_half_version_and_the_next_finishes_the_job(
     project, member, tmp_path
 ):
-    import foreclick.celery  # noqa: F401
-
     fill_splits(project)
     asked = {"name": "v1", "seed": 0, "format": "jsonl", "images": "plain", "next": None}
     job = start_job(project, member("researcher", "researcher"), EXPORT, "Export", **asked)

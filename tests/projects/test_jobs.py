@@ -1,4 +1,8 @@
-from contextlib import suppress
+import os
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing, suppress
 from datetime import timedelta
 
 import pytest
@@ -22,6 +26,16 @@ def test_asking_twice_gives_one_job_which_runs_once(team, job):
     for _ in range(2):
         jobs.run_job(job.pk, lambda *_: runs.append(1) or {})
     assert runs == [1]
+
+
+def test_any_process_sends_its_jobs_to_the_installations_own_broker(tmp_path):
+    script = """import django; django.setup()
+from projects import jobs
+jobs.send(jobs.Job(pk=1, task="any"))"""
+    given = {"DJANGO_SETTINGS_MODULE": "foreclick.settings", "FORECLICK_DATA_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", script], env=os.environ | given, check=True)
+    with closing(sqlite3.connect(tmp_path / "broker.sqlite3")) as broker:
+        assert broker.execute("SELECT count(*) FROM kombu_message").fetchall() == [(1,)]
 
 
 @pytest.mark.parametrize(
