@@ -1,7 +1,8 @@
 """Waiting for a large project's reports."""
 
-from tests.furnished import LEAD, RESEARCHER
+from tests.furnished import LEAD, RESEARCHER, Door
 
-DOORS = {"/p/{slug}/agreement/refreshing/{job.pk}/": LEAD | RESEARCHER}
+# A job that it does not find is one that is done.
+DOORS = {"/p/{slug}/agreement/refreshing/{job.pk}/": Door(LEAD | RESEARCHER, unknown=200)}
 
 COUNTERPARTS = {"refreshing": "read_job"}
