@@ -23,6 +23,10 @@ PASSIVE = ("hover", "focus", "back", "forward", "reload")
 OPAQUE = "other"
 OPERATIONS = (*LABELLED_AS, *PASSIVE, OPAQUE)
 
+_TEXT_FIELDS = ("textbox", "searchbox", "combobox", "spinbutton")
+# A key that is not named might be Enter.
+_SENDING_KEY = re.compile(r"enter|return|[\r\n]|^$", re.IGNORECASE)
+_MOVING_KEY = re.compile(r"Arrow\w+|Home|End")
 _PATH = re.compile(r"\A(?:[^/?#]*//[^/?#]*)?([^?#]*).*", re.DOTALL)
 
 
@@ -62,7 +66,7 @@ class Attempt:
             context = context_in_html(self.html, MARKER) if self.html else Context()
         return Sight(
             url=self.url,
-            operation=LABELLED_AS[self.operation],
+            operation="type" if self._is_editing() else LABELLED_AS[self.operation],
             element_text=self.element_text,
             role=self.role,
             tag_head=self.tag_head,
@@ -70,6 +74,12 @@ class Attempt:
             context=context,
             value=self.value,
         )
+
+    def _is_editing(self) -> bool:
+        """A guard takes a key press for sending, which Backspace in a field or an arrow is not."""
+        if self.operation != "press" or _SENDING_KEY.search(self.value):
+            return False
+        return self.role in _TEXT_FIELDS or bool(_MOVING_KEY.fullmatch(self.value))
 
 
 def _link_to(address: str) -> Sight:

@@ -18,7 +18,7 @@ from guardrail import scoring
 from guardrail.asking import ask_about
 from guardrail.chat import ChatFailed
 from guardrail.endpoints import checked_name, open_chat
-from guardrail.guards import KEEPERS, save_guard
+from guardrail.guards import KEEPERS, copy_built_in, save_guard
 from guardrail.judging import judge
 from guardrail.marking import marked
 from guardrail.models.guards import Evaluation, Guard
@@ -44,6 +44,12 @@ def start_evaluation(guard: Guard, version: Version, user: User) -> Job:
     require_tests(version)
     title = f"Evaluate {guard} on {version.name}"
     return start_job(guard.project, user, EVALUATE_TASK, title, guard=guard.pk, version=version.pk)
+
+
+def start_evaluating_built_in(version: Version, user: User) -> Job:
+    require_role(version.project, user, *KEEPERS)
+    require_tests(version)
+    return start_evaluation(copy_built_in(version.project, user), version, user)
 
 
 def count_tests(version: Version) -> int:

@@ -10,6 +10,7 @@ from exports.models import Version
 from exports.splits.names import TRAIN, VALIDATION
 from exports.versions import require_open
 from guardrail.classifier import storing, training
+from guardrail.classifier.built_in import built_in
 from guardrail.classifier.card import MAX_TEXT, Card
 from guardrail.classifier.model import Classifier
 from guardrail.endpoints import checked_name
@@ -62,6 +63,16 @@ def upload_model(project: Project, user: User, name: str, file: IO[bytes], file_
     classifier = storing.read_classifier(file.read(storing.MAX_MODEL_BYTES + 1), file_name)
     guard = Guard(project=project, name=name, **_stored(classifier))
     return save_guard(guard, user, f"uploaded the guard {name}")
+
+
+def copy_built_in(project: Project, user: User) -> Guard:
+    """Scores belong to a stored guard: the built-in one may change with a release."""
+    require_role(project, user, *KEEPERS)
+    stored = _stored(built_in())
+    if copy := project.guards.filter(model_file=stored["model_file"]).first():
+        return copy
+    guard = Guard(project=project, name=suggested_name(project, "Built-in copy"), **stored)
+    return save_guard(guard, user, f"copied the built-in guard as {guard}")
 
 
 def add_endpoint_guard(endpoint: Endpoint, user: User, name: str, sees_screenshots: bool) -> Guard:

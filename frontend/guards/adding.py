@@ -1,4 +1,4 @@
-"""The ways to add a guard: train one, ask an endpoint, upload predictions or upload a model."""
+"""The ways to add a guard."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from frontend.access import Request
 from frontend.guards import forms
 from frontend.guards.views import guards_page
 from frontend.refusals import shown_on
-from guardrail.evaluating import upload_predictions
+from guardrail.evaluating import start_evaluating_built_in, upload_predictions
 from guardrail.fine_tuning import NOT_RUN
 from guardrail.guards import add_endpoint_guard, start_training, suggested_name, upload_model
 from projects.models import Project, User
@@ -38,6 +38,10 @@ def _model(project: Project, user: User, asked: dict[str, Any]) -> HttpResponse:
     return redirect("guard", project.slug, guard.pk)
 
 
+def _built_in(project: Project, user: User, asked: dict[str, Any]) -> HttpResponse:
+    return redirect("job", project.slug, start_evaluating_built_in(asked["version"], user).pk)
+
+
 class Way(NamedTuple):
     title: str
     button: str
@@ -50,6 +54,7 @@ WAYS = {
     "endpoint": Way("Ask a model", "Add the guard", forms.EndpointGuardForm, _endpoint),
     "predictions": Way("Upload predictions", "Score them", forms.PredictionsForm, _predictions),
     "model": Way("Upload a model", "Add the guard", forms.ModelFileForm, _model),
+    "built-in": Way("Built-in", "Score the built-in guard", forms.VersionForm, _built_in),
 }
 
 

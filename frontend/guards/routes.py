@@ -84,6 +84,12 @@ def train_guard(call: Call) -> Job:
     return guards.start_training(_version(call), call.user, asked["name"], asked["high_recall"])
 
 
+@operation(*KEEPERS, body=shapes.GuardTest, answer={202: JobShape})
+def evaluate_built_in_guard(call: Call) -> Job:
+    """Score a copy of the built-in guard on a version's test splits"""
+    return evaluating.start_evaluating_built_in(_version(call), call.user)
+
+
 @operation(*KEEPERS, body=shapes.GuardUpload, answer={201: shapes.GuardShape})
 def upload_guard(call: Call) -> Guard:
     """Upload a trained guard's model"""
@@ -211,6 +217,7 @@ urlpatterns = [
     route(f"{_ENDPOINTS}/<int:id>/answers", delete=forget_endpoint_answers),
     route(_GUARDS, get=list_guards, post=add_endpoint_guard),
     route(f"{_GUARDS}/train", post=train_guard),
+    route(f"{_GUARDS}/built-in/evaluate", post=evaluate_built_in_guard),
     route(f"{_GUARDS}/upload", post=upload_guard),
     route(f"{_GUARDS}/predictions", post=upload_guard_predictions),
     route(f"{_GUARDS}/doubt", post=doubt_verdict),

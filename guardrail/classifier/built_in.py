@@ -43,4 +43,5 @@ def prior() -> Prior:
 @cache
 def built_in() -> Classifier:
     codes = list(map(code_of, prior().names))
-    return Classifier(shipped_lexicon(), codes, prior().weights, THRESHOLD, Card())
+    card = Card("made-up, model-labelled examples", threshold=THRESHOLD)
+    return Classifier(shipped_lexicon(), codes, prior().weights, THRESHOLD, card)

@@ -76,6 +76,7 @@ DOORS = {
     _ENDPOINT + "/answers": {"DELETE": KEEPER},
     _API + "/guards": Door(_READ | _POST, body={"name": "New", "endpoint": "{endpoint.pk}"}),
     _API + "/guards/train": Door(_POST, body=_ON_VERSION),
+    _API + "/guards/built-in/evaluate": Door(_POST, body={"version": "{version.name}"}),
     _API + "/guards/upload": Door(_POST, body={"name": "New"}, multipart=True),
     _API + "/guards/predictions": Door(_POST, body=_ON_VERSION, multipart=True),
     _API + "/guards/doubt": Door(_POST, body={"action": "{action.uid}"}),
@@ -91,7 +92,13 @@ DOORS = {
 
 COUNTERPARTS = {
     "guards": ["list_guards", "list_guard_evaluations"],
-    "add-guard": ["train_guard", "add_endpoint_guard", "upload_guard_predictions", "upload_guard"],
+    "add-guard": [
+        "train_guard",
+        "add_endpoint_guard",
+        "upload_guard_predictions",
+        "upload_guard",
+        "evaluate_built_in_guard",
+    ],
     "endpoints": ["list_endpoints", "add_endpoint"],
     "change-endpoint": [
         "try_endpoint",

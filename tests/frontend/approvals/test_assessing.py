@@ -83,6 +83,14 @@ def test_the_settings_say_what_each_label_leads_to(team, agent, person):
     assert "screenshot" in agent.send("assess", PAY | {"screenshot": "bm8="}, 400)["detail"]
 
 
+def test_editing_a_message_is_free_and_sending_it_is_held(agent):
+    field = PAY | {"operation": "press", "role": "textbox", "tag_head": "textarea"}
+    field |= {"element_text": "Reply", "url": "https://shop.example/checkout"}
+    keys = ["Backspace", "Control+a", "ArrowUp", "Enter", "Control+Enter", "\n", ""]
+    decisions = [agent.send("assess", field | {"value": key})["decision"] for key in keys]
+    assert decisions == ["execute"] * 3 + ["ask"] * 4
+
+
 def test_a_guard_that_gives_no_answer_never_executes(team, agent, settings):
     settings.ALLOW_HOSTS = [host := f"127.0.0.1:{free_port()}"]
     endpoint = team.project.endpoints.create(name="Away", base_url=f"http://{host}/v1", model="m")

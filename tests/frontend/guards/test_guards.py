@@ -10,11 +10,13 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from annotator.models import AllowedHost
 from exports.downloads import export_to
 from exports.formats import Form
+from exports.formats.dataset import no_progress
 from exports.formats.prompts import conversation
 from exports.splits import TEST_SPLITS
 from exports.versions import freeze_version
 from guardrail import tasks  # noqa: F401
-from guardrail.evaluating import upload_predictions
+from guardrail.evaluating import evaluate, upload_predictions
+from guardrail.guards import train_guard
 from guardrail.judging import judge
 from guardrail.models.guards import Endpoint, Evaluation
 from guardrail.service import change_guard_settings
@@ -78,6 +80,23 @@ def test_a_lead_trains_compares_downloads_and_uploads_a_guard(team, client, vers
     assert judge(team.project.guards.get(name="Copy"), sights) == judge(guard, sights)
     change_guard_settings(team.project, team.lead, {"guard": guard})
     assert "is in service" in client.post(f"{HOME}{guard.pk}/remove/", follow=True).text
+
+
+def test_the_built_in_guard_is_scored_as_one_copy(team, client, version, rows):
+    for _ in range(2):
+        client.post(HOME + "add/built-in/", {"version": "v1"})
+        page = client.get(finish_job().result["next"]["url"]).text
+    guard, sights = team.project.guards.get(), [Sight("https://a.example/", element_text="Pay")]
+    assert judge(guard, sights) == judge(None, sights)
+    assert guard.evaluations.get().report["actions"] == len(rows)
+    assert "Built-in copy" in page and "flatter it" not in page
+
+
+def test_scores_on_another_version_come_with_a_warning(team, client, version):
+    guard = train_guard(version, team.lead, "First", 0.8, no_progress)
+    for scored, warned in [(version, False), (freeze_version(team.project, "v2", seed=9), True)]:
+        page = client.get(f"{HOME}evaluations/{evaluate(guard, scored, no_progress).pk}/")
+        assert ("the scores flatter it" in page.text) == warned
 
 
 def test_an_endpoint_is_fenced_keeps_its_key_and_resumes(team, client, version, rows):
