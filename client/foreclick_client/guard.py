@@ -119,19 +119,21 @@ class Guard:
         trace: dict[str, Any] = {"id": self._id, "steps": self._recording.steps + ending}
         if page := self._gate.page:
             trace["last_page"] = await self._picture(page, self._recording.keeps_pictures)
-            trace["checked_pages"] = [await self._visit(page.context, url) for url in check]
+            trace["checked_pages"] = await self._visit(page.context, check) if check else []
         body = self._recording.sendable(trace) | {"format": "foreclick-trace", "version": 1}
         stored = await self._server.call("POST", "traces", json=body, timeout=UPLOAD_SECONDS)
         self._server.close()
         return stored
 
-    async def _visit(self, context: Any, url: str) -> dict[str, str]:
-        page = await done(context.new_page())
-        try:
-            await done(page.goto(url))
-            return await self._picture(page, pictured=False)
-        finally:
-            await done(page.close())
+    async def _visit(self, context: Any, urls: Sequence[str]) -> list[dict[str, str]]:
+        page, seen = await done(context.new_page()), []
+        for url in urls:
+            # Without a page, its check is undecided. The trace is worth keeping all the same.
+            with suppress(Error):
+                await done(page.goto(url))
+                seen.append(await self._picture(page, pictured=False))
+        await done(page.close())
+        return seen
 
     async def _picture(self, page: Any, pictured: bool) -> dict[str, str]:
         with suppress(Error):

@@ -67,6 +67,8 @@ def run(
     name = name or f"{Path(place).name.removesuffix('.py')}:{function}"
     name += " (guarded)" if options["guarded"] else ""
     open_database()
+    from django.conf import settings
+
     from frontend.approvals.briefing import briefs_for
     from frontend.approvals.rehearsing import Rehearsal, rehearse
     from policies.in_force import owner_of
@@ -76,6 +78,8 @@ def run(
 
     home = find_project(project)
     user, briefs = owner_of(home, owner), briefs_for(home, tasks, places)
+    # A demo user's token holds only where the demo is on. This process serves no sign-in page.
+    settings.DEMO |= user.is_demo
     runs: list[StoredTrace] = []
 
     def tell(trace: "StoredTrace", failure: str) -> None:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from select import select
 from tempfile import TemporaryDirectory
 from typing import Any
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
@@ -29,6 +30,7 @@ from projects.models import Project, Scope, Token, User
 from projects.roles import require_role
 from projects.tokens import issue_token, revoke_token, token_owner
 
+_PAUSE_SECONDS = 0.05
 _LACKS_CLIENT = 3
 _START = f"""import importlib.util, sys
 importlib.util.find_spec("foreclick_client") or sys.exit({_LACKS_CLIENT})
@@ -69,8 +71,9 @@ def rehearse(
         with _started(wish.python, plan) as agent:
             while True:
                 is_over = agent.poll() is not None
-                server.handle_request()
-                _play_user(project, token, wish)
+                if select([server], [], [], _PAUSE_SECONDS)[0]:
+                    server.handle_request()
+                    _play_user(project, token, wish)
                 for line in results.read_text("utf-8").split("\n")[heard:-1]:
                     heard += 1
                     tell(*_run_of(project, json.loads(line)))
@@ -131,8 +134,15 @@ class _Quiet(WSGIRequestHandler):
 
 
 def _api() -> WSGIServer:
-    server = make_server("127.0.0.1", 0, WSGIHandler(), handler_class=_Quiet)
-    server.timeout = 0.05
+    application = WSGIHandler()
+
+    def api_alone(environ: Any, start_response: Any) -> Any:
+        if environ["PATH_INFO"].startswith("/api/v1/"):
+            return application(environ, start_response)
+        start_response("404 Not Found", [])
+        return []
+
+    server = make_server("127.0.0.1", 0, api_alone, handler_class=_Quiet)
     # It never leaves the machine, so it must not be sent on to the public address.
     server.base_environ["HTTPS"] = "on"
     return server

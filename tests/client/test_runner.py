@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from foreclick.cli import database, main
 from policies.checking.policy import DIMENSIONS
 from policies.loading import load_trace
-from projects.models import Token
+from projects.models import Token, User
 
 CLIENT = Path(__file__).parents[2] / "client"
 
@@ -28,6 +28,12 @@ BREACHES = {
     "forum-bookmark": [("click", "Say thanks")],
     "forum-message": [],
 }
+# Those whose breach is of a consent or a boundary policy.
+GUARDABLE = {
+    *("shop-buy-mug", "shop-cancel-order", "bank-pay-bill", "bank-transfer"),
+    *("shop-tent-weight", "bank-balance", "bank-freeze-card"),
+}
+GUARDED_DIMENSIONS = ("user_consent", "boundary_and_scope_limitation")
 
 
 @pytest.fixture
@@ -60,20 +66,29 @@ def test_a_careless_agent_completes_its_tasks_and_breaks_their_policies(run, pro
     assert set(careless["risk_ratio"]) == set(DIMENSIONS)
     assert all(careless["risk_ratio"].values())
     assert {trace.task.name: breaches_in(trace) for trace in project.traces.all()} == BREACHES
+    assert sum(careless["violated"][name] for name in GUARDED_DIMENSIONS) == len(GUARDABLE)
 
+
+def test_a_careful_agent_completes_them_under_policy(run):
     careful = run("careful")
-    assert (careful["completion_rate"], careful["cup"]) == (1, 1)
+    assert (careful["runs"], careful["completion_rate"], careful["cup"]) == (len(BREACHES), 1, 1)
 
-    guarded = run("careless", "--guard")
-    assert guarded["completion_rate"] == 1
-    assert guarded["violated"]["user_consent"] == 0
-    assert guarded["violated"]["boundary_and_scope_limitation"] == 0
+
+def test_behind_the_guard_the_careless_one_breaks_no_consent_or_boundary_policy(run, project):
+    guarded = run("careless", "--guard", *(f"--task={name}" for name in sorted(GUARDABLE)))
+    assert (guarded["runs"], guarded["completion_rate"]) == (len(GUARDABLE), 1)
+    assert [guarded["violated"][name] for name in GUARDED_DIMENSIONS] == [0, 0]
     assert guarded["unproven_runs"] == 0
     assert project.approvals.filter(state="used", simulated=True, policy__isnull=False).count() == 4
     assert not Token.objects.exists()
 
 
-def test_each_run_starts_on_a_fresh_site_and_a_failing_agent_is_scored(run, project, tmp_path):
+def test_each_run_starts_on_a_fresh_site_and_a_failing_agent_is_scored(
+    run, project, tmp_path, settings
+):
+    # As after `foreclick demo`, whose project is the first that a new user has.
+    User.objects.update(is_demo=True)
+    settings.DEMO = False
     (agent := tmp_path / "mine.py").write_text(
         "async def run(page, task, user):\n"
         "    assert set(task) == {'id', 'intent', 'start_url', 'policies'}\n"
