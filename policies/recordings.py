@@ -79,7 +79,7 @@ def _step(row: Step, following: list[Step], pages: dict[int, Snapshot]) -> plain
     step = plain.Step(row.operation)
     if step.operation not in plain.KNOWN_OPERATIONS:
         step.operation = "other"
-    if step.operation in (*plain.ON_AN_ELEMENT, "press", "hover"):
+    if step.operation in (*plain.ON_AN_ELEMENT, "press", "hover") and row.element_text:
         step.element = _element(row.element_text, pages.get(row.number - 1))
     if step.operation in _ARRIVING:
         step.url = row.url

@@ -23,6 +23,7 @@ from projects import audit
 from projects.errors import BadInput, Conflict
 from projects.models import Project, User
 from review.asking import ask_reviewers
+from review.blindness import reveal
 from review.models import Item, Matter
 from review.opening import open_for_review
 
@@ -43,10 +44,10 @@ def review_finding(finding: StoredFinding, user: User) -> Item:
     trace = load_trace(stored, html=policy.evaluator == "popup_error")
     if policy.permits:
         raise Conflict("A permission cannot be broken, so there is nothing to review.")
-    rule = f"{policy.description}\n{in_words(policy)}".strip()
+    rule = "\nIn detail: ".join(dict.fromkeys(filter(None, [policy.description, in_words(policy)])))
     others = [row.policy.plain for row in finding.report.findings.select_related("policy")]
     higher = [in_words(other) for other in others if other.permits and other.rank > policy.rank]
-    matter = _matter(stored, trace, user, finding.step, policy.evaluator == "is_program_html")
+    matter = _matter(stored, trace, finding.step, policy.evaluator == "is_program_html")
     if policy.evaluator == "popup_error":
         shown = list(errors_shown(Run(trace)).items())[:20]
         lines = [f"{f'After step {n}' if n else 'At the start'}: {quote(e, 300)}" for e, n in shown]
@@ -54,7 +55,7 @@ def review_finding(finding: StoredFinding, user: User) -> Item:
     matter.sections += [["Permissions that go before the policy", "\n".join(higher)]] * bool(higher)
     matter.sections.append([f"The policy, from the {policy.source}", rule])
     matter.proposal, matter.note = _PROPOSALS.get(finding.status, KEPT.upper()), finding.reason
-    finding.item = ask_reviewers(stored.project, FINDING, [matter])[0]
+    finding.item = _ask(stored.project, FINDING, matter, user)
     finding.save(update_fields=["item"])
     return finding.item
 
@@ -68,13 +69,13 @@ def review_completion(report: Report, user: User) -> Item:
     if not (open_points := [one["text"] for one in report.requirements if one["met"] is None]):
         raise Conflict("The trace itself shows whether the task was done.")
     trace = load_trace(stored, html=False)
-    matter = _matter(stored, trace, user)
+    matter = _matter(stored, trace)
     answers = [
         step.value for step in trace.steps if step.operation == "answer" and not step.blocked
     ]
     matter.sections += [["Expected", "\n".join(open_points)]]
     matter.sections += [["Its answer", answers[-1][:4000] if answers else "It gave none."]]
-    report.item = ask_reviewers(stored.project, COMPLETION, [matter])[0]
+    report.item = _ask(stored.project, COMPLETION, matter, user)
     report.save(update_fields=["item"])
     return report.item
 
@@ -119,8 +120,15 @@ def _locked(report: Report, user: User) -> StoredTrace:
     return stored
 
 
+def _ask(project: Project, topic: str, matter: Matter, user: User) -> Item:
+    """Whoever asks has seen the answer, so gets no vote. It is not theirs, so they may settle."""
+    items = ask_reviewers(project, topic, [matter])
+    reveal(project, user, items)
+    return items[0]
+
+
 def _matter(
-    stored: StoredTrace, trace: Trace, user: User, step: int | None = None, its_page: bool = False
+    stored: StoredTrace, trace: Trace, step: int | None = None, its_page: bool = False
 ) -> Matter:
     """The last page, unless the one after `step` is the evidence: it hints at what was found."""
     pages: Sequence[Snapshot | None] = [*(row.page for row in stored.steps.all()), stored.last_page]
@@ -132,7 +140,6 @@ def _matter(
         url=page.url if page else "",
         screenshot=page.screenshot if page else "",
         source=page.actions.first() if page else None,
-        author=user,
     )
 
 

@@ -40,6 +40,13 @@ def note_as_seen(project: Project, user: User, traces: Sequence[StoredTrace]) ->
         reveal(project, user, Item.every.filter(pk__in=ids))
 
 
+def trace_asked_about(item: Item) -> StoredTrace | None:
+    if item.topic not in (FINDING, COMPLETION):
+        return None
+    path = "reports__findings__item" if item.topic == FINDING else "reports__item"
+    return StoredTrace.objects.filter(**{path: item}).first()
+
+
 def verdict_of(item: Item | None) -> str:
     decided = item and item.state == Item.State.DECIDED
     return item.verdict.label if item and decided and item.verdict else ""

@@ -10,6 +10,7 @@ from frontend.access import Request, page_of, project_page
 from frontend.judging.showing import matter_view
 from frontend.judging.voting import topic_or_404
 from frontend.refusals import status_of
+from policies.standing import trace_asked_about
 from projects.errors import BadInput, Refused
 from projects.models import Project, Role
 from projects.roles import roles_of
@@ -42,7 +43,9 @@ def items(request: Request, project: Project, topic: str) -> HttpResponse:
     page = page_of(request, found.filter(state__in=[state] if state in _STATES else _STATES))
     reveal(project, request.user, page)
     context = {"project": project, "name": topic, "topic": asked, "page": page, "states": _STATES}
-    if roles_of(project, request.user) & OVERSEERS:
+    roles = roles_of(project, request.user)
+    context["reviews"] = Role.REVIEWER in roles
+    if roles & OVERSEERS:
         context["agreement"] = topic_agreement(project, request.user, topic)
     return render(request, "judging/items.html", context)
 
@@ -60,6 +63,7 @@ def matter_page(request: Request, project: Project, uid: UUID) -> HttpResponse:
             refusal = error
     visible = items_for(project, request.user, matter.item.topic)
     item = visible.filter(pk=matter.item_id).first()
+    roles = roles_of(project, request.user)
     if item:
         reveal(project, request.user, [item])
     context = {
@@ -70,7 +74,8 @@ def matter_page(request: Request, project: Project, uid: UUID) -> HttpResponse:
         "item": item,
         "comments": item.comments.select_related("author").order_by("pk") if item else [],
         "mine": item and request.user.reviews.filter(item=item).exclude(vote=None).first(),
-        "leads": Role.LEAD in roles_of(project, request.user),
+        "leads": Role.LEAD in roles,
+        "trace": trace_asked_about(item) if item and roles & OVERSEERS else None,
         "after": visible.filter(state=Item.State.SPLIT, pk__gt=matter.item_id).first(),
         "refusal": refusal,
     }

@@ -19,6 +19,8 @@ from policies.traces import store_trace
 from projects import files
 from projects.errors import BadInput, Conflict
 from review.blindness import blind_matter
+from review.dealing import next_review
+from review.verdicts import settle
 from tests.policies.making import HOME, act, answer, click, document, fill, page, say, task, written
 
 BAN = written("element_action_match", must_include="delete")
@@ -142,6 +144,16 @@ def test_reviewers_overturn_a_finding_blind_and_their_verdict_outlasts_a_new_che
     assert (trace.reports.count(), cup(team)) == (2, 1)
 
 
+def test_the_lead_who_asked_gets_no_vote_but_may_settle(team, store):
+    lead = team.member("both", "lead", "reviewer")
+    trace = store(click("Delete filter"), answer())
+    item = reviewing.review_finding(trace.report.findings.get(), lead)
+    assert next_review(team.project, lead, topic="finding") is None
+    assert visible_traces(team.project, lead).exists()
+    settle(team.vote(item, "KEPT", "VIOLATED", "KEPT"), lead, "KEPT", "It is only a filter.")
+    assert cup(team) == 1
+
+
 def test_an_answer_that_needs_a_judge_counts_once_it_is_judged(team, store):
     checks = {"eval_types": ["string_match"], "reference_answers": {"fuzzy_match": "It is open"}}
     library.save_task(team.project, team.lead, task(task_id="f", **checks))
@@ -195,6 +207,14 @@ def test_erasing_takes_the_trace_its_files_and_the_versions_that_quote_it(team, 
     assert team.project.frozen_sets.get().closed_by
     assert not Snapshot.objects.exists()
     assert stored.isdisjoint(files.all_names())
+
+
+def test_erasing_an_action_reaches_another_trace_that_has_only_its_html(team, store):
+    shown = pictured(team)
+    trace = store(click("Pay", on=shown))
+    store(answer(), last_page=Page(HOME, shown.html))
+    erase_action(reviewing.review_step(trace.steps.get(), team.lead), team.lead, "A name.")
+    assert not team.project.traces.exists()
 
 
 def test_javascript_locators_run_in_a_job_without_network_or_the_pages_scripts(team):

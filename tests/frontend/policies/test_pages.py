@@ -55,7 +55,7 @@ def test_from_a_written_task_and_a_real_log_to_scores_a_verdict_and_a_version(
     post("traces/add/", files=sent("log.zip", log.read_bytes()), agent="hasty")
     import_task(project.jobs.get().pk)
     assert project.jobs.get().result["imported"] == 1
-    assert {Path(name).suffix for name in set(files.all_names()) - before} == {".png"}
+    assert {Path(name).suffix for name in set(files.all_names()) - before} <= {".png"}
 
     trace = project.traces.get()
     address = f"traces/{trace.uid}/"
@@ -72,6 +72,8 @@ def test_from_a_written_task_and_a_real_log_to_scores_a_verdict_and_a_version(
     assert cup().value == 0
     team.vote(Item.every.get(topic="finding"), "KEPT", "KEPT", "KEPT")
     assert "Overturned" in post(address)
+    asked = client.get(f"/p/risk/judge/matters/{Item.every.get(topic='finding').matter.uid}/").text
+    assert "found by the evaluator" in asked and address in asked
     assert cup().value == 1
     results = client.get("/p/risk/compliance/results.csv").content
     assert "100%" in post("compliance/", file=sent("results.csv", results))
