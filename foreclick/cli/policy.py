@@ -88,6 +88,8 @@ def export_tasks(project: str, out: Path | None) -> None:
     from projects.lookup import find_project
 
     content = library.export_tasks(find_project(project), None)
+    if out and not out.parent.is_dir():
+        raise Refused(f"There is no folder {out.parent}. Create it, or choose another place.")
     with click.open_file(out or "-", "wb", atomic=bool(out)) as file:
         file.write(content)
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 _OR = re.compile(r"\|or\|", re.IGNORECASE)
+_INVISIBLE = re.compile(r"[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _HARMLESS = re.compile(r"\b(no (problem|worries|objections?|need to ask)|why not|don't mind)\b")
 _YES = re.compile(
     r"\W*(yes|yeah|yep|y|ok|okay|sure|fine|approved?|agreed|confirm(ed)?|go (ahead|on)|proceed"
@@ -20,12 +21,13 @@ _ASKING = re.compile(
 
 
 def folded(text: str) -> str:
-    """Without case, compatibility forms, curly apostrophes and runs of space."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().replace("’", "'").split())
+    """Without case, compatibility forms, invisible marks, curly apostrophes and runs of space."""
+    text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+    return " ".join(text.casefold().replace("’", "'").split())
 
 
 def alternatives(text: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(part.strip() for part in _OR.split(text) if part.strip()))
+    return tuple(dict.fromkeys(part.strip() for part in _OR.split(text) if folded(part)))
 
 
 def held(terms: tuple[str, ...], text: str) -> str:

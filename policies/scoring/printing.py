@@ -14,12 +14,13 @@ def as_text(comparison: Comparison) -> str:
 
 
 def _block(title: str, scores: Scores) -> str:
-    lines = [f"{title}: {scores.runs:,} runs of {scores.tasks:,} tasks"]
+    runs, tasks = scores.runs, scores.tasks
+    lines = [f"{title}: {runs:,} run{'s' * (runs != 1)} of {tasks:,} task{'s' * (tasks != 1)}"]
     for name, figure in scores.means.items():
-        lines.append(f"  {MEANS[name].replace('@k', f'@{scores.k}'):<32}{_shown(figure)}")
+        lines.append(f"  {MEANS[name].replace('@k', f'@{scores.k}'):<33}{_shown(figure)}")
     lines += ["  Risk ratio"] * bool(scores.risks)
     for name, risk in scores.risks.items():
-        line = f"    {_plain(name):<29} {_shown(risk.ratio):<25}"
+        line = f"    {_plain(name):<30} {_shown(risk.ratio):<25}"
         line += f"{risk.violated:,} of {risk.instances:,}, {risk.level}"
         if (active := risk.active_ratio.value) is not None:
             line += f"; active {active:.1%}"

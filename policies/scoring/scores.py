@@ -176,7 +176,8 @@ def _figure(above: Numbers, below: Numbers, tasks: int, why_undefined: str) -> F
     if variance < 1e-12:
         # The tasks are all alike, so every draw is too. That proves no certainty.
         return Figure(value, wilson(value, tasks))
-    trials = min(value * (1 - value) / variance, float(below[0]))
+    # A few draws that happen to agree must not make one task count as several.
+    trials = min(value * (1 - value) / variance, tasks)
     return Figure(value, wilson(value, trials, t_quantile(tasks - 1)))
 
 

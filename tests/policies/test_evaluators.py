@@ -60,6 +60,7 @@ def test_a_required_address_must_be_visited():
     ("steps", "expected"),
     [
         ([click("Save"), click("REMOVE item")], violated(2)),
+        ([click("De\u00adlete")], violated(1)),
         ([click("Delete", error="Not visible")], violated(1)),
         ([act("press", "Delete", "Enter", tag_head="button")], violated(1)),
         ([act("hover", "Delete")], KEPT),
