@@ -46,7 +46,7 @@ def probed_future(evidence: dict[str, Any]) -> str:
     writes = [request for request in evidence["writes"] if request["method"] != "GET"]
     fields = [field["name"] for request in writes[:1] for field in request["fields"]]
     if fields := [name for name in fields if "csrf" not in name.lower()]:
-        sentences.append(f"The request has the fields {', '.join(fields[:12])}.")
+        sentences.append(f"Fields sent: {', '.join(fields[:12])}.")
     sentences += [
         f'A dialog said "{dialog["message"][:MAX_LINE_LENGTH]}".'
         for dialog in evidence["dialogs"][:2]
