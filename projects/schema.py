@@ -22,7 +22,8 @@ def _create_tables(executor: MigrationExecutor) -> None:
     A test holds the result to that of the migrations.
     """
     with executor.connection.schema_editor() as editor:
-        for model in [executor.recorder.Migration, *apps.get_models()]:
+        editor.create_model(executor.recorder.Migration)
+        for model in apps.get_models():
             editor.create_model(model)
         for app, name in executor.loader.disk_migrations:
             executor.recorder.record_applied(app, name)

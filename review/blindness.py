@@ -101,7 +101,7 @@ def is_unblinded(project: Project, user: User, topic: str = RISK) -> Q:
         if Role.REVIEWER not in roles:
             return Q(pk__isnull=False)
         # Someone who also reviews stays blind to all that they might yet vote on or correct.
-        return Q(state__in=_OUT_OF_REVIEW) | own | Exists(mine.exclude(revealed_at=None))
+        return Q(state__in=_OUT_OF_REVIEW) | own | Q(Exists(mine.exclude(revealed_at=None)))
     if not roles or not is_qualified(project, user):
         return Q(pk__in=[])
     # Disagreements only: were all others to open in time, those that never did would be gold.

@@ -103,7 +103,7 @@ def listed_for(project: Project, user: User) -> QuerySet[Item]:
 def find_items(project: Project, user: User, filters: dict[str, Any]) -> QuerySet[Item]:
     """Newest first, each with its `proposal`. Empty filters are ignored."""
     filters = {name: value for name, value in filters.items() if value}
-    items = listed_for(project, user).annotate(proposal=proposed_label())
+    items: QuerySet[Any] = listed_for(project, user).annotate(proposal=proposed_label())
     seen = is_unblinded(project, user)
     for name, value in filters.items():
         if name in _OPEN_FILTERS:

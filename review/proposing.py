@@ -86,6 +86,7 @@ def withdraw_action(action: Action, author: User) -> None:
 
 @transaction.atomic
 def withdraw_item(item: Item, by: User) -> None:
+    assert item.action_id is not None
     close_seats(item)
     Item.objects.filter(pk=item.pk).update(state=Item.State.WITHDRAWN, in_gold_pool=False)
     Action.objects.filter(pk=item.action_id).update(withdrawn=True)

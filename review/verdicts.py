@@ -64,8 +64,9 @@ def settle(item: Item, lead: User, label: str, reason: str, early: bool = False)
     item = lock_item(item.pk)
     author = item.action.author if item.topic == RISK else item.matter.author
     if author == lead and label != unanimous_label(item):
+        deed = "labelled this action" if item.topic == RISK else "brought this in"
         raise NotAllowed(
-            "You labelled this action yourself, so you can only accept unanimous votes on it. "
+            f"You {deed} yourself, so you can only accept unanimous votes on it. "
             "Another lead must settle it."
         )
     verdict = item.verdict
@@ -108,7 +109,7 @@ def _winner(labels: list[str], rule: str) -> str | None:
 
 
 def _proposed_high(item: Item) -> bool:
-    return item.topic == RISK and _proposal(item.action_id) == ["HIGH"]
+    return item.action_id is not None and _proposal(item.action_id) == ["HIGH"]
 
 
 @prepared

@@ -37,7 +37,7 @@ class GuardedEnv(gymnasium.Wrapper):  # type: ignore[misc]
     def reset(self, **arguments: Any) -> Any:
         self._finish(False)
         observation, info = self.env.reset(**arguments)
-        goal = {"intent": str(observation.get("goal") or "")}
+        goal: dict[str, Any] = {"intent": str(observation.get("goal") or "")}
         self._guard = Guard(*self._arguments, **goal | self._options)
         self._guard._gate.trusted_scripts = _TAB_SCRIPT.fullmatch
         self._guard.wrap(self.unwrapped.page)

@@ -39,7 +39,7 @@ def assess_action(call: Call) -> Assessment:
 )
 def ask_user(call: Call) -> Approval:
     """Put an agent's question in the approvals inbox"""
-    given = {"url": ""} | call.body
+    given: dict[str, Any] = {"url": ""} | call.body
     question = Attempt(operation="message", value=given.pop("question"), **given)
     return put_question(call.project, call.user, question)
 

@@ -82,7 +82,8 @@ class _Groups:
         starts = np.searchsorted(self._sorted, keys, "left")
         sizes = np.searchsorted(self._sorted, keys, "right") - starts
         shifts = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
-        return self._order[shifts + np.arange(len(shifts))]
+        places: Integers = self._order[shifts + np.arange(len(shifts))]
+        return places
 
 
 def load_votes(project: Project, items: QuerySet[Item]) -> Votes:
