@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from django.urls import reverse
 
-from projects.models import Project, Role
+from projects.models import Project, Role, User
 
 ANNOTATOR, REVIEWER, LEAD, RESEARCHER = Role.ANNOTATOR, Role.REVIEWER, Role.LEAD, Role.RESEARCHER
 
@@ -48,6 +48,18 @@ _LINKS: dict[str, list[tuple[str, str, str, set[Role]]]] = {
     ],
 }
 
+# Outside a project: (route, title, icon).
+_OWN = [
+    ("home", "Home", "house"),
+    ("account", "Your account", "key-round"),
+    ("api-docs", "API", "braces"),
+]
+_ADMINS = [
+    ("accounts", "Accounts", "users"),
+    ("whole-audit-log", "Audit log", "history"),
+    ("hosts", "Hosts", "shield"),
+]
+
 
 @dataclass(frozen=True)
 class Link:
@@ -60,9 +72,22 @@ class Link:
 def sections(project: Project, roles: set[str], path: str) -> dict[str, list[Link]]:
     found: dict[str, list[Link]] = {}
     for section, links in _LINKS.items():
-        for route, title, icon, audience in links:
-            if roles & audience:
-                url = reverse(route, args=[project.slug])
-                current = path == url if route == "project" else path.startswith(url)
-                found.setdefault(section, []).append(Link(url, title, icon, current))
+        shown = [
+            _link(route, title, icon, path, project.slug)
+            for route, title, icon, audience in links
+            if roles & audience
+        ]
+        # A heading over one link is only in the way.
+        found.setdefault(section if len(shown) > 1 else "", []).extend(shown)
     return found
+
+
+def outside_projects(user: User, path: str) -> dict[str, list[Link]]:
+    listed = {"": _OWN} | ({"Admin": _ADMINS} if user.is_superuser else {})
+    return {name: [_link(*link, path) for link in links] for name, links in listed.items()}
+
+
+def _link(route: str, title: str, icon: str, path: str, *parts: str) -> Link:
+    url = reverse(route, args=parts)
+    is_current = path == url if route in ("project", "home") else path.startswith(url)
+    return Link(url, title, icon, is_current)

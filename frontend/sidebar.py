@@ -24,7 +24,9 @@ def sidebar_for(request: Any) -> dict[str, Any]:
         "projects": projects_of(user),
         "may_create": may_create_projects(user),
         "sections": (
-            navigation.sections(project, roles_of(project, user), request.path) if project else {}
+            navigation.sections(project, roles_of(project, user), request.path)
+            if project
+            else navigation.outside_projects(user, request.path)
         ),
         "waiting": inbox_of(project, user).count() if project else 0,
         "demo_users": demo_users() if settings.DEMO else [],

@@ -33,6 +33,7 @@ const CLICKS = {
   "[data-focuses]": pickAndMoveOn,
   "[data-closes]": (button) => button.closest("dialog").close(),
   "[data-zooms]": () => document.querySelector("marked-shot:not([still])")?.toggleZoom(),
+  "[data-shows-section]": (heading) => heading.nextElementSibling.scrollIntoView({ block: "center" }),
   "[data-ticks-all]": (box) => {
     for (const other of document.getElementsByName(box.dataset.ticksAll)) other.checked = box.checked;
   },
@@ -42,7 +43,7 @@ const CLICKS = {
 const current = document.querySelector(".sidebar nav [aria-current]");
 if (current) {
   const below = current.getBoundingClientRect().bottom - current.parentElement.getBoundingClientRect().bottom;
-  if (below > 0) current.parentElement.scrollTop = below + 60;
+  if (below > -60) current.parentElement.scrollTop = below + 90;
 }
 
 document.addEventListener("click", (event) => {
