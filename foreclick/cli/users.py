@@ -60,7 +60,8 @@ def add(
         return
     click.echo(f"{person} is {' and '.join(roles)} in {project.slug}.")
     if link:
-        click.echo(f"They can choose a password at {link}")
+        where = "" if settings.PUBLIC_URL else "Foreclick's address followed by "
+        click.echo(f"They can choose a password at {where}{link}")
     if token:
         click.echo(token)
 

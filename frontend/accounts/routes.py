@@ -67,6 +67,10 @@ class AccountShape(Shape):
     removed_at = serializers.DateTimeField(allow_null=True)
 
 
+class AccountQuery(Shape):
+    name = serializers.CharField(required=False, help_text="A part of it.")
+
+
 class Removal(Shape):
     rewrite_notes = serializers.BooleanField(
         default=True, help_text="Replace their name in what people wrote, too."
@@ -108,10 +112,10 @@ def list_all_audit_entries(call: Call) -> QuerySet[AuditEntry]:
     return entries(call.user, **call.query)
 
 
-@operation(answer=Paged(AccountShape, order="pk"))
+@operation(query=AccountQuery, answer=Paged(AccountShape, order="pk"))
 def list_accounts(call: Call) -> QuerySet[User]:
     """List all accounts, as an admin"""
-    return everyone(call.user)
+    return everyone(call.user, **call.query)
 
 
 @operation(body=Removal, answer=AccountShape)

@@ -4,10 +4,12 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from django.db.models import Manager, Model, QuerySet
+from django.http import QueryDict
 from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 
 from frontend.api.shapes import Shape, checked, checked_query
+from projects.errors import BadInput
 from projects.models import Project, User
 from projects.roles import project_for, require_role
 
@@ -30,7 +32,11 @@ class Call:
 
     @cached_property
     def body(self) -> dict[str, Any]:
-        return checked(self._body, self.request.data, partial=self.request.method == "PATCH")
+        sent = self.request.data
+        # It is what `curl -d` does. As unknown fields are ignored, all of it would be.
+        if isinstance(sent, QueryDict) and next(iter(sent), "").lstrip().startswith("{"):
+            raise BadInput('This is JSON sent as a form. Add "Content-Type: application/json".')
+        return checked(self._body, sent, partial=self.request.method == "PATCH")
 
     def enter(self, slug: str, roles: tuple[str, ...]) -> None:
         project = project_for(self.user, slug)

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
 from django.http import Http404
-from rest_framework.exceptions import NotFound, ValidationError
+from rest_framework.exceptions import ErrorDetail, NotAuthenticated, NotFound, ValidationError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
@@ -29,6 +29,10 @@ def explain(error: Exception, context: dict[str, Any]) -> Response | None:
         return _saying("The request's JSON is nested too deeply.", 400)
     if isinstance(error, Http404):
         error = NotFound("There is no such thing among those that you may see.")
+    if isinstance(error, NotAuthenticated):
+        error.detail = ErrorDetail(
+            'Send the header "Authorization: Token ...". Make a token under Password and tokens.'
+        )
     if response := exception_handler(error, context):
         response.data = _saying(response.data["detail"], response.status_code).data
     return response

@@ -36,7 +36,10 @@ _MODULES = [
 
 @csrf_exempt
 def no_such_route(request: HttpRequest) -> JsonResponse:
-    return JsonResponse({"detail": "There is no such route, or the id is malformed."}, status=404)
+    fault = "There is no such route, or the id is malformed"
+    if request.path.endswith("/"):
+        fault = "No route ends in a slash"
+    return JsonResponse({"detail": f"{fault}. All routes are at /api/v1/docs"}, status=404)
 
 
 urlpatterns = [

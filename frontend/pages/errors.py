@@ -2,6 +2,7 @@
 
 import sys
 
+from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.views import defaults
@@ -24,6 +25,12 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, DisallowedHost):
+        advice = (
+            "Foreclick does not answer at this address. Whoever runs it can set FORECLICK_URL to "
+            "the address that people use.\n"
+        )
+        return HttpResponse(advice, "text/plain", status=400)
     # Django takes a session that could not be saved for one that was deleted.
     return _outage(request) or defaults.bad_request(request, exception)
 

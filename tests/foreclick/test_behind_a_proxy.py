@@ -51,7 +51,8 @@ def test_https_is_required_but_of_the_health_check_and_sockets_need_our_origin(e
         assert proxy.get(f"{base}/healthz", headers={"Host": "192.0.2.1"}).status_code == 200
         scraper = {"Host": "192.0.2.1", "Authorization": "Bearer made-up"}
         assert proxy.get(f"{base}/metrics", headers=scraper).status_code == 200
-        assert proxy.get(f"{base}/", headers=PROXIED | {"Host": "else.example"}).status_code == 400
+        unknown = proxy.get(f"{base}/", headers=PROXIED | {"Host": "else.example"})
+        assert unknown.status_code == 400 and "FORECLICK_URL" in unknown.text
 
         address = f"ws://127.0.0.1:{port}/p/risk/record/socket"
         with connect(address, origin=URL) as line:

@@ -57,3 +57,11 @@ def test_an_upload_that_is_no_table_is_refused_by_its_name_and_not_kept(program,
     sent = {"files": SimpleUploadedFile("notes.xlsx", b"PK\x03\x04 cut short")}
     assert "notes.xlsx" in program(team.lead).post("uploads", sent, 400, multipart=True)["detail"]
     assert not Upload.objects.exists()
+
+
+def test_the_usual_slips_with_curl_are_named(program, team, client):
+    assert "Authorization: Token" in client.get(SITES).json()["detail"]
+    lead, form = program(team.lead).client, "application/x-www-form-urlencoded"
+    assert "ends in a slash" in lead.get(f"{SITES}/").json()["detail"]
+    answer = lead.patch("/api/v1/projects/risk/settings", '{"name": "New"}', form)
+    assert answer.status_code == 400 and "Content-Type" in answer.json()["detail"]

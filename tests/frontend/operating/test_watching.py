@@ -3,7 +3,7 @@ import logging
 
 import psycopg
 import pytest
-from django.db import OperationalError
+from django.db import OperationalError, connection
 from prometheus_client.parser import text_string_to_metric_families
 
 from foreclick.settings import logs
@@ -45,7 +45,7 @@ def test_metrics_count_requests_by_route_and_jobs_by_state(client, team, setting
 
 
 @pytest.fixture
-def lost_database(client, db, monkeypatch):
+def lost_database(client, db):
     def connect(*_, **__):
         try:
             psycopg.connect(host="127.0.0.1", port=free_port())
@@ -53,7 +53,8 @@ def lost_database(client, db, monkeypatch):
             raise OperationalError from error
 
     client.raise_request_exception = False
-    monkeypatch.setattr("django.db.models.sql.compiler.SQLCompiler.execute_sql", connect)
+    with connection.execute_wrapper(connect):
+        yield
 
 
 def test_a_lost_database_is_said_in_words(client, lost_database):
