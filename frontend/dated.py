@@ -3,7 +3,7 @@
 from functools import wraps
 from typing import Any
 
-from django.http import HttpResponse, HttpResponseBase
+from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django_htmx.http import HttpResponseClientRefresh
 
@@ -29,6 +29,8 @@ def awaits_reports(view: View) -> View:
 
 @project_page(Role.LEAD, Role.RESEARCHER)
 def refreshing(request: Request, project: Project, number: int) -> HttpResponse:
+    if Job.objects.filter(pk=number).exclude(project=project).exists():
+        raise Http404
     # One that is done is deleted before long.
     job = project.jobs.filter(pk=number, task=REFRESH).exclude(state=Job.State.DONE).first()
     reloads = "reloads" in request.GET
