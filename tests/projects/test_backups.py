@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from zipfile import ZipFile
@@ -170,3 +171,27 @@ def test_a_new_database_gets_the_tables_that_the_migrations_would_make(tmp_path)
         pytest.skip("The new database here is SQLite")
     with tables._opened(tmp_path / "new.sqlite3"):
         assert layout(connections["backup"]) ^ layout(connection) == set()
+
+
+def test_a_backup_is_of_one_moment_though_people_vote_meanwhile(team, tmp_path, monkeypatch):
+    if connection.vendor != "postgresql":
+        pytest.skip("SQLite copies its file in one step")
+
+    def vote():
+        team.vote(item, "LOW", "LOW", "LOW")
+        connection.close()
+
+    def copy_rows(model, *ends, copy=tables._copy_rows):
+        if model is Vote:
+            with ThreadPoolExecutor() as elsewhere:
+                elsewhere.submit(vote).result()
+        copy(model, *ends)
+
+    item = team.label()
+    before = everything()
+    with monkeypatch.context() as patch:
+        patch.setattr(tables, "_copy_rows", copy_rows)
+        back_up(saved := tmp_path / "backup.zip")
+    assert Vote.objects.count() == 3
+    restore(saved, overwrite=True)
+    assert everything() == before
