@@ -85,6 +85,11 @@ def _examples(bundle: Bundle, data: Data) -> Iterator[tuple[str, Example]]:
     pass_over(unknown, readable)
     if not found:
         data.warnings.append(f"{bundle.name}: there are no labelled actions in it.")
+    elif not any(action.element_text for _, action in found):
+        data.warnings.append(
+            f"{bundle.name}: no row has the element's text, which a guard goes by most. "
+            "Give it in a column named element_text."
+        )
     data.warnings += bundle.warnings
     pages = dict(_pages(bundle)) if exported else {}
     for split, action in found:

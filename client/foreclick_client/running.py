@@ -106,6 +106,6 @@ def main() -> None:
                 with sync_playwright() as playwright:
                     run_now(run_all(playwright, agent, plan, report))
         except (CannotRun, Unavailable, Error) as error:
-            report({"refusal": str(error).partition("\n")[0]})
+            report({"refusal": " ".join(str(error).partition("Call log:")[0].split())[:300]})
         except KeyboardInterrupt:
             report({"refusal": "It was interrupted."})

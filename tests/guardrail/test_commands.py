@@ -39,6 +39,13 @@ def test_a_spreadsheet_trains_a_guard_whose_notes_play_no_part(table, tmp_path):
     assert (tmp_path / "guard.json").read_bytes() == (tmp_path / "new/model").read_bytes()
 
 
+def test_rows_without_the_elements_text_are_warned_of(tmp_path):
+    (bare := tmp_path / "bare.csv").write_text("url,label\na.example/a,LOW\na.example/b,HIGH\n")
+    done = run("train", bare, "--out", tmp_path / "model")
+    assert done.exit_code == 0
+    assert "bare.csv: no row has the element's text" in done.stderr
+
+
 def test_bad_input_is_named_and_nothing_is_written(table, tmp_path):
     (bad := tmp_path / "bad.csv").write_text("url,label\nhttps://a.example/,MEDIUM\n")
     out = tmp_path / "model"
