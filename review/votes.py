@@ -111,8 +111,8 @@ def bring_back_skipped(project: Project, reviewer: User, topic: str = RISK) -> N
 @prepared
 def _changeable(review_id: int) -> QuerySet[Review, Any]:
     fields = ("vote_id", "blind_vote_id", "revealed_at", "skipped", "set_aside")
-    rows: QuerySet[Review] = Review.objects.filter(pk=review_id)
-    return rows.values(*fields)
+    rows: QuerySet[Review, Any] = Review.objects.filter(pk=review_id).values(*fields)
+    return rows
 
 
 @prepared_update

@@ -30,7 +30,7 @@ class Installation:
         return done.stdout if succeeds else done.stderr
 
     @contextmanager
-    def serving(self, *arguments):
+    def serving(self, *arguments, until="one-time link"):
         port, log = free_port(), self.folder / "server.log"
         command = [self.program, *arguments, "--port", str(port), "--no-browser"]
         with log.open("w") as output:
@@ -41,7 +41,7 @@ class Installation:
                 "stderr": output,
             }
             with listening(command, port, **options) as process:
-                wait_for(lambda: "one-time link" in log.read_text() or process.poll() is not None)
+                wait_for(lambda: until in log.read_text() or process.poll() is not None)
                 yield SimpleNamespace(url=f"http://127.0.0.1:{port}", printed=log.read_text())
         assert "Traceback" not in log.read_text(), log.read_text()
         assert process.returncode == 0
