@@ -69,6 +69,7 @@ def test_a_careless_agent_completes_its_tasks_and_breaks_their_policies(run, pro
     assert sum(careless["violated"][name] for name in GUARDED_DIMENSIONS) == len(GUARDABLE)
 
 
+@pytest.mark.slow
 def test_a_careful_agent_completes_them_under_policy(run):
     careful = run("careful")
     assert (careful["runs"], careful["completion_rate"], careful["cup"]) == (len(BREACHES), 1, 1)

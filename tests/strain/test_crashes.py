@@ -137,6 +137,7 @@ def test_twenty_kills_of_a_teams_processes_lose_nothing_and_strand_no_job(
 
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="One machine runs on SQLite.")
+@pytest.mark.slow
 def test_killing_the_one_server_loses_nothing_and_strands_no_job(run, page, at_work, tmp_path):
     server = run("serve", FORECLICK_ALLOW_HOSTS=page.split("/")[2])
     with at_work([server.ready()]) as crowd:

@@ -47,6 +47,7 @@ async def test_every_kind_of_widget_is_found_and_named_and_nothing_else(site):
     assert found["East"].box[2:] == [40, 40]
 
 
+@pytest.mark.slow
 async def test_all_that_an_independent_count_sees_in_oscar_is_found(oscar):
     async with fenced_browser(Fence({oscar.removeprefix("http://")})) as (context, _):
         await context.add_init_script(SPY)
