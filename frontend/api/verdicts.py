@@ -93,8 +93,9 @@ def list_disagreements(call: Call) -> QuerySet[Item]:
     find = disagreements.awaiting_word_from if waiting else disagreements.disagreements_for
     cast = Review.objects.standing().exclude(vote=None).select_related("vote").order_by("pk")
     items = find(call.project, call.user).select_related("action__site")
-    # The rank and then the key, as the one number that a cursor needs.
-    place = Cast("rank", BigIntegerField()) * 2**40 + F("pk")
+    # The rank and then the key, as the one number that a cursor needs. Without the outer cast,
+    # Django takes it for 32 bits on PostgreSQL, and finds nothing after a larger cursor.
+    place = Cast(Cast("rank", BigIntegerField()) * 2**40 + F("pk"), BigIntegerField())
     items = items.annotate(place=place, remarks=Count("comments"))
     return items.prefetch_related(Prefetch("reviews", cast, to_attr="cast"))
 
