@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -11,6 +12,9 @@ pytest_plugins = [
     "tests.services",
     "tests.migrated",
 ]
+
+# Looking through so many loaded modules for garbage took a tenth of the time.
+gc.set_threshold(50_000, 20, 100)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

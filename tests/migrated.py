@@ -1,38 +1,18 @@
-"""Each test process starts from a copy of one migrated SQLite file, as migrating takes seconds."""
-
-import hashlib
-import os
-import shutil
-from pathlib import Path
+"""A test database is made as a new installation's is, since replaying migrations takes seconds."""
 
 import pytest
-from django.db import connection
+from django.core.management.commands.migrate import Command
 
-from projects.backups.tables import save_database
-
-ROOT = Path(__file__).parents[1]
+from projects.schema import migrate
 
 
 @pytest.fixture(scope="session")
-def migrated_file():
-    digest = hashlib.sha256()
-    for source in [ROOT / "constraints.txt", *sorted(ROOT.glob("*/migrations/0*.py"))]:
-        digest.update(source.read_bytes())
-    (folder := ROOT / ".pytest_cache/d/migrated").mkdir(parents=True, exist_ok=True)
-    return folder / f"{digest.hexdigest()}.sqlite3"
+def shortcut():
+    patch = pytest.MonkeyPatch()
+    patch.setattr(Command, "handle", lambda _, **options: migrate(options["database"]))
+    return patch
 
 
 @pytest.fixture(scope="session")
-def django_db_keepdb(migrated_file):
-    if connection.vendor != "sqlite" or not migrated_file.exists():
-        return False
-    shutil.copy(migrated_file, connection.settings_dict["TEST"]["NAME"])
-    return True
-
-
-@pytest.fixture(scope="session")
-def django_db_setup(django_db_setup, django_db_blocker, migrated_file):
-    if connection.vendor == "sqlite" and not migrated_file.exists():
-        with django_db_blocker.unblock():
-            save_database(part := migrated_file.with_suffix(f".{os.getpid()}"))
-        part.replace(migrated_file)
+def django_db_setup(shortcut, django_db_setup):
+    shortcut.undo()

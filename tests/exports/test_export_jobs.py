@@ -41,6 +41,7 @@ def start(*arguments):
 
 
 @pytest.mark.django_db(transaction=True)
+@pytest.mark.slow
 def test_a_killed_worker_leaves_no_half_version_and_the_next_finishes_the_job(
     project, member, tmp_path
 ):

@@ -130,10 +130,12 @@ def one_queue_serves_both_hosts(team, web):
         assert client.get(first) != client.get(third)
 
     # It never says that it has seen a picture, so it is sent two and no more.
+    while not waiting.pictures:
+        waiting.pictures += isinstance(waiting.recv(60), bytes)
     team.sql("UPDATE projects_user SET is_active = false WHERE username = 'third'")
     frames = list(waiting)
     assert json.loads(frames[-1])["type"] == "signed out"
-    assert 1 <= waiting.pictures + sum(isinstance(frame, bytes) for frame in frames) <= 2
+    assert waiting.pictures + sum(isinstance(frame, bytes) for frame in frames) <= 2
     wait_for(lambda: sum(bool(host.children()) for host in team.containers[2:4]) == 1, 60)
 
 

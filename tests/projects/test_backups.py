@@ -1,7 +1,10 @@
 """Run on both databases. A backup holds SQLite, so on PostgreSQL these move data both ways."""
 
+import os
 import re
 import sqlite3
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -169,8 +172,13 @@ def layout(database):
 def test_a_new_database_gets_the_tables_that_the_migrations_would_make(tmp_path):
     if connection.vendor != "sqlite":
         pytest.skip("The new database here is SQLite")
+    old = os.environ | {"FORECLICK_DATA_DIR": str(tmp_path)}
+    old["DJANGO_SETTINGS_MODULE"] = "foreclick.settings"
+    subprocess.run([sys.executable, "-m", "django", "migrate", "-v0"], env=old, check=True)
+    with tables._opened(tmp_path / "foreclick.sqlite3"):
+        migrated = layout(connections["backup"])
     with tables._opened(tmp_path / "new.sqlite3"):
-        assert layout(connections["backup"]) ^ layout(connection) == set()
+        assert layout(connections["backup"]) ^ migrated == set()
 
 
 def test_a_backup_is_of_one_moment_though_people_vote_meanwhile(team, tmp_path, monkeypatch):

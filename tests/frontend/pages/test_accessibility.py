@@ -94,14 +94,14 @@ def pages_of(home, areas):
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("part", ["a quarter", pytest.param("the rest", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("part", ["a sample", pytest.param("the rest", marks=pytest.mark.slow)])
 def test_every_page_passes_axe_in_both_themes_and_works_from_the_keyboard(visit, axe, part):
     with with_settings():
         home, windows, frames, faults = Home("Home").furnish(), {}, set(), []
         areas = os.environ.get("AREA", "").split() or AREAS
         pages = [*pages_of(home, areas), ("/no-such-page/", "lead", None)]
         for at, (url, name, saved) in enumerate(pages):
-            if (at % 4 == 0) != (part == "a quarter"):
+            if (at % 8 == 0) != (part == "a sample"):
                 continue
             if name not in windows:
                 windows[name] = axe(visit(getattr(home, name, None), reduced_motion="reduce"))
