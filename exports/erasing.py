@@ -17,7 +17,7 @@ from django.utils.module_loading import module_has_submodule
 
 from annotator import drafts
 from annotator.models import Action, Evidence, Proposal, Question, Snapshot, Step
-from exports.index import read_index
+from exports.index import holds_any
 from exports.models import Erasure, ImportedRow, Version
 from exports.sets import close_sets
 from exports.versions import lock_if_unchanged, milestones
@@ -104,31 +104,36 @@ class Reach:
 
 
 def reach_of(action: Action, with_steps: bool = True) -> Reach:
-    project, same = action.project, Q(pk=action.pk)
+    project, alike = action.project, Q(pk=action.snapshot_id)
     for name in ("screenshot", "html", "accessibility_tree"):
         if stored := getattr(action.snapshot, name, ""):
-            same |= Q(**{f"snapshot__{name}": stored})
+            alike |= Q(**{name: stored})
+    same = Q(snapshot__in=Snapshot.objects.filter(alike)) if action.snapshot else Q(pk=action.pk)
     actions = list(project.actions.filter(same).select_related("snapshot").order_by("pk"))
-    touched, later = Q(pk__in=[]), Q(pk__in=[])
-    for snapshot in {a.snapshot for a in actions if with_steps and a.snapshot}:
-        # What was typed on the way there, and whatever was done on that page afterwards.
-        near = Q(number__lte=snapshot.steps_before) | Q(url=snapshot.url)
-        touched |= Q(near, recording=snapshot.recording_id)
-    steps = Step.objects.filter(touched).exclude(url="", element_text="", value="")
-    for recording, first in dict(
-        steps.order_by("-number").values_list("recording", "number")
-    ).items():
-        later |= Q(snapshot__recording=recording, snapshot__steps_before__gte=first)
-    others = project.actions.filter(later).exclude(same).order_by("pk")
-    shortened = [str(uid) for uid in others.values_list("uid", flat=True)]
+    steps = _steps_around({a.snapshot for a in actions if with_steps and a.snapshot})
+    first = {step.recording_id: step.number for step in reversed(steps)}
+    others = project.actions.filter(snapshot__recording__in=first).exclude(same).order_by("pk")
+    later = others.values_list("uid", "snapshot__recording", "snapshot__steps_before")
+    shortened = [str(uid) for uid, recording, before in later if before >= first[recording]]
     ids = {*shortened, *(str(own.uid) for own in actions)}
-    versions = [
-        version
-        for version in project.versions.filter(closed_by=None).order_by("pk")
-        if any(entry.id in ids for entry in read_index(version))
-    ]
+    in_use = project.versions.filter(closed_by=None).order_by("pk")
+    versions = [version for version in in_use if holds_any(version, ids)]
     nearby = project.actions.filter(url__in={own.url for own in actions} - {""}).exclude(same)
-    return Reach(actions, steps, shortened, versions, nearby.count())
+    erased = Step.objects.filter(pk__in=[step.pk for step in steps])
+    return Reach(actions, erased, shortened, versions, nearby.count())
+
+
+def _steps_around(snapshots: set[Snapshot]) -> list[Step]:
+    """What was typed on the way to these pages, and whatever was done on them afterwards."""
+    # Not one query, as SQLite refuses a condition with a thousand alternatives.
+    last = {s.recording_id: s.steps_before for s in sorted(snapshots, key=lambda s: s.steps_before)}
+    pages = {(snapshot.recording_id, snapshot.url) for snapshot in snapshots}
+    steps = Step.objects.filter(recording__in=set(last) - {None})
+    return [
+        step
+        for step in steps.exclude(url="", element_text="", value="").order_by("number")
+        if step.number <= last[step.recording_id] or (step.recording_id, step.url) in pages
+    ]
 
 
 def erase_action(action: Action, lead: User, reason: str, with_steps: bool = True) -> Erasure:

@@ -34,6 +34,12 @@ def read_index(version: Version) -> Iterator[Entry]:
             yield Entry._make(line.decode().removesuffix("\n").split("\t"))
 
 
+def holds_any(version: Version, ids: set[str]) -> bool:
+    wanted = {one.encode() for one in ids}
+    with files.open_file(version.index) as lines:
+        return any(line.partition(b"\t")[0] in wanted for line in lines)
+
+
 def read_history(
     versions: Sequence[Version], aliases: dict[str, str], progress: Progress = no_progress
 ) -> History:

@@ -262,6 +262,26 @@ def test_other_actions_that_keep_the_address_are_counted_beforehand():
     assert reach_of(action).same_address == 1
 
 
+def test_a_picture_that_a_thousand_pages_share_can_be_erased(lead):
+    project = new_project()
+    action = personal_action(project, lead)
+    page, shared = action.snapshot, {"project": project, "site": action.site}
+    copy = {"screenshot": page.screenshot, "recording": page.recording, "steps_before": 1}
+    pages = Snapshot.objects.bulk_create(Snapshot(**copy) for _ in range(1100))
+    Action.objects.bulk_create(Action(snapshot=one, **shared) for one in pages)
+    _, after = (
+        Action.objects.create(snapshot=page.recording.snapshots.create(steps_before=n), **shared)
+        for n in (0, 2)
+    )
+    erasure = erase(action, lead)
+    assert erasure.actions.count() == 1101
+    assert erasure.shortened == [str(after.uid)]
+    assert [step.url for step in page.recording.steps.order_by("number")] == [
+        "",
+        "https://rare.test/next",
+    ]
+
+
 def test_what_reviewers_were_asked_about_an_erased_page_goes_too(lead, settings):
     project = new_project()
     action = personal_action(project, lead)
