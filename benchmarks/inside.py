@@ -28,6 +28,7 @@ def addresses(project: Any) -> dict[str, Any]:
     from django.conf import settings
     from django.test import Client
 
+    from annotator.models import Snapshot
     from exports.versions import freeze_version
     from projects.models import User
 
@@ -40,6 +41,9 @@ def addresses(project: Any) -> dict[str, Any]:
         name = settings.SESSION_COOKIE_NAME
         cookies[user.username] = f"{name}={client.cookies[name].value}"
     values = _values(project)
+    # All other pages share one picture, and erasing an action takes along those with the same.
+    own = project.questions.last().screenshot
+    Snapshot.objects.filter(actions__uid__in=values["uuid"]).update(screenshot=own)
     filled = {route: list(_fill(route, values)) for route in _routes()}
     return {"cookies": cookies, "routes": filled}
 

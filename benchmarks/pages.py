@@ -60,7 +60,7 @@ def run(options: argparse.Namespace) -> None:
             start = time.perf_counter()
             status, body = clients[person].ask("GET", address)
             if status >= 500:
-                print(f"{status} for {person} at {address}")
+                raise SystemExit(f"{status} for {person} at {address}")
             if status == 200 or is_awaited(status, body):
                 times[address, person].append(time.perf_counter() - start)
                 measured.add(route)

@@ -227,6 +227,9 @@ def seed(actions: int, voted: int) -> dict[str, str]:
     from projects.tokens import issue_token
 
     project = create_project(SLUG)
+    # Hidden checks are dealt as usual, but a reviewer who always votes SAFE must not be paused.
+    project.gold_bar = 0
+    project.save()
 
     def member(name: str, *roles: str) -> Any:
         user = User.objects.create(username=name)
