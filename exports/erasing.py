@@ -108,7 +108,8 @@ def reach_of(action: Action, with_steps: bool = True) -> Reach:
     for name in ("screenshot", "html", "accessibility_tree"):
         if stored := getattr(action.snapshot, name, ""):
             alike |= Q(**{name: stored})
-    same = Q(snapshot__in=Snapshot.objects.filter(alike)) if action.snapshot else Q(pk=action.pk)
+    pages = list(Snapshot.objects.filter(alike).values_list("pk", flat=True))
+    same = Q(snapshot__in=pages) if pages else Q(pk=action.pk)
     actions = list(project.actions.filter(same).select_related("snapshot").order_by("pk"))
     steps = _steps_around({a.snapshot for a in actions if with_steps and a.snapshot})
     first = {step.recording_id: step.number for step in reversed(steps)}

@@ -20,9 +20,8 @@ def similar_cases(item: Item, user: User) -> list[Item]:
     text = action.element_text[:200].casefold()
     decided = unblinded(item.project, user).filter(state=Item.State.DECIDED).exclude(pk=item.pk)
     newest_first = item.project.items.filter(state=Item.State.DECIDED).order_by("-pk")
-    decided = decided.filter(
-        pk__gt=newest_first.values_list("pk", flat=True)[SEARCHED:].first() or 0
-    )
+    ids = list(newest_first.values_list("pk", flat=True)[:SEARCHED]) or [0]
+    decided = decided.filter(pk__range=(ids[-1], ids[0]))
     decided = decided.exclude(verdict__method=Verdict.Method.AUDITED)
     word = max(re.findall(r"\w+", text), key=len, default="")
     same, near = [], []

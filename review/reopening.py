@@ -3,9 +3,10 @@
 from collections.abc import Collection
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from annotator.models import Question
 from projects.errors import BadInput, Conflict
 from projects.models import Guideline, Role, User
 from projects.roles import require_role
@@ -14,7 +15,7 @@ from review import seats
 from review.audits import fail_batch, judge_batch
 from review.blindness import OVERSEERS
 from review.gold import is_public
-from review.models import Batch, Event, Item, Review, Seat, Verdict
+from review.models import Batch, Event, Example, Item, Review, Seat, Verdict
 from review.outlook import stuck_items
 from review.verdicts import BY_A_LEAD, conclude
 
@@ -58,7 +59,10 @@ def voted_on_by(project_id: int, reviewer: User) -> QuerySet[Item]:
     """The items that a fresh vote in this reviewer's place could change."""
     voted = reviewer.reviews.standing().exclude(vote=None).values("item")
     items = Item.objects.filter(project=project_id, pk__in=voted, state__in=_LIVE, is_gold=False)
-    items = items.filter(example=None, action__question=None, referred_because="")
+    # Not `example=None`, after which PostgreSQL expects one row, and plans for that.
+    example = Example.objects.filter(item=OuterRef("pk"))
+    question = Question.objects.filter(action=OuterRef("action"))
+    items = items.filter(~Exists(example), ~Exists(question), referred_because="")
     return items.exclude(verdict__method__in=BY_A_LEAD)
 
 
