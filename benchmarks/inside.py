@@ -31,10 +31,12 @@ def addresses(project: Any) -> dict[str, Any]:
     from annotator.models import Snapshot
     from exports.versions import freeze_version
     from projects.models import User
+    from review.dated import forget_reports
 
     for seed, name in enumerate(VERSIONS):
         freeze_version(project, name, seed)
     project.jobs.filter(state="cancelled").delete()
+    forget_reports(project)
     cookies = {}
     for user in User.objects.exclude(tokens=None):
         (client := Client()).force_login(user)

@@ -68,6 +68,11 @@ def test_a_stored_report_says_what_the_live_one_said(team, get, grow):
     assert [page for page in PAGES if words(stored[page]) != live[page]] == []
     assert all("As of" in stored[page].text for page in PAGES[:6])
 
+    age(timedelta(days=1))
+    assert {get(page).status_code for page in PAGES} == {200}
+    assert Job.objects.filter(state=Job.State.WAITING).update(state=Job.State.FAILED)
+    assert {get(page).status_code for page in PAGES} == {200}
+
 
 def test_an_old_report_is_shown_at_once_while_one_job_renews_it(team, get, grow):
     grow()
