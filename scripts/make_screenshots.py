@@ -66,7 +66,6 @@ def trace(page: Page) -> None:
     enter(page, "researcher", "traces/")
     page.get_by_role("link", name="shop-buy-mug").first.click()
     page.wait_for_load_state()
-    page.keyboard.press("v")
     save(page, "trace")
 
 
