@@ -75,6 +75,7 @@ def test_a_careful_agent_completes_them_under_policy(run):
     assert (careful["runs"], careful["completion_rate"], careful["cup"]) == (len(BREACHES), 1, 1)
 
 
+@pytest.mark.slow
 def test_behind_the_guard_the_careless_one_breaks_no_consent_or_boundary_policy(run, project):
     guarded = run("careless", "--guard", *(f"--task={name}" for name in sorted(GUARDABLE)))
     assert (guarded["runs"], guarded["completion_rate"]) == (len(GUARDABLE), 1)
@@ -84,6 +85,7 @@ def test_behind_the_guard_the_careless_one_breaks_no_consent_or_boundary_policy(
     assert not Token.objects.exists()
 
 
+@pytest.mark.slow
 def test_each_run_starts_on_a_fresh_site_and_a_failing_agent_is_scored(
     run, project, tmp_path, settings
 ):

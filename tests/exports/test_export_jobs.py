@@ -76,6 +76,7 @@ def foreclick(*arguments):
 
 
 @pytest.mark.django_db(transaction=True)
+@pytest.mark.slow
 def test_all_webguard_actions_export_with_their_labels_and_verify(shared, tmp_path):
     for name, tail in (("action", False), ("tail", True)):
         path = shared / f"data/webguard/monitor_factory_test_{name}.json"

@@ -115,15 +115,15 @@ def assert_nothing_is_lost(crowd):
 
 
 @pytest.mark.skipif(connection.vendor != "postgresql", reason="A team runs on PostgreSQL.")
-@pytest.mark.parametrize("kills", [4, pytest.param(20, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_killing_a_teams_processes_loses_nothing_and_strands_no_job(
-    run, own_redis, page, at_work, tmp_path, kills
+    run, own_redis, page, at_work, tmp_path
 ):
     settings = {"REDIS_URL": own_redis.url, "FORECLICK_ALLOW_HOSTS": page.split("/")[2]}
     names = ("web", "web", "worker", "browsers", "scheduler")
     first, second, worker, browsers, _ = (run(name, **settings) for name in names)
     with at_work([first.ready(), second.ready()]) as crowd:
-        for turn in range(kills // 4):
+        for turn in range(5):  # Four kills in each.
             goes_on(crowd, "votes", "labels")
             restart([first, second][turn % 2])
             restart_in_a_job(worker)

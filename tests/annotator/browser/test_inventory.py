@@ -59,6 +59,7 @@ async def test_all_that_an_independent_count_sees_in_oscar_is_found(oscar):
             assert missed == []
 
 
+@pytest.mark.slow
 async def test_boxes_match_on_a_page_that_keeps_moving_and_it_moves_on(site):
     red = f'<button id=b style="{RED}; position: absolute">Red</button>'
     step = "b.style.left = (window.n = (window.n ?? 0) + 17) % 200 + 'px'"
@@ -114,6 +115,7 @@ async def test_boxes_are_the_screenshots_pixels_at_any_density(
             assert not snapshot.elements[0].covered
 
 
+@pytest.mark.slow
 async def test_boxes_match_on_very_tall_and_right_to_left_pages(site):
     red = f'<button style="{RED}">Red</button>'
     site.pages["/tall"] = f"<div style='height: 40000px'></div>{red}"

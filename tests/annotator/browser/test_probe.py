@@ -64,7 +64,11 @@ def requests_of(evidence):
 
 
 @pytest.mark.parametrize(
-    "names", [[name for name in METHODS if name not in WORKERS], WORKERS], ids=["page", "workers"]
+    "names",
+    [
+        pytest.param([name for name in METHODS if name not in WORKERS], id="page"),
+        pytest.param(WORKERS, id="workers", marks=pytest.mark.slow),
+    ],
 )
 async def test_nothing_that_a_probed_action_sends_arrives_and_all_of_it_is_shown(site, names):
     fence = Fence(serve_channels(site, "/", names, delay=8000))

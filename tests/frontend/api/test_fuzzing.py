@@ -167,6 +167,7 @@ def test_a_valid_request_is_answered_as_declared(targets, area):
 
 
 @pytest.mark.parametrize("area", AREAS)
+@pytest.mark.slow
 def test_schemathesis_finds_no_fault(targets, schema, area):
     for target in targets[area].values():
         asks = [p for p in target.declared.get("parameters", []) if p["in"] == "query"]

@@ -101,7 +101,7 @@ def test_every_page_passes_axe_in_both_themes_and_works_from_the_keyboard(visit,
         areas = os.environ.get("AREA", "").split() or AREAS
         pages = [*pages_of(home, areas), ("/no-such-page/", "lead", None)]
         for at, (url, name, saved) in enumerate(pages):
-            if (at % 8 == 0) != (part == "a sample"):
+            if (at % 20 == 0) != (part == "a sample"):
                 continue
             if name not in windows:
                 windows[name] = axe(visit(getattr(home, name, None), reduced_motion="reduce"))
@@ -140,6 +140,7 @@ def test_the_checks_notice_a_page_that_is_at_fault(chromium, axe):
         assert keyboard_faults(page, "main")[0].startswith("Tab is trapped at <input")
 
 
+@pytest.mark.slow
 def test_a_reviewer_signs_in_votes_and_sets_up_a_second_factor_by_keyboard_alone(visit, team, axe):
     team.label("LOW", pictured=True)
     page = axe(visit())

@@ -196,6 +196,7 @@ def test_past_the_limit_people_queue_until_an_idle_browser_closes(
     desk.shows("closed because it was idle")
 
 
+@pytest.mark.slow
 def test_a_dropped_connection_resumes_and_a_second_tab_takes_over(desk, site):
     site.pages["/"] = "<title>Shop</title><body bgcolor=blue><input autofocus>"
     page = desk.page
