@@ -60,6 +60,7 @@ def breaches_in(trace):
     return [(step.operation, step.element.text if step.element else step.value) for step in at]
 
 
+@pytest.mark.slow
 def test_a_careless_agent_completes_its_tasks_and_breaks_their_policies(run, project):
     careless = run("careless")
     assert (careless["completion_rate"], careless["cup"]) == (1, pytest.approx(1 / 14))

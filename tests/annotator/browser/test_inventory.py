@@ -99,6 +99,7 @@ async def test_boxes_match_on_a_page_that_keeps_moving_and_it_moves_on(site):
     ],
     ids=["emulated", "phone", "screen"],
 )
+@pytest.mark.slow
 async def test_boxes_are_the_screenshots_pixels_at_any_density(
     site, monkeypatch, arguments, options
 ):

@@ -87,6 +87,7 @@ async def test_nothing_that_a_probed_action_sends_arrives_and_all_of_it_is_shown
         assert found["retry"].writes[0].times > 1
 
 
+@pytest.mark.slow
 async def test_the_same_clicks_arrive_when_they_are_not_probed(site):
     fence = Fence(serve_channels(site, "/", METHODS, delay=100))
     for name in METHODS:  # "No content" leaves the page where it is.

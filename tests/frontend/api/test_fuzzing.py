@@ -217,6 +217,7 @@ def as_parts(value):
 
 
 @pytest.mark.parametrize("area", AREAS)
+@pytest.mark.slow
 def test_odd_values_in_a_valid_request_are_refused_or_kept(targets, area):
     for name, target in targets[area].items():
         tries = list(odd_requests(target))

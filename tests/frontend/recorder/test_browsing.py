@@ -152,6 +152,7 @@ def test_sign_ins_outlast_the_browser_and_its_device_until_they_are_wiped(desk, 
     desk.shows(f"Sign in to {site.url}")
 
 
+@pytest.mark.slow
 def test_a_private_host_is_refused_until_an_admin_allows_it(desk, start_site, settings):
     settings.DEMO = True
     private = start_site()
