@@ -1,0 +1,1 @@
+"""The walk itself. It knows nothing of Django."""
