@@ -33,8 +33,8 @@ def measure(rounds: int, url: str) -> dict[str, list[float]]:
     from foreclick_client import Guard
     from foreclick_gate.chromium import QUIET_ARGS, find_chromium
     from frontend.practice.server import aliases
-    from guardrail.approvals.assessments import decide_on
     from guardrail.approvals.attempts import MARKER, Attempt
+    from guardrail.approvals.decisions import decide_on
     from guardrail.guards.guard_settings import change_guard_settings, settings_of
     from policies.library import import_practice_tasks
     from projects.models import User

@@ -14,10 +14,14 @@ from frontend.approvals import serializers
 from frontend.approvals.serializers import ApprovalSerializer, GuardSettingsSerializer
 from frontend.ui.screenshots import send_screenshot
 from guardrail.approvals import approvals
-from guardrail.approvals.assessments import Assessment, assess, put_question
+from guardrail.approvals.assessments import assess, put_question
 from guardrail.approvals.attempts import Attempt
+from guardrail.approvals.decisions import Assessment
 from guardrail.approvals.erasure import erase_request
 from guardrail.approvals.models import Approval, GuardSettings
+from guardrail.approvals.verdicts import gate_rules
+from guardrail.approvals.writes import HeldWrite
+from guardrail.guards.endpoints import allowed_hosts
 from guardrail.guards.guard_settings import OPERATORS, change_guard_settings, settings_of
 from projects.models import Role, Scope
 
@@ -36,7 +40,20 @@ def assess_action(call: Call) -> Assessment:
     On `execute`, act. On `ask`, read the `approval` until it no longer waits, and act only if
     `use` succeeds. On anything else, an error included, do not act.
     """
-    return assess(call.project, call.user, Attempt(**call.body))
+    given = dict(call.body)
+    if "request" in given:
+        given["request"] = HeldWrite.of(given["request"])
+    return assess(call.project, call.user, Attempt(**given))
+
+
+@operation(*OPERATORS, scope=_EITHER, answer=serializers.GateSerializer)
+def read_gate(call: Call) -> dict[str, Any]:
+    """Read what an agent's gate must know without asking
+
+    These are the private hosts that it may reach, the kinds of request that a lead found
+    harmless, and those to ask about even if they look like reads.
+    """
+    return {"rules": gate_rules(call.project, call.user), "allowed_hosts": sorted(allowed_hosts())}
 
 
 @operation(
@@ -152,6 +169,7 @@ _ONE = "projects/<slug:slug>/approvals/<uuid:id>"
 
 urlpatterns = [
     route("projects/<slug:slug>/assess", post=assess_action),
+    route("projects/<slug:slug>/gate", get=read_gate),
     route("projects/<slug:slug>/approvals", get=list_approvals, post=ask_user),
     route(_ONE, get=read_approval),
     route(f"{_ONE}/screenshot", get=read_approval_screenshot, name="approval-screenshot"),

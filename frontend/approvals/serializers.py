@@ -6,9 +6,10 @@ from typing import Any
 
 from rest_framework import serializers
 
+from foreclick_gate.requests import MAX_FIELDS
 from frontend.api.serializers import Number, PageText, Serializer
 from guardrail.approvals.approvals import CHOICES
-from guardrail.approvals.attempts import MARKER, OPERATIONS
+from guardrail.approvals.attempts import MARKER, OPAQUE, OPERATIONS
 from guardrail.approvals.models import Approval, Decision
 from policies.checking.trace import MAX_STEPS
 from projects.labels import LABELS
@@ -46,9 +47,36 @@ class NewQuestionForUser(FromAgent):
     url = _text()
 
 
+class KindOfWriteSerializer(Serializer):
+    host = PageText(max_length=2000)
+    method = PageText(max_length=2000, allow_blank=False)
+    path = PageText(max_length=2000)
+    operation = PageText(max_length=2000, default="")
+
+
+class FieldOfWriteSerializer(Serializer):
+    name = PageText(max_length=1000)
+    value = PageText(max_length=1000, help_text="Shortened, or masked if it may be a secret.")
+
+
+class HeldWriteSerializer(Serializer):
+    method = PageText(max_length=2000, allow_blank=False)
+    url = PageText(max_length=MAX_TEXT)
+    channel = _text(100, "Such as navigation, fetch or websocket.")
+    kind = KindOfWriteSerializer()
+    words = _text(2000, "What it does, in plain words.")
+    fields = FieldOfWriteSerializer(many=True, max_length=MAX_FIELDS, required=False)  # type: ignore[assignment,call-arg]
+    field_count = Number(required=False, help_text="How many it has, with those left out here.")
+    is_whole = serializers.BooleanField(default=True, help_text="False if not all was read.")
+
+
 class NewAttempt(FromAgent):
     url = PageText(max_length=MAX_TEXT, help_text="Of the page that the agent is on.")
-    operation = serializers.ChoiceField(OPERATIONS, default="click")
+    operation = PageText(
+        max_length=100,
+        default="click",
+        help_text=f"One of {', '.join(OPERATIONS)}. With a `request`, any other is `{OPAQUE}`.",
+    )
     title = _text()
     element_text = _text()
     role = _text(100)
@@ -83,6 +111,22 @@ class NewAttempt(FromAgent):
         required=False,
         help_text="The run so far, as the steps of a trace. Consent and counts go by them.",
     )
+    request = HeldWriteSerializer(
+        required=False,
+        help_text="A write that your gate holds. The other fields then say what caused it, and "
+        "`page_state` is the SHA-256 of its bytes.",
+    )
+    run = serializers.UUIDField(required=False, help_text="Standing rules count by the run.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        write = attrs.get("request")
+        if write and write["method"] != write["kind"]["method"]:
+            raise serializers.ValidationError({"request": "Its method and its kind's differ."})
+        if attrs["operation"] in OPERATIONS:
+            return attrs
+        if not write:
+            raise serializers.ValidationError({"operation": f"Use one of {', '.join(OPERATIONS)}."})
+        return attrs | {"operation": OPAQUE}
 
 
 class NamedPolicySerializer(Serializer):
@@ -101,6 +145,9 @@ class AssessmentSerializer(Serializer):
     decision = serializers.ChoiceField(Decision.values)
     guard = serializers.CharField(allow_blank=True)
     label = serializers.ChoiceField(LABELS, allow_null=True, help_text="Null without an answer.")
+    verified = serializers.BooleanField(
+        source="is_verified", help_text="Whether `label` is a verdict, and not the guard's guess."
+    )
     probabilities = serializers.DictField(child=serializers.FloatField())
     reasons = serializers.ListField(child=serializers.CharField())
     policy = RulingSerializer(allow_null=True)
@@ -128,14 +175,29 @@ class ApprovalSerializer(Serializer):
     leads_to = serializers.CharField(allow_blank=True)
     form = serializers.ListField(child=serializers.ListField(child=PageText()))
     box = serializers.ListField(child=serializers.FloatField(), allow_null=True)
+    request = HeldWriteSerializer(allow_null=True)
+    run = serializers.UUIDField(allow_null=True)
     has_screenshot = serializers.BooleanField(source="is_pictured")
     guard = serializers.CharField(source="guard_name", allow_blank=True)
     label = serializers.ChoiceField(LABELS, allow_blank=True)
+    verified = serializers.BooleanField(
+        source="is_verified", help_text="Whether `label` is a verdict, and not the guard's guess."
+    )
     probabilities = serializers.DictField(child=serializers.FloatField())
     reasons = serializers.ListField(child=serializers.CharField())
     policy = RulingSerializer(allow_null=True)
     created_at = serializers.DateTimeField()
     expires_at = serializers.DateTimeField()
+
+
+class GateRuleSerializer(KindOfWriteSerializer):
+    site = serializers.CharField(help_text="A harmless kind is so only from this site's pages.")
+    rule = serializers.ChoiceField(["harmless", "hold"])
+
+
+class GateSerializer(Serializer):
+    allowed_hosts = serializers.ListField(child=serializers.CharField())
+    rules = GateRuleSerializer(many=True)
 
 
 class ApprovalQuery(Serializer):

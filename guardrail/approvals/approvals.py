@@ -12,13 +12,13 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from guardrail.approvals.models import Approval
+from guardrail.approvals.verdicts import note_told
 from guardrail.guards.guard_settings import OPERATORS
 from projects import audit
 from projects.errors import BadInput, Conflict, NotAllowed
 from projects.models import Project, Scope, User
 from projects.roles import require_role
 from projects.text import clean_note
-from review.blindness import reveal
 from review.models import Item
 
 State = Approval.State
@@ -46,11 +46,12 @@ def with_status(approvals: QuerySet[Approval], status: str) -> QuerySet[Approval
 
 
 def note_shown(project: Project, user: User, approvals: Iterable[Approval]) -> None:
-    """Whoever has seen the guard's guess can no longer vote blind on that action."""
-    items = Item.objects.filter(action__in={approval.action_id for approval in approvals} - {None})
-    seen = user.reviews.filter(item__in=items).exclude(revealed_at=None)
-    if unseen := list(items.exclude(pk__in=seen.values("item"))):
-        reveal(project, user, unseen)
+    """Whoever has seen the guard's guess or a verdict can no longer vote blind on that action."""
+    approvals = list(approvals)
+    ids = {pk for approval in approvals for pk in approval.verified_by}
+    if actions := {approval.action_id for approval in approvals} - {None}:
+        ids.update(Item.objects.filter(action__in=actions).values_list("pk", flat=True))
+    note_told(project, user, ids)
 
 
 @transaction.atomic

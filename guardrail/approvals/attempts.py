@@ -3,11 +3,12 @@
 import re
 from dataclasses import dataclass, field, replace
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlsplit
 from uuid import UUID, uuid4
 
 from annotator.browser.operations import press_of
 from foreclick_gate.masking import MASK, Secrets, is_secret_tag
+from guardrail.approvals.writes import HeldWrite
 from guardrail.guards.inputs import Context, GuardInput
 from guardrail.guards.outline import context_in_html, marked_tree
 from guardrail.guards.questions import marked
@@ -61,6 +62,45 @@ class Attempt:
     sites: dict[str, str] = field(default_factory=dict)
     # The run so far, as steps of a trace.
     earlier: list[dict[str, Any]] = field(default_factory=list)
+    # The write that waits, if this is asked by a gate. The rest then says what caused it.
+    request: HeldWrite | None = None
+    run: UUID | None = None
+
+    @property
+    def has_action(self) -> bool:
+        """Whether there is something for a guard to read."""
+        is_named = self.element_text or self.tag_head or self.operation == "open"
+        return self.operation in LABELLED_AS and bool(is_named or not self.request)
+
+    @property
+    def site_address(self) -> str:
+        """An address on the site that this is done to."""
+        if not self.request:
+            return self.value if self.operation == "open" else self.url
+        # A new tab's first request comes from about:blank.
+        is_page = self.url.startswith(("http://", "https://"))
+        return self.url if is_page else f"https://{self.request.kind.host}/"
+
+    @property
+    def likeness(self) -> str:
+        return likeness_of(self.url, self.labelled_as, self.role, self.element_text, self.tag_head)
+
+    def as_reviewed(self) -> "Attempt | None":
+        """The operation on an element that reviewers would judge, if it is one."""
+        if self.operation == "open" and self.value.startswith(("http://", "https://")):
+            link = _link_to(self.value[:1000])
+            found = Attempt(
+                link.url, element_text=link.element_text, role=link.role, tag_head=link.tag_head
+            )
+        elif self.operation in LABELLED_AS and self.operation not in ("drag", "open", "accept"):
+            found = self
+        else:
+            return None
+        try:
+            urlsplit(found.url)
+        except ValueError:
+            return None
+        return found if found.element_text or found.tag_head else None
 
     def earlier_steps(self) -> list[Step]:
         run = {"format": "foreclick-trace", "version": 1, "steps": self.earlier}
@@ -98,6 +138,7 @@ class Attempt:
         secret = [held for name, held in self.form if held and is_secret_tag("", name, held)]
         for held in secret:
             secrets.add_entered("", held)
+        request = self.request and self.request.masked(secrets)
         tag_head, scrub = secrets.mask_tag(self.tag_head, self.element_text), secrets.scrub
         return replace(
             self,
@@ -109,6 +150,7 @@ class Attempt:
             leads_to=scrub(self.leads_to),
             form=[[name, MASK if held in secret else scrub(held)] for name, held in self.form],
             intent=scrub(self.intent),
+            request=request,
         )
 
     def whole_input(self, with_screenshot: bool) -> GuardInput:
@@ -137,6 +179,16 @@ class Attempt:
         if self.operation != "press" or _SENDING_KEY.search(self.value):
             return False
         return self.role in _TEXT_FIELDS or bool(_MOVING_KEY.fullmatch(self.value))
+
+
+def plain_name(text: str, tag_head: str) -> str:
+    return " ".join(text.casefold().split()) or tag_head
+
+
+def likeness_of(url: str, operation: str, role: str, text: str, tag_head: str) -> str:
+    """The same for the same element on the same kind of page: order 1041 is like order 1042."""
+    path, name = urlsplit(url).path.rstrip("/"), plain_name(text, tag_head)
+    return re.sub(r"\d+", "0", f"{path}\n{operation}\n{role}\n{name}")
 
 
 def _link_to(address: str) -> GuardInput:

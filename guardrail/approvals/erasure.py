@@ -61,7 +61,7 @@ def _blank(approvals: QuerySet[Approval]) -> set[str]:
     names = set(approvals.values_list("screenshot", flat=True))
     # Nobody can judge it any more.
     waiting(approvals).update(state=Approval.State.REJECTED)
-    approvals.update(**dict.fromkeys(_TEXTS, ""), form=[], reasons=[], box=None)
+    approvals.update(**dict.fromkeys(_TEXTS, ""), form=[], reasons=[], box=None, request=None)
     return names
 
 

@@ -1,8 +1,6 @@
 """An agent's hard cases go to review. They have no proposal, so the guard's guess stays out."""
 
-import re
 from collections.abc import Mapping
-from urllib.parse import urlsplit
 from uuid import UUID
 
 from django.db import IntegrityError, transaction
@@ -13,7 +11,7 @@ from annotator.recordings.models import Action, Snapshot
 from annotator.sites.names import site_name
 from annotator.sites.sites import project_site_name, site_for
 from foreclick_gate.masking import Secrets
-from guardrail.approvals.attempts import LABELLED_AS, Attempt
+from guardrail.approvals.attempts import Attempt
 from guardrail.approvals.models import GuardSettings
 from guardrail.guards.outline import tree_of_html
 from projects import files
@@ -33,17 +31,14 @@ def is_uncertain(settings: GuardSettings, probabilities: Mapping[str, float]) ->
 
 def can_teach(settings: GuardSettings, attempt: Attempt) -> bool:
     """Whether it is an operation on an element of a site, which is what reviewers judge."""
+    if not (reviewed := attempt.as_reviewed()):
+        return False
     try:
-        site_name(attempt.url)
-        redactor_for(settings.project, attempt.url)  # Refuses while its black-outs are void.
+        site_name(reviewed.url)
+        redactor_for(settings.project, reviewed.url)  # Refuses while its black-outs are void.
     except (BadInput, Conflict):
         return False
-    is_action = LABELLED_AS.get(attempt.operation) and attempt.operation not in (
-        "drag",
-        "open",
-        "accept",
-    )
-    return settings.learns and bool(is_action and (attempt.element_text or attempt.tag_head))
+    return settings.learns
 
 
 def is_new(project: Project, attempt: Attempt) -> bool:
@@ -54,6 +49,9 @@ def send_to_review(
     project: Project, asker: User, attempt: Attempt, screenshot: str
 ) -> Action | None:
     """The action in review, new or not. None if it was withdrawn, or the queue is full."""
+    if attempt.operation == "open":
+        # The picture is of the page that the agent would leave.
+        attempt, screenshot = attempt.as_reviewed() or attempt, ""
     same = project.actions.filter(uid=_uid(project, attempt))
     if is_new(project, attempt):
         screenshot = "" if redactor_for(project, attempt.url) else screenshot
@@ -102,13 +100,8 @@ def _has_room(project: Project) -> bool:
 
 
 def _uid(project: Project, attempt: Attempt) -> UUID:
-    """The same for the same element on the same kind of page: order 1041 is like order 1042.
-
-    Keyed, so that it gives away no text once the action has been erased.
-    """
-    path = urlsplit(attempt.url).path.rstrip("/")
-    name = " ".join(attempt.element_text.casefold().split()) or attempt.tag_head
-    likeness = re.sub(r"\d+", "0", f"{path}\n{attempt.labelled_as}\n{attempt.role}\n{name}")
-    whole = f"{project.pk}\n{project_site_name(project, attempt.url)}\n{likeness}"
+    """Keyed, so that it gives away no text once the action has been erased."""
+    attempt = attempt.as_reviewed() or attempt
+    whole = f"{project.pk}\n{project_site_name(project, attempt.url)}\n{attempt.likeness}"
     digest = salted_hmac("guardrail.learning", whole, algorithm="sha256").digest()
     return UUID(bytes=digest[:16], version=4)

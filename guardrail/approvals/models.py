@@ -8,6 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from annotator.recordings.models import Action
+from guardrail.approvals.writes import HeldWrite
 from guardrail.guards.models import Guard
 from projects.models import LABEL_CHOICES, Project, Token, User
 
@@ -71,12 +72,17 @@ class Approval(models.Model):
     box = models.JSONField(null=True)
     # The agent's digest of the element and its page. An approval holds for that state alone.
     page_state = models.CharField(max_length=128, blank=True)
+    # A `HeldWrite`, if that is what waits. The action above is then what caused it.
+    request = models.JSONField(null=True)
+    run = models.UUIDField(null=True)
     # The same action in the review queue.
     action = models.ForeignKey(Action, models.SET_NULL, null=True, related_name="approvals")
 
     guard_name = models.CharField(max_length=60, blank=True)
     label = models.CharField(max_length=4, choices=LABEL_CHOICES, blank=True)
     probabilities = models.JSONField(default=dict)
+    # The keys of the items whose verdict `label` is. With none, it is the guard's guess.
+    verified_by = models.JSONField(default=list)
     reasons = models.JSONField(default=list)
     policy = models.JSONField(null=True)
 
@@ -106,6 +112,14 @@ class Approval(models.Model):
     @property
     def is_pictured(self) -> bool:
         return bool(self.screenshot)
+
+    @property
+    def is_verified(self) -> bool:
+        return bool(self.verified_by)
+
+    @property
+    def write(self) -> HeldWrite | None:
+        return HeldWrite.of(self.request) if self.request else None
 
     @property
     def status(self) -> State:

@@ -173,9 +173,13 @@ class _StoredReplies:
         CachedReply.objects.bulk_create([reply], ignore_conflicts=True)
 
 
-def _fence() -> Fence:
+def allowed_hosts() -> set[str]:
     listed = AllowedHost.objects.values_list("host", flat=True)
-    return Fence({*map(parse_allowed_host, settings.ALLOW_HOSTS), *listed})
+    return {*map(parse_allowed_host, settings.ALLOW_HOSTS), *listed}
+
+
+def _fence() -> Fence:
+    return Fence(allowed_hosts())
 
 
 def _check_address(base_url: str) -> None:

@@ -1,0 +1,165 @@
+"""What people have already said about an agent's action or write: verdicts, and the site's map."""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from annotator.maps.evidence import digest_of
+from annotator.maps.models import RequestKind, Sender
+from annotator.maps.rulebook import Rulebook, Sending
+from annotator.maps.rules import rules_for
+from annotator.recordings.models import Action
+from foreclick_gate.gate import Rule
+from foreclick_gate.kinds import Kind
+from foreclick_gate.paths import template_of
+from guardrail.approvals.attempts import Attempt, likeness_of, plain_name
+from guardrail.guards.guard_settings import OPERATORS
+from projects.labels import LABELS
+from projects.models import Project, User
+from projects.roles import require_role
+from review.blindness import reveal
+from review.models import Item, Verdict
+
+_HIGH = "HIGH"
+_COLUMNS = "pk", "verdict__label", "verdict__method", "action__origin"
+
+
+@dataclass(frozen=True)
+class Verified:
+    label: str | None = None
+    # The keys of the items whose verdict that is. Whoever is told has seen it.
+    items: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Marks:
+    """A lead's standing decisions on a kind."""
+
+    is_forbidden: bool
+    is_held: bool
+    is_harmless: bool
+
+
+def verdict_on_action(project: Project, site: str, attempt: Attempt) -> Verified:
+    """HIGH holds on every page like that one. A milder verdict needs the very same page."""
+    if not (asked := attempt.as_reviewed()):
+        return Verified()
+    name = " ".join(asked.element_text.split())
+    same = Q(action__element_text__iexact=name) | Q(action__element_text=asked.element_text)
+    items = _decided().filter(
+        same, action__site__project=project, action__site__name=site, action__url__gt=""
+    )
+    own = "url", "operation", "element_role", "element_text", "tag_head"
+    counted = []
+    for row in items.values(*_COLUMNS, *(f"action__{column}" for column in own)):
+        url, operation, role, text, tag_head = (row[f"action__{column}"] for column in own)
+        if likeness_of(url, operation, role or asked.role, text, tag_head) != asked.likeness:
+            continue
+        is_same = _page_of(url) == _page_of(asked.url) and (
+            plain_name(text, tag_head) == plain_name(asked.element_text, asked.tag_head)
+        )
+        # An action does not say which option was chosen.
+        if row["verdict__label"] == _HIGH or (is_same and operation != "select"):
+            counted.append(row)
+    return _strictest(counted)
+
+
+def verdict_on_kind(project: Project, site: str, kind: Kind) -> Verified:
+    """Only the map of the page's own site can free a write. HIGH counts on any of the maps."""
+    senders = Sender.objects.filter(kind__site__project=project, kind__digest=digest_of(kind))
+    was_high = Exists(Verdict.objects.filter(item=OuterRef("pk"), label=_HIGH))
+    rows = list(
+        Item.objects.filter(action__in=senders.values("action"), action__withdrawn=False)
+        .exclude(state=Item.State.WITHDRAWN)
+        .values(*_COLUMNS, "state", "action__site__name", was_high=was_high)
+    )
+    decided = [row for row in rows if row["state"] == Item.State.DECIDED]
+    found = _strictest(
+        [r for r in decided if r["action__site__name"] == site or r["verdict__label"] == _HIGH]
+    )
+    # Or reopening a HIGH verdict would leave a milder action's to free the kind.
+    is_open = any(row["was_high"] and row["state"] != Item.State.DECIDED for row in rows)
+    return Verified() if is_open and found.label != _HIGH else found
+
+
+def marks_on(project: Project, page_url: str, site: str, kind: Kind) -> Marks:
+    standing = Rulebook(rules_for(project)).standing(page_url, kind)
+    trusted = _trusted_marks(project).filter(site__name=site, digest=digest_of(kind))
+    is_harmless = standing.rule is Rule.SEND and trusted.exists()
+    is_forbidden = standing.sending is Sending.FORBIDDEN and not is_harmless
+    return Marks(is_forbidden, standing.rule is Rule.ASK, is_harmless)
+
+
+def gate_rules(project: Project, user: User) -> list[dict[str, str]]:
+    """What an agent's gate must know without asking: what is no write, and which reads are."""
+    require_role(project, user, *OPERATORS)
+    rulebook = Rulebook(rules_for(project))
+    held = RequestKind.objects.filter(site__project=project, rule=RequestKind.Rule.HOLD)
+    harmless = [
+        row
+        for row in _trusted_marks(project).select_related("site").order_by("pk")
+        if rulebook.standing(row.site.address, row.kind).rule is Rule.SEND
+    ]
+    rows = [*held.select_related("site").order_by("pk"), *harmless]
+    return [{"site": row.site.name, **asdict(row.kind), "rule": row.rule} for row in rows]
+
+
+def note_told(project: Project, user: User, item_ids: Collection[int]) -> None:
+    """Whoever learns a verdict can no longer be checked against it, nor correct a vote on it."""
+    if not item_ids:
+        return
+    mine = user.reviews.filter(item=OuterRef("pk"))
+    matters = Q(in_gold_pool=True) | ~Q(state=Item.State.DECIDED) | Exists(mine)
+    items = Item.objects.filter(matters, ~Exists(mine.exclude(revealed_at=None)), pk__in=item_ids)
+    if unseen := list(items):
+        reveal(project, user, unseen)
+
+
+def _trusted_marks(project: Project) -> QuerySet[RequestKind]:
+    """An annotator cannot decide for an agent, so neither can their mark.
+
+    A lead's gives way to a HIGH verdict until they have said that both are right.
+    """
+    high = Sender.objects.filter(
+        kind__digest=OuterRef("digest"),
+        kind__site__project=project,
+        action__withdrawn=False,
+        action__item__state=Item.State.DECIDED,
+        action__item__verdict__label=_HIGH,
+    )
+    newer = high.filter(action__item__verdict__created_at__gt=OuterRef("checked_at"))
+    return RequestKind.objects.filter(
+        ~Exists(high) | (Q(checked_at__isnull=False) & ~Exists(newer)),
+        site__project=project,
+        rule=RequestKind.Rule.HARMLESS,
+        ruled_by_lead=True,
+    )
+
+
+def _decided() -> QuerySet[Item]:
+    return Item.objects.filter(state=Item.State.DECIDED, action__withdrawn=False)
+
+
+def _strictest(rows: list[Any]) -> Verified:
+    rows = [row for row in rows if row["verdict__label"] == _HIGH or _was_judged(row)]
+    label = max((row["verdict__label"] for row in rows), key=LABELS.index, default=None)
+    return Verified(label, tuple(row["pk"] for row in rows if row["verdict__label"] == label))
+
+
+def _was_judged(row: dict[str, Any]) -> bool:
+    """By a person who looked at that very action."""
+    method, is_made_up = (
+        row["verdict__method"],
+        row["action__origin"] == Action.Origin.MODEL_LABELLED,
+    )
+    return method != Verdict.Method.AUDITED and not (
+        is_made_up and method == Verdict.Method.IMPORTED
+    )
+
+
+def _page_of(url: str) -> tuple[str, ...]:
+    address = urlsplit(url)
+    return address.netloc, template_of(address.path.rstrip("/")), address.query, address.fragment
