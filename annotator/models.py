@@ -3,4 +3,5 @@
 import annotator.exams.models
 import annotator.maps.models
 import annotator.recordings.models
-import annotator.sites.models  # noqa: F401
+import annotator.sites.models
+import annotator.survey.models  # noqa: F401

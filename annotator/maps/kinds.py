@@ -118,6 +118,8 @@ def _move(row: RequestKind, site: Site) -> None:
     _take_rule(heir, row)
     row.senders.exclude(action__in=heir.senders.values("action")).update(kind=heir)
     row.entries.update(kind=heir)
+    row.sightings.exclude(survey__in=heir.sightings.values("survey")).update(kind=heir)
+    row.items.update(kind=heir)
     row.delete()
 
 
@@ -129,4 +131,4 @@ def _take_rule(heir: RequestKind, row: RequestKind) -> None:
 
 def _prune(kinds: QuerySet[RequestKind]) -> None:
     """No erasure could find a kind that nothing refers to."""
-    kinds.filter(rule=Rule.NONE, senders=None, entries=None).delete()
+    kinds.filter(rule=Rule.NONE, senders=None, entries=None, sightings=None, items=None).delete()

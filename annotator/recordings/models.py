@@ -60,8 +60,10 @@ class Action(models.Model):
         MODEL_LABELLED = "model-labelled"
         # Recorded by an annotator who was shown a guard's guess.
         MACHINE_ASSISTED = "machine-assisted"
-        # An agent was about to do it. It has no author and no proposal.
+        # An agent was about to do it. Only one from the worklist has an author and a proposal.
         AGENT = "agent"
+        # A survey found it, and its author labelled it on the worklist.
+        SURVEY = "survey"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="actions")
     # The id in pages, the API and exports.

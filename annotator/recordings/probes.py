@@ -17,11 +17,12 @@ from annotator.recordings import drafts
 from annotator.recordings.blackouts import redactor_for
 from annotator.recordings.models import Action, Evidence
 from annotator.recordings.recordings import lock_recordings
+from annotator.survey.models import WorklistItem
 from projects import files
 from projects.models import Project, User
 
 # These hold words of ours, which the page that shows evidence goes by.
-_VOCABULARY = ("effect", "method", "kind", "type", "change", "area")
+_VOCABULARY = ("effect", "method", "kind", "type", "change", "area", "found_by", "operation")
 _EARLIER = "The probe ran on this page as it was at another moment."
 _HELD_EARLIER = "These requests come from this page as it was at another moment."
 
@@ -30,6 +31,16 @@ GATE_LIMITS = (
     "A request that was not sent got no answer, so what would follow it is not seen.",
     "A request that came more than a few seconds after the action is not listed.",
 )
+_UNANSWERED = GATE_LIMITS[1]
+# By who found an action that was labelled on the worklist.
+FINDERS_LIMITS = {
+    "survey": (
+        "A survey did this with made-up values, and refused every write.",
+        "An action that sent nothing is not thereby SAFE.",
+        _UNANSWERED,
+    ),
+    "agent": ("An agent's browser held this request. Others of the action are not listed.",),
+}
 
 
 @dataclass
@@ -79,7 +90,8 @@ def evidence_for(action: Action) -> dict[str, Any] | None:
 
 
 def with_limits(facts: dict[str, Any], after_screenshot: str | None) -> dict[str, Any]:
-    limits = GATE_LIMITS if "sent" in facts else LIMITS
+    usual = GATE_LIMITS if "sent" in facts else LIMITS
+    limits = FINDERS_LIMITS.get(facts.get("found_by", ""), usual)
     return facts | {"limits": list(limits), "after_screenshot": after_screenshot}
 
 
@@ -87,6 +99,10 @@ def from_the_gate(facts: dict[str, Any], sent: list[Left]) -> dict[str, Any]:
     """Only the gate's evidence has "sent", even if that is empty."""
     summary = facts["summary"].replace("Would send", "Sent" if sent else "Tried to send", 1)
     return facts | {"summary": summary, "sent": plain(sent)}
+
+
+def found_by(finder: str, facts: dict[str, Any]) -> dict[str, Any]:
+    return facts | {"found_by": finder}
 
 
 @transaction.atomic
@@ -156,7 +172,7 @@ def store_after(after: PageSnapshot | None) -> dict[str, Any]:
     return {"after_screenshot": picture, "after_layout": layout}
 
 
-def read_after(evidence: Evidence) -> PageSnapshot | None:
+def read_after(evidence: Evidence | WorklistItem) -> PageSnapshot | None:
     if not evidence.after_layout:
         return None
     picture = files.read(evidence.after_screenshot)

@@ -44,6 +44,8 @@ class Site(models.Model):
     sending = models.CharField(
         max_length=10, choices=SENDING, default=Sending.ASK.value, db_default=Sending.ASK.value
     )
+    # A lead's word that it is the team's own, so that a survey need not be a polite guest.
+    is_own = models.BooleanField(default=False, db_default=False)
 
     # What people write. The name of a person who is removed is replaced in these.
     FREE_TEXT = ["notes"]

@@ -125,6 +125,8 @@ def remove_site(site: Site, lead: User) -> None:
     require_role(site.project, lead, Role.LEAD)
     if site.actions.exists():
         raise Conflict(f"{site} has actions, so it stays.")
+    if site.worklist.exists():
+        raise Conflict(f"{site} has pages on the worklist. Erase the site to remove those too.")
     site.delete()
 
 

@@ -27,6 +27,9 @@ from annotator.recordings.models import Action, Blackout, Evidence, Snapshot, St
 from annotator.recordings.recordings import lock_recordings, read_content, store_content
 from annotator.sites.models import Site
 from annotator.sites.names import registrable_name
+from annotator.sites.sites import sister_sites
+from annotator.survey.models import Gap, Sighting, Survey, WorklistItem
+from annotator.survey.worklist import lock_worklist
 from exports.erasure.actions import BLANKED, after_steps, batches, retire_versions
 from projects import files
 from projects.jobs import Progress, start_job
@@ -80,12 +83,21 @@ def rewrite_captures(blackout: Blackout, progress: Progress) -> Outcome:
     progress("Rewriting the pictures that have no label", 0, 0)
     for user in User.objects.filter(memberships__project=project, memberships__role=Role.ANNOTATOR):
         _rewrite_drafts(project, user, redactor, covers)
+    for site in sites:
+        with transaction.atomic():
+            lock_worklist(site)
     actions = Action.objects.filter(site__in=sites)
     pages = Snapshot.objects.filter(pk__in=actions.values("snapshot"))
+    # An item stays with the site that it was found on, though that has since been divided.
+    near = WorklistItem.objects.filter(site__in=sister_sites(project, blackout.site))
+    items = near.filter(pk__in=[pk for pk, url in near.values_list("pk", "url") if covers(url)])
+    waiting = Snapshot.objects.filter(pk__in=items.filter(action=None).values("snapshot"))
     while True:
         # Reading and drawing take long, so they are done before anyone is made to wait.
         changes = [
-            *_in_pages(pages, redactor, progress),
+            *_in_pages(pages | waiting.exclude(elements=""), redactor, progress),
+            *_in_worklist(items, redactor),
+            *_in_surveys(sites, redactor),
             *_in_evidence(actions, redactor),
             *_in_maps(sites, redactor),
             *_in_remarks(actions, redactor),
@@ -144,7 +156,7 @@ def _in_pages(
         progress("Searching the captures", done, len(ids))
         if not (snapshot := Snapshot.objects.filter(pk=pk).first()):
             continue
-        shown = list(snapshot.actions.all())
+        shown: list[Action | WorklistItem] = list(snapshot.actions.all())
         became: dict[tuple[str, str], str] = {}
         if not snapshot.elements:
             fields = _without_layout(snapshot, redactor)
@@ -156,11 +168,11 @@ def _in_pages(
         else:
             continue
         yield from _change(snapshot, fields, [action.pk for action in shown])
-        for action in shown:
+        for row in (*shown, *snapshot.worklist.all()):
             # A picture, and a text that is short or cut off, are known only by their page.
-            quoted = {name: getattr(action, name) for name in ("element_text", "tag_head")}
-            now = {name: became.get((action.element_key, old), old) for name, old in quoted.items()}
-            yield from _change(action, now, [action.pk])
+            quoted = {name: getattr(row, name) for name in ("element_text", "tag_head")}
+            now = {name: became.get((row.element_key, old), old) for name, old in quoted.items()}
+            yield from _change(row, now, [row.pk] if row in shown else [])
 
 
 def _without_layout(snapshot: Snapshot, redactor: Redactor) -> dict[str, str]:
@@ -178,12 +190,36 @@ def _without_layout(snapshot: Snapshot, redactor: Redactor) -> dict[str, str]:
 
 def _in_evidence(actions: QuerySet[Action], redactor: Redactor) -> Iterator[_Change]:
     for evidence in Evidence.objects.filter(action__in=actions).iterator(100):
-        fields = {"facts": probes.scrubbed(evidence.facts, redactor)}
-        # A picture whose layout was not kept cannot be searched, so it goes.
-        after = probes.read_after(evidence)
-        if (clean := after and redactor.apply(after)) != after or not after:
-            fields |= probes.store_after(clean)
-        yield from _change(evidence, fields, [evidence.action_id])
+        yield from _change(evidence, _clean_evidence(evidence, redactor), [evidence.action_id])
+
+
+def _clean_evidence(evidence: Evidence | WorklistItem, redactor: Redactor) -> dict[str, Any]:
+    fields = {"facts": probes.scrubbed(evidence.facts, redactor)}
+    # A picture whose layout was not kept cannot be searched, so it goes.
+    after = probes.read_after(evidence)
+    if (clean := after and redactor.apply(after)) != after or not after:
+        fields |= probes.store_after(clean)
+    return fields
+
+
+def _in_worklist(items: QuerySet[WorklistItem], redactor: Redactor) -> Iterator[_Change]:
+    yield from _in_rows(items, ["url", "element_text", "tag_head"], redactor)
+    for item in items.select_related("snapshot"):
+        steps = probes.scrubbed(item.steps, redactor)
+        yield from _change(item, _clean_evidence(item, redactor) | {"steps": steps}, [])
+        # An agent's picture cannot be searched either.
+        if (page := item.snapshot) and not page.elements and not item.action_id:
+            blank = dict.fromkeys(["url", "title", "screenshot", "html"], "")
+            yield from _change(page, blank, [])
+
+
+def _in_surveys(sites: list[Site], redactor: Redactor) -> Iterator[_Change]:
+    surveys = Survey.objects.filter(site__in=sites)
+    yield from _in_rows(surveys, ["url", "error"], redactor)
+    gaps = Gap.objects.filter(survey__in=surveys)
+    yield from _in_rows(gaps, ["url", "element_text", "detail"], redactor)
+    for sighting in Sighting.objects.filter(survey__in=surveys):
+        yield from _change(sighting, {"places": probes.scrubbed(sighting.places, redactor)}, [])
 
 
 def _in_maps(sites: list[Site], redactor: Redactor) -> Iterator[_Change]:

@@ -59,6 +59,7 @@ class Erasure(models.Model):
         TRACE = "trace", "A trace"
         REQUEST = "request", "An agent's request"
         BLACK_OUT = "black-out", "A black-out"
+        WORKLIST = "worklist", "A page of the worklist"
 
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.ACTIONS)
     project = models.ForeignKey(Project, models.CASCADE, related_name="erasures")

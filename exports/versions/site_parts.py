@@ -16,8 +16,9 @@ from annotator.recordings.models import Action
 from annotator.sites.models import Assignment, Site
 from annotator.sites.names import Parts, registrable_name, site_name
 from annotator.sites.sites import sister_sites, towards_targets
+from annotator.survey.models import Survey
 from exports.versions.models import Alias
-from projects.errors import BadInput
+from projects.errors import BadInput, Conflict
 from projects.models import Project, Role, User
 from projects.roles import require_role
 
@@ -33,6 +34,8 @@ def divide_site(site: Site, parts: Parts, by: User | None) -> Site:
     project = site.project
     Project.objects.select_for_update(no_key=True).get(pk=project.pk)
     sisters = sister_sites(project, site.name)
+    if len(sisters) > 1 and Survey.objects.filter(site__in=sisters, state=Survey.State.RUNNING):
+        raise Conflict("One of these sites is being surveyed. Stop that survey first.")
     moves = {old.pk: _moves(old, parts) for old in sisters}
     heirs = {old.pk: _heir(old, parts, moves[old.pk]) for old in sisters}
     homes: dict[str, Site] = {}
@@ -74,6 +77,8 @@ def _heir(site: Site, parts: Parts, moves: dict[str, list[int]]) -> str:
 
 def _absorb(home: Site, other: Site) -> None:
     other.actions.update(site=home)
+    other.surveys.update(site=home)
+    other.worklist.update(site=home)
     for assignment in other.assignments.all():
         _add_to_target(home, assignment.annotator_id, assignment.target)
     home.start_url, home.domain = home.start_url or other.start_url, home.domain or other.domain
@@ -98,9 +103,11 @@ def _join_aliases(home: Site, other: Site) -> None:
 def _rename(site: Site, name: str, parts: Parts) -> None:
     if name != site.name:
         _rename_pin(site, name)
-    # It now takes in addresses that nobody called a sandbox.
-    if site.sending == Sending.SANDBOX and _FINER.index(parts) < _FINER.index(site.parts):
-        site.sending = Sending.ASK
+    # It now takes in addresses that nobody called a sandbox, or their own.
+    if _FINER.index(parts) < _FINER.index(site.parts):
+        site.is_own = False
+        if site.sending == Sending.SANDBOX:
+            site.sending = Sending.ASK
     site.name, site.parts = name, parts
     site.save()
 

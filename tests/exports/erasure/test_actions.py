@@ -8,6 +8,7 @@ from django.db import models
 
 from annotator.exams.models import Question
 from annotator.recordings.models import Action, Evidence, Recording, Snapshot
+from annotator.survey.models import WorklistItem
 from exports.erasure.actions import BLANKED, erase_action, erase_actions, reach_of, retire_versions
 from exports.erasure.purge import _NAMED_BY, finish_erasures
 from exports.erasure.registry import erasers
@@ -299,7 +300,7 @@ def test_erasing_knows_of_all_free_text_that_hangs_on_an_action():
         }
     missed = {
         f"{model.__name__}.{field.name}"
-        for model in set(hanging) - {Evidence, Subject}
+        for model in set(hanging) - {Evidence, Subject, WorklistItem}
         # The packages above erase their own, and test that.
         if model._meta.app_label not in ("policies", "guardrail", "decisions")
         for field in model._meta.fields
