@@ -64,16 +64,22 @@ class Write:
 
 
 class Gate:
-    """`ask` gets each held write and must not block. `rule_for` knows the standing decisions."""
+    """`ask` gets each held write and must not block. `rule_for` knows the standing decisions.
 
-    patterns = tuple({"resourceType": kind} for kind in _WATCHED)
+    With `sees_resources`, a GET that writes is also held as a picture, a script or a style. A
+    browser whose driver can run scripts in its pages needs that, and loads pages more slowly.
+    """
 
     def __init__(
         self,
         ask: Callable[[Write], None],
         rule_for: Callable[[Kind], Rule | None] = lambda kind: None,
         wait_seconds: float = WAIT_SECONDS,
+        *,
+        sees_resources: bool = False,
     ) -> None:
+        watched = [{"resourceType": kind} for kind in _WATCHED]
+        self._patterns = [{"urlPattern": "*"}] if sees_resources else watched
         self.held: list[Write] = []
         # Addresses whose element says that they write, as `data-method` does.
         self.suspects: set[str] = set()
@@ -85,9 +91,9 @@ class Gate:
         self._proxy = proxy
         self._session = await browser.new_browser_cdp_session()
         browser.on("disconnected", lambda _: self.close())
-        proxy.may_forward = self._is_attached
+        proxy.may_forward, proxy.is_for_http_only = self._is_attached, True
         self._session.on("Fetch.requestPaused", self._paused)
-        await self._session.send("Fetch.enable", {"patterns": list(self.patterns)})
+        await self._session.send("Fetch.enable", {"patterns": self._patterns})
 
     def refuse_all(self) -> None:
         for write in self.held:

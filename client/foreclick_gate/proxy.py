@@ -4,6 +4,7 @@ Request routing misses redirects, WebSockets, workers and WebRTC. A proxy set at
 """
 
 import asyncio
+import re
 from asyncio import StreamReader, StreamWriter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -20,6 +21,9 @@ REMEMBERED_FAILURES = 200
 _NO_SIGN_IN = b"\x05\x00"
 _CONNECTED = b"\x05\x00\x00\x01" + bytes(6)
 _REFUSED = b"\x05\x02\x00\x01" + bytes(6)
+_TLS_HANDSHAKE = 0x16
+# STUN and TURN begin with a control character.
+_METHOD = re.compile(rb"[!-~][ -~]{4}")
 
 # Deals with one connection: its host and port, and the browser's end of it.
 Relay = Callable[[str, int, StreamReader, StreamWriter], Awaitable[None]]
@@ -40,6 +44,8 @@ class Proxy:
         self._is_shut = False
         # Asked before any bytes go on to a site.
         self.may_forward: Callable[[], Awaitable[bool]] = _always
+        # A gate sees only HTTP, and WebRTC over TCP comes this way too.
+        self.is_for_http_only = False
 
     async def __aenter__(self) -> "Proxy":
         self.port = await self.listen()
@@ -86,11 +92,18 @@ class Proxy:
         try:
             async with self.connected(host, port) as (site_reader, site):
                 writer.write(_CONNECTED)
-                await asyncio.gather(
-                    copy(reader, site, self.may_forward), copy(site_reader, writer)
-                )
+                await asyncio.gather(self._forward(reader, site), copy(site_reader, writer))
         except Unreachable:
             writer.write(_REFUSED)
+
+    async def _forward(self, reader: StreamReader, site: StreamWriter) -> None:
+        if self.is_for_http_only:
+            opening = await _http_opening(reader)
+            if opening and await self.may_forward() and not site.is_closing():
+                site.write(opening)
+            else:
+                return site.close()
+        await copy(reader, site, self.may_forward)
 
     @asynccontextmanager
     async def connected(
@@ -153,6 +166,18 @@ async def _read_request(reader: StreamReader, writer: StreamWriter) -> tuple[str
     else:
         host = str(ip_address(await reader.readexactly(4 if kind == 1 else 16)))
     return host, int.from_bytes(await reader.readexactly(2), "big")
+
+
+async def _http_opening(reader: StreamReader) -> bytes:
+    """A connection's first bytes, if they begin a request or a TLS hello that offers HTTP."""
+    with suppress(OSError, EOFError):
+        head = await reader.readexactly(5)
+        if head[0] != _TLS_HANDSHAKE:
+            return head + await reader.read(1 << 16) if _METHOD.match(head) else b""
+        hello = await reader.readexactly(int.from_bytes(head[3:], "big"))
+        # A page can name a relay's host, but cannot choose the protocols that are offered to it.
+        return head + hello if b"\x08http/1.1" in hello else b""
+    return b""
 
 
 async def copy(

@@ -62,10 +62,8 @@ def _address(request: Sent) -> str:
 
 
 class ReplayGate(Gate):
-    patterns = ({"urlPattern": "*"},)
-
     def __init__(self) -> None:
-        super().__init__(self._refuse)
+        super().__init__(self._refuse, sees_resources=True)
         self.answers = Answers()
         self.is_live = True
         # While this is a list, the page stays where it is, and each request is added to it with

@@ -202,3 +202,57 @@ async def test_a_workers_message_over_tls_is_held_and_an_untrusted_site_is_not_r
             long.refuse()
             short.send()
             assert await heard.get() == "pay"
+
+
+RESOURCES = {
+    "picture": "new Image().src = url",
+    "script": "add('script', {src: url})",
+    "style": "add('link', {rel: 'stylesheet', href: url})",
+    "font": "new FontFace('a', `url(${url})`).load().catch(() => {})",
+    "sound": "new Audio(url).load()",
+    "prefetch": "add('link', {rel: 'prefetch', href: url})",
+    "stream": "new EventSource(url)",
+    "worker": "new Worker(url)",
+}
+
+
+async def test_a_get_that_writes_is_held_as_any_resource_where_the_gate_sees_those(site):
+    site.pages["/"] = """<img src=/icons/delete.png><script>
+        add = (tag, own) => document.head.append(Object.assign(document.createElement(tag), own))
+        </script>"""
+    async with gated({site.host}, sees_resources=True) as (context, _, asked):
+        page = await context.new_page()
+        await page.goto(site.url)
+        for name, source in RESOURCES.items():
+            await page.evaluate(f"(url) => void ({source})", f"/sent/{name}/logout")
+            while name not in (write := await asyncio.wait_for(asked.get(), 30)).request.url:
+                write.refuse()
+            write.send() if name == "picture" else write.refuse()
+            await write.status
+    assert received(site) == ["GET /sent/picture/logout"]
+    assert "GET /icons/delete.png" in site.requests
+
+
+@pytest.mark.parametrize("scheme", ["turn", "turns"])
+async def test_webrtc_gets_no_byte_to_a_relay_though_https_reaches_its_port(site, scheme):
+    heard = asyncio.Queue()
+
+    async def listen(reader, writer):
+        heard.put_nowait(await reader.read(1))
+        writer.close()
+
+    async with await asyncio.start_server(listen, "127.0.0.1", 0) as relay:
+        host = f"127.0.0.1:{relay.sockets[0].getsockname()[1]}"
+        server = {"urls": f"{scheme}:{host}?transport=tcp", "username": "a", "credential": "b"}
+        call = """(server) => { peer = new RTCPeerConnection({iceServers: [server]});
+            peer.createDataChannel(""); return peer.setLocalDescription() }"""
+        async with gated({site.host, host}) as (context, _, _):
+            page = await context.new_page()
+            await page.goto(site.url)
+            await page.evaluate(call, server)
+            assert await asyncio.wait_for(heard.get(), 30) == b""
+            await page.evaluate(f"void fetch('https://{host}/').catch(() => {{}})")
+            async with asyncio.timeout(30):
+                while not (first := await heard.get()):
+                    pass
+            assert first == b"\x16"
