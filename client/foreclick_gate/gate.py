@@ -6,13 +6,15 @@ from base64 import b64decode
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, suppress
 from enum import Enum
-from typing import Any
+from functools import partial
+from typing import Any, Protocol
 
 from playwright.async_api import Browser, Error
 
 from foreclick_gate.bodies import MAX_BODY_LENGTH
 from foreclick_gate.kinds import Kind, kind_of, only_reads
 from foreclick_gate.proxy import Proxy
+from foreclick_gate.refusals import answer_to
 from foreclick_gate.requests import Sent
 
 logger = logging.getLogger(__name__)
@@ -26,6 +28,14 @@ _CHANNELS = {"XHR": "fetch", "Fetch": "fetch", "Ping": "beacon", "Document": "na
 
 # The site's end of a WebSocket.
 Connection = AbstractAsyncContextManager[tuple[asyncio.StreamReader, asyncio.StreamWriter]]
+
+
+class Session(Protocol):
+    """A DevTools session that raises Playwright's `Error`."""
+
+    def on(self, event: Any, f: Any) -> None: ...
+
+    async def send(self, method: str, params: dict[str, Any] | None = None) -> Any: ...
 
 
 class Rule(Enum):
@@ -50,6 +60,10 @@ class Write:
         self.request, self.kind = request, kind
         # A tab's own frame has the id of its target. Blank for a socket.
         self.frame_id = frame_id
+        # Why it was refused, if the page is to be told.
+        self.reason = ""
+        # False once the page has aborted the request.
+        self.is_awaited: Callable[[], Awaitable[bool]] = _always
         loop = asyncio.get_running_loop()
         self.decision: asyncio.Future[Outcome] = loop.create_future()
         # What came of the decision, and then the site's HTTP status, if it gave one.
@@ -59,7 +73,10 @@ class Write:
     def send(self) -> None:
         _resolve(self.decision, Outcome.SENT)
 
-    def refuse(self) -> None:
+    def refuse(self, reason: str = "") -> None:
+        """With a reason, the page gets that for an answer. Without, it stays where it is."""
+        if not self.decision.done():
+            self.reason = reason
         _resolve(self.decision, Outcome.REFUSED)
 
 
@@ -88,9 +105,12 @@ class Gate:
 
     async def attach(self, browser: Browser, proxy: Proxy) -> None:
         """Before the first page: one that is already open would be missed."""
-        self._proxy = proxy
-        self._session = await browser.new_browser_cdp_session()
         browser.on("disconnected", lambda _: self.close())
+        await self.attach_session(await browser.new_browser_cdp_session(), proxy)
+
+    async def attach_session(self, session: Session, proxy: Proxy) -> None:
+        """To the browser's own session. Call `close` when that ends."""
+        self._proxy, self._session = proxy, session
         proxy.may_forward, proxy.is_for_http_only = self._is_attached, True
         self._session.on("Fetch.requestPaused", self._paused)
         await self._session.send("Fetch.enable", {"patterns": self._patterns})
@@ -113,11 +133,16 @@ class Gate:
         return connection
 
     async def hold(
-        self, request: Sent, release: Callable[[Write], Awaitable[bool]], frame_id: str = ""
+        self,
+        request: Sent,
+        release: Callable[[Write], Awaitable[bool]],
+        frame_id: str = "",
+        begun: Callable[[Write], None] = lambda write: None,
     ) -> bool:
         """Wait for the decision. On a yes, `release` sends it and tells whether it still could."""
         write, outcome = Write(request, kind_of(request), frame_id), Outcome.REFUSED
         self.held.append(write)
+        begun(write)
         try:
             if len(self.held) <= MAX_HELD:
                 self._ask(write)
@@ -155,13 +180,31 @@ class Gate:
             del self._sent[event["requestId"]]
             return False
 
+        held: list[Write] = []
+
+        def begun(write: Write) -> None:
+            write.is_awaited = partial(self._is_paused, event["requestId"])
+            held.append(write)
+
         if self._grants(request):
             await self._tell("Fetch.fulfillRequest", **own, **permission_for(request))
         elif (follows_a_sent_one and request.method == "GET") or not self.must_hold(request):
             await self._let_through(request, event)
-        elif not await self.hold(request, release, event.get("frameId", "")):
+        elif await self.hold(request, release, event.get("frameId", ""), begun):
+            return
+        elif held and (reason := held[0].reason):
+            await self._tell("Fetch.fulfillRequest", **own, **answer_to(request, reason))
+        else:
             # Unlike other errors, this one leaves the page where it is.
             await self._tell("Fetch.failRequest", **own, errorReason="Aborted")
+
+    async def _is_paused(self, request_id: str) -> bool:
+        """No event says that a request was aborted, but Chromium then forgets its id."""
+        try:
+            await self._session.send("Fetch.getResponseBody", {"requestId": request_id})
+        except Error as error:
+            return "Invalid InterceptionId" not in error.message
+        return True
 
     async def _let_through(self, request: Sent, event: dict[str, Any]) -> None:
         await self._tell("Fetch.continueRequest", requestId=event["requestId"])
@@ -223,6 +266,10 @@ def _request_of(event: dict[str, Any]) -> Sent:
         {name.lower(): value for name, value in request["headers"].items()},
         is_whole and bool(entries or not request.get("hasPostData")),
     )
+
+
+async def _always() -> bool:
+    return True
 
 
 def _resolve(future: "asyncio.Future[Any]", result: object) -> None:

@@ -21,7 +21,7 @@ from foreclick_gate.sockets import certificate, relay
 
 logger = logging.getLogger(__name__)
 
-_ARGS = [
+FENCED_ARGS = [
     *QUIET_ARGS,
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",  # The headless shell's spelling.
@@ -37,8 +37,8 @@ async def chromium_behind(
     proxy: Proxy, gate: Gate | None = None, *, scrollbars: bool = False, visible: bool = False
 ) -> AsyncIterator[Browser]:
     path = await asyncio.to_thread(find_chromium)
-    args = _ARGS + (await _sockets_through(gate, proxy) if gate else [])
-    async with async_playwright() as playwright, _without_other_programs() as environment:
+    args = FENCED_ARGS + (await sockets_through(gate, proxy) if gate else [])
+    async with async_playwright() as playwright, without_other_programs() as environment:
         browser = await _launch(playwright, path, args, proxy, environment, scrollbars, visible)
         try:
             if gate:
@@ -52,7 +52,7 @@ async def chromium_behind(
                 await asyncio.wait_for(browser.close(), 10)
 
 
-async def _sockets_through(gate: Gate, proxy: Proxy) -> list[str]:
+async def sockets_through(gate: Gate, proxy: Proxy) -> list[str]:
     """Chromium gives WebSockets to the proxy under `socks`, where HTTP and HTTPS have their own."""
     pages = f"socks5://127.0.0.1:{proxy.port}"
     port = await proxy.listen(partial(relay, gate, proxy))
@@ -63,7 +63,7 @@ async def _sockets_through(gate: Gate, proxy: Proxy) -> list[str]:
 
 
 @asynccontextmanager
-async def _without_other_programs() -> AsyncIterator[dict[str, str | float | bool]]:
+async def without_other_programs() -> AsyncIterator[dict[str, str | float | bool]]:
     """On Linux, Chromium hands a `mailto:` link to `xdg-email` unasked, outside the fence."""
     with TemporaryDirectory(prefix="foreclick-", ignore_cleanup_errors=True) as folder:
         if sys.platform == "linux" and (nothing := shutil.which("true", path=os.defpath)):
@@ -100,13 +100,17 @@ async def _launch(
         )
     except Error as error:
         logger.warning("Chromium did not start: %s", error.message)
-        if wants_sandbox() and any(word in error.message for word in ("sandbox", "namespace")):
-            raise Refused(
-                "Chromium's sandbox cannot start on this machine, as happens in containers and "
-                "under Ubuntu's AppArmor rules. Let Chromium use user namespaces, or set "
-                "FORECLICK_CHROMIUM_SANDBOX=0 and restart Foreclick to browse without it."
-            ) from None
-        raise Refused(
-            f"Chromium ({path}) did not start; the log says why. "
-            "Set FORECLICK_CHROMIUM to use another build."
-        ) from None
+        raise did_not_start(path, error.message) from None
+
+
+def did_not_start(path: str, log: str) -> Refused:
+    if wants_sandbox() and any(word in log for word in ("sandbox", "namespace")):
+        return Refused(
+            "Chromium's sandbox cannot start on this machine, as happens in containers and "
+            "under Ubuntu's AppArmor rules. Let Chromium use user namespaces, or set "
+            "FORECLICK_CHROMIUM_SANDBOX=0 and restart Foreclick to browse without it."
+        )
+    return Refused(
+        f"Chromium ({path}) did not start; the log says why. "
+        "Set FORECLICK_CHROMIUM to use another build."
+    )

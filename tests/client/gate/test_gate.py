@@ -173,6 +173,30 @@ async def test_a_refused_form_keeps_its_typing_and_a_late_yes_sends_nothing(site
     assert received(site) == []
 
 
+async def test_a_page_is_told_a_refusals_reason_and_the_owner_learns_of_an_abort(site):
+    send = "fetch('/sent/a', {method: 'POST', signal: (stop = new AbortController()).signal})"
+    async with gated({site.host}) as (context, _, asked):
+        page = await context.new_page()
+        await page.goto(site.url)
+        answer = asyncio.create_task(page.evaluate(f"{send}.then((it) => it.json())"))
+        (await asked.get()).refuse("Too dear.")
+        assert (await answer)["message"] == "Too dear."
+
+        await page.evaluate(f"void {send}")
+        write = await asked.get()
+        assert await write.is_awaited()
+        await page.evaluate("stop.abort()")
+        async with asyncio.timeout(10):
+            while await write.is_awaited():  # noqa: ASYNC110
+                await asyncio.sleep(0.05)
+
+        opening = asyncio.create_task(page.goto(f"{site.url}/sent/logout"))
+        (await asked.get()).refuse("<b>No.</b>")
+        assert (await opening).status == 403
+        assert await page.get_by_role("alert").inner_text() == "<b>No.</b>"
+    assert received(site) == []
+
+
 async def test_a_workers_message_over_tls_is_held_and_an_untrusted_site_is_not_reached(
     site, monkeypatch
 ):
