@@ -85,7 +85,8 @@
       post.call(channel.port2, 0);
     });
 
-  async function hurry(seconds) {
+  // With `after`, only the timers that were set after the one with that id.
+  async function hurry(seconds, after = 0) {
     Date.now = () => Math.round(realDate() + ahead);
     performance.now = now;
     const [horizon, stop] = [now() + seconds * 1000, realNow() + 1000];
@@ -93,7 +94,7 @@
     // An animation's timer would use up all the turns.
     const waiting = () =>
       [...timers]
-        .filter(([, timer]) => timer.due <= horizon && (runs.get(timer.callback) ?? 0) < 40)
+        .filter(([id, timer]) => id > after && timer.due <= horizon && (runs.get(timer.callback) ?? 0) < 40)
         .sort(([, a], [, b]) => a.due - b.due);
     for (let turn = 0; turn < 300 && realNow() < stop; turn++) {
       const [[id, timer] = []] = waiting();

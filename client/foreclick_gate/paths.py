@@ -1,11 +1,14 @@
 """An address's path, with placeholders for its ids and for what people have named."""
 
 import re
+from collections.abc import Mapping
 from urllib.parse import unquote
 
 from foreclick_gate.vocabulary import CHANGES, is_name, words_of
 
 ID = "{id}"
+# For what only a survey can tell from a word of the program, such as a slug.
+NAME = "{name}"
 MAX_SEGMENTS = 40
 
 # A code forge: GitHub, Gitea, Forgejo, Gogs.
@@ -46,6 +49,14 @@ def template_of(path: str) -> str:
         path = pattern.sub(placeholders, path, count=1)
     parts = path.split("/", MAX_SEGMENTS)
     return "/".join(map(_segment, parts, ["", *parts])) or "/"
+
+
+def with_names(template: str, names: Mapping[str, str]) -> str:
+    """`names` has starts of paths, each with its placeholders: `/shop/mug` for `/shop/{name}`."""
+    done = ""
+    for part in template.split("/")[1:]:
+        done = names.get(f"{done}/{part}", f"{done}/{part}")
+    return done or template
 
 
 def _segment(raw: str, before: str) -> str:

@@ -1,0 +1,49 @@
+"""What `controls.js` finds on a page."""
+
+import msgspec
+
+
+class Link(msgspec.Struct):
+    url: str
+    name: str = ""
+    # The same for those that are built and placed alike, whatever they say.
+    shape: str = ""
+    # How many on the page have its shape.
+    siblings: int = 1
+    in_navigation: bool = False
+
+
+class Control(msgspec.Struct, omit_defaults=True):
+    # Finds it again after a reload.
+    key: str
+    operation: str
+    role: str
+    name: str
+    shape: str
+    siblings: int
+    # A digest of its data attributes and of its form's fields.
+    marks: str
+    # Where the markup says that it sends or leads, and whether by more than a GET.
+    target: str = ""
+    posts: bool = False
+    submits: bool = False
+    opens: bool = False
+    is_plain_link: bool = False
+    in_dialog: bool = False
+    in_navigation: bool = False
+    is_shown: bool = False
+    is_disabled: bool = False
+    # Of a menu that holds nothing else.
+    hidden_links: list[str] = []
+    # The name and a value of each field that picks its form's operation, and the one to pick.
+    choices: list[tuple[str, str]] = []
+    choice: tuple[str, str] | None = None
+
+
+class Listing(msgspec.Struct):
+    url: str
+    controls: list[Control]
+    links: list[Link]
+    asks_password: bool
+    # Whether the last press changed anything on the page.
+    has_changed: bool = False

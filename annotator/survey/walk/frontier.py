@@ -1,0 +1,246 @@
+"""What a walk has yet to try, and what is worth trying next. It is also the walk's checkpoint.
+
+Each task belongs to families of look-alikes. A family whose tasks keep ending alike, or in
+nothing new, sinks, until its remaining tasks are not worth trying.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from urllib.parse import parse_qsl, urlencode, urlsplit
+from zlib import crc32
+
+import msgspec
+
+from annotator.survey.walk.controls import Control, Link
+from annotator.survey.walk.names import Names, is_for_display, preferences_in
+from annotator.survey.walk.suspects import acts, dismisses, hints_at_change
+
+# Below this, a task is taken to be like those that were tried.
+WORTH_TRYING = 0.02
+MAX_DEPTH = 4
+MAX_TASKS = 20_000
+# Of one template, or of one shape, waiting at a time.
+MAX_ALIKE_PAGES = 8
+MAX_PAGES_OF_A_SHAPE = 60
+# On how many pages the same control is kept, should it be lost on the first.
+MAX_PLACES = 3
+# So many look-alikes on a page, outside its navigation, are rows of data.
+ROWS = 8
+
+
+class Family(msgspec.Struct, omit_defaults=True):
+    outcomes: list[int] = []
+    # How many of the latest tasks ended like an earlier one, and how many found nothing new.
+    repeats: int = 0
+    fruitless: int = 0
+
+
+class Task(msgspec.Struct, omit_defaults=True):
+    url: str
+    # The same for tasks of which one stands for all.
+    signature: str
+    worth: float
+    # Each with what a repeat and a fruitless try there multiply its worth by.
+    families: list[tuple[str, float, float]]
+    # What is pressed, the last being the task's own. Nothing, where the page is to be opened.
+    path: list[Control] = []
+    tries: int = 0
+    # Of the link that led to the page.
+    shape: str = ""
+    name: str = ""
+
+
+class Frontier(msgspec.Struct):
+    names: Names = msgspec.field(default_factory=Names)
+    tasks: dict[str, list[Task]] = {}
+    families: dict[str, Family] = {}
+    done: set[str] = set()
+    # How often each signature, template or shape was queued.
+    queued: dict[str, int] = {}
+
+    def __len__(self) -> int:
+        return len({task.signature for task in self.waiting()})
+
+    def waiting(self) -> Iterator[Task]:
+        return (task for tasks in self.tasks.values() for task in tasks if self.worth(task))
+
+    def add_page(self, link: Link, worth: float = 1) -> bool:
+        """Whether it is of a sort that was not known."""
+        url = plain_address(link.url)
+        if url in self.queued:
+            return False
+        self.names.learn_from_address(url)
+        exact, path = self.names.template_with_query(url), self.names.template(url)
+        crowd = f"crowd {link.shape}"
+        is_row = link.siblings >= ROWS and not link.in_navigation
+        is_crowded = self.queued.get(crowd, 0) >= MAX_PAGES_OF_A_SHAPE and is_row
+        if self.queued.get(exact, 0) >= MAX_ALIKE_PAGES or is_crowded or self._is_full():
+            return False
+        is_new = path not in self.queued
+        for key in (url, exact, path, crowd):
+            self._count(key)
+        worth *= (1 if is_new else 0.45) * 0.8 ** min(self.queued[exact] - 1, 3)
+        worth *= 0.7 ** len(parse_qsl(urlsplit(url).query)[1:5])
+        families = [
+            (f"page {exact}", 0.15, 0.6),
+            (f"path {path}", 0.3, 0.7),
+            (f"link {link.shape}", 0.15 if is_row else 0.8, 0.9),
+            (f"area {'/'.join(path.split('/')[:3])}", 1, 0.98),
+        ]
+        task = Task(url, f"open {url}", worth, families, shape=link.shape, name=link.name)
+        self.tasks.setdefault(url, []).append(task)
+        return is_new
+
+    def add_control(self, url: str, control: Control, opener: Task | None, suspect: bool) -> bool:
+        """Whether it is of a sort that was not known."""
+        path = [*opener.path, control] if opener else [control]
+        worth = _worth(control, suspect, bool(opener))
+        if not worth or len(path) > MAX_DEPTH or self._is_full():
+            return False
+        page, name = self.names.template(url), _timeless(control.name)
+        target = control.target and self.names.template_with_query(control.target)
+        is_plain = control.is_plain_link and not suspect
+        # "Yes" does what its opener asked, and "Save" what its page is about.
+        if control.posts or is_plain or (target and not control.submits):
+            place = ""
+        elif opener and (control.in_dialog or not control.role.startswith("menuitem")):
+            place = opener.signature
+        else:
+            place = "" if control.in_navigation else page
+        parts = [control.shape] if is_plain else [control.operation, name, target, control.marks]
+        if not is_plain and not target:
+            parts.append(control.shape)
+        signature = _digest([place, *parts, control.choice, control.is_shown or control.posts])
+        where = f"{signature} {control.is_shown}"
+        if signature in self.done or self.queued.get(where, 0) >= MAX_PLACES:
+            return False
+        if self._count(f"{where} {url}") > 1:
+            return False
+        is_new = self._count(where) == 1
+        is_row = control.siblings >= ROWS and not control.in_navigation
+        is_telling = control.posts or hints_at_change(control.name)
+        families = [
+            (
+                f"name {control.shape} {name}",
+                1 if control.posts else 0.8,
+                0.5 if is_telling else 0.2,
+            ),
+            (f"row {page} {control.shape} {name} {control.choice}", 0.25, 1),
+            (f"shape {control.shape}", 1 if is_telling else 0.25 if is_row else 0.9, 1),
+        ]
+        worth *= 0.9 ** (len(path) - 1)
+        self.tasks.setdefault(url, []).append(Task(url, signature, worth, families, path))
+        for choice in control.choices:
+            other = msgspec.structs.replace(control, choices=[], choice=choice)
+            self.add_control(url, other, opener, suspect)
+        return is_new and not is_plain
+
+    def worth(self, task: Task) -> float:
+        if task.signature in self.done:
+            return 0
+        worth = task.worth * 0.5**task.tries
+        for key, on_repeat, on_fruitless in task.families:
+            if family := self.families.get(key):
+                worth *= on_repeat**family.repeats * on_fruitless ** min(family.fruitless, 12)
+        return worth if worth >= WORTH_TRYING else 0
+
+    def best_page(self, taken: Collection[str]) -> tuple[str, float]:
+        """The address with the most to gain, and the worth of the best task elsewhere."""
+        worths = defaultdict(list)
+        for url, tasks in self.tasks.items():
+            tasks[:] = [task for task in tasks if task.signature not in self.done]
+            if url not in taken:
+                for task in tasks:
+                    if worth := self.worth(task):
+                        worths[url].append(worth)
+        self.tasks = {url: tasks for url, tasks in self.tasks.items() if tasks}
+        best = max(worths, key=lambda url: max(worths[url]) + 0.02 * sum(worths[url]), default="")
+        return best, max((max(own) for url, own in worths.items() if url != best), default=0)
+
+    def next_on(self, url: str, least: float, trail: list[Control]) -> Task | None:
+        """What is open already goes first, as it needs no other press."""
+
+        def ease(task: Task) -> float:
+            is_open = bool(trail) and task.path[:-1] == trail
+            return self.worth(task) * (3 if is_open else 1) + (0 if task.path else 10)
+
+        worthy = (task for task in self.tasks.get(url, ()) if self.worth(task) > least)
+        return max(worthy, key=ease, default=None)
+
+    def twin_of(self, task: Task) -> Task | None:
+        """A page that may be the same one for another slug."""
+        pages = (each for each in self.waiting() if not each.path and each.shape == task.shape)
+        return next((each for each in pages if self.names.are_twins(task.url, each.url)), None)
+
+    def finish(self, task: Task, outcome: object, is_fruitful: bool) -> None:
+        self.done.add(task.signature)
+        digest = crc32(repr(outcome).encode(errors="replace"))
+        for key, _, _ in task.families:
+            family = self.families.setdefault(key, Family())
+            is_repeat = digest in family.outcomes and not is_fruitful
+            family.repeats = family.repeats + 1 if is_repeat else 0
+            family.fruitless = 0 if is_fruitful else family.fruitless + 1
+            family.outcomes = [*family.outcomes[-20:], digest]
+
+    def give_up(self, task: Task) -> bool:
+        """Whether no other page has the same task waiting."""
+        self.tasks[task.url] = [each for each in self.tasks.get(task.url, ()) if each is not task]
+        for key, _, _ in task.families[:1]:
+            self.families.setdefault(key, Family()).fruitless += 1
+        return all(each.signature != task.signature for each in self.waiting())
+
+    def _count(self, key: str) -> int:
+        self.queued[key] = self.queued.get(key, 0) + 1
+        return self.queued[key]
+
+    def _is_full(self) -> bool:
+        return len(self.queued) > 5 * MAX_TASKS
+
+
+def plain_address(url: str) -> str:
+    """Without an anchor, and without what only changes how the page is shown."""
+    address = urlsplit(url)
+    pairs = parse_qsl(address.query, keep_blank_values=True)
+    kept = [pair for pair in pairs if not is_for_display(*pair)]
+    query = address.query if len(kept) == len(pairs) else urlencode(kept)
+    fragment = address.fragment if address.fragment[:1] in ("/", "!") else ""
+    return address._replace(path=address.path or "/", query=query, fragment=fragment).geturl()
+
+
+def is_likely_to_write(control: Control) -> bool:
+    is_answer = control.in_dialog and control.role == "button" and not dismisses(control.name)
+    return control.posts or is_answer or bool(control.target and acts(control.name))
+
+
+def _worth(control: Control, suspect: bool, was_opened: bool) -> float:
+    """A guess at the chance that it leads to a write."""
+    if not control.is_shown:
+        # Most come to light behind a menu or a dialog, and are queued from there.
+        return 0.08 if (control.posts or suspect) and not control.in_dialog else 0
+    if control.posts or suspect:
+        return 1.1
+    if control.is_plain_link or control.hidden_links or preferences_in(control.target):
+        return 0.04
+    if dismisses(control.name):
+        return 0.03 if control.in_dialog or was_opened else 0.2
+    if control.operation in ("press", "select", "check"):
+        return 0.4 if was_opened and control.operation == "press" else 0.2
+    if control.operation == "upload" or hints_at_change(control.name):
+        return 0.8
+    if is_likely_to_write(control):
+        return 0.9
+    if control.opens or control.operation != "click":
+        return 0.6
+    if control.submits:
+        return 0.15 if control.target else 0.6
+    return 0.35 if control.role == "button" or control.target else 0.2
+
+
+def _timeless(name: str) -> str:
+    return re.sub(r"\S*\d\S*", "0", name)
+
+
+def _digest(parts: object) -> str:
+    text = repr(parts).encode(errors="replace")
+    return f"{crc32(text):08x}{crc32(text[::-1]):08x}"

@@ -1,0 +1,141 @@
+"""A survey's gate: it refuses every write, and keeps the page where it is during a press."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from playwright.async_api import Error
+
+from annotator.survey.walk.manners import FETCH_COST, Manners
+from annotator.survey.walk.names import preferences_in
+from annotator.survey.walk.reports import Reason
+from annotator.survey.walk.suspects import is_suspect
+from foreclick_gate.gate import Gate, Rule, Write
+from foreclick_gate.kinds import FETCHING_METHODS, Kind, kind_of
+from foreclick_gate.requests import Sent
+
+MAX_HELD = 200
+MAX_COPIES = 300
+MAX_COPY_LENGTH = 1_000_000
+BODY_SECONDS = 10
+
+_NOT_REPLAYED = ("content-encoding", "content-length", "transfer-encoding", "set-cookie")
+# The gate lets a few of these pass, such as the layout that JupyterLab saves.
+_STORING = ("PUT", "PATCH", "DELETE")
+
+# By address, the answers with which pages are loaded again without asking the site.
+Copies = dict[str, dict[str, Any]]
+
+
+class SurveyGate(Gate):
+    def __init__(
+        self,
+        rule_for: Callable[[Kind], Rule | None],
+        manners: Manners,
+        copies: Copies,
+        objection: Callable[[str], Awaitable[Reason | None]],
+    ) -> None:
+        super().__init__(self._refuse, rule_for, sees_resources=True)
+        self._manners, self._copies, self._objection = manners, copies, objection
+        self.top_frame = ""
+        # The page may be replaced only while it is being opened.
+        self.is_opening = False
+        # The name of the element that is being pressed, and its page.
+        self.pressing: tuple[str, str] | None = None
+        self.refused: list[Sent] = []
+        # Where the page wanted to go, and what it read during the press.
+        self.departures: list[str] = []
+        self.fetched: list[Sent] = []
+        # Why the page that is being opened was not shown, if the gate knows.
+        self.problem: Reason | None = None
+        self.is_file = self.was_told_to_wait = False
+        self._own_reads: set[Kind] = set()
+        self._preferences: set[tuple[str, str]] = set()
+        self._judged: dict[str, bool] = {}
+
+    def must_hold(self, request: Sent) -> bool:
+        if super().must_hold(request):
+            return True
+        if request.method != "GET":
+            return False
+        if not self.pressing:
+            self._own_reads.add(kind_of(request))
+            return is_suspect(request.url, "", "") and request.kind != "resource"
+        is_asset = request.kind == "resource" and "." in request.url.rpartition("/")[2][-6:]
+        kind = kind_of(request)
+        is_known = kind in self._own_reads or self._rule_for(kind) is Rule.SEND
+        return not is_asset and not is_known and is_suspect(request.url, *self.pressing)
+
+    def would_hold(self, url: str) -> bool:
+        """If a link led there."""
+        if url not in self._judged:
+            self._judged[url] = super().must_hold(Sent("GET", url, "navigation"))
+        return self._judged[url]
+
+    def _refuse(self, write: Write) -> None:
+        if len(self.refused) < MAX_HELD:
+            self.refused.append(write.request)
+        write.refuse()
+
+    async def _let_through(self, request: Sent, event: dict[str, Any]) -> None:
+        own = {"requestId": event["requestId"]}
+        is_top = request.kind == "navigation" and event.get("frameId") == self.top_frame
+        if request.kind == "resource":
+            await self._tell("Fetch.continueRequest", **own)
+        elif not await self._may_leave(request, event, is_top):
+            await self._tell("Fetch.failRequest", **own, errorReason="Aborted")
+        elif is_top and (copy := self._copies.get(request.url)):
+            await self._tell("Fetch.fulfillRequest", **own, **copy)
+        else:
+            await self._manners.turn(1 if is_top else FETCH_COST)
+            await self._tell("Fetch.continueRequest", **own, interceptResponse=True)
+
+    async def _may_leave(self, request: Sent, event: dict[str, Any], is_top: bool) -> bool:
+        if request.method in _STORING:
+            return False
+        if not self.pressing:
+            self._preferences |= preferences_in(request.url)
+        elif request.kind != "navigation" and preferences_in(request.url) - self._preferences:
+            return False
+        if self.pressing and len(self.fetched) < MAX_HELD:
+            self.fetched.append(request)
+        if request.kind == "navigation" and not self.is_opening:
+            if request.method in FETCHING_METHODS and len(self.departures) < MAX_HELD:
+                self.departures.append(request.url)
+            return False
+        objection = await self._objection(request.url)
+        if is_top:
+            self.problem = objection
+        # An app may keep its data on another host.
+        return not objection or (objection is Reason.OFF_SITE and request.kind != "navigation")
+
+    async def _answered(self, event: dict[str, Any]) -> None:
+        own, status = {"requestId": event["requestId"]}, event.get("responseStatusCode", 0)
+        listed = event.get("responseHeaders", [])
+        headers = {header["name"].lower(): header["value"] for header in listed}
+        is_top = event["resourceType"] == "Document" and event.get("frameId") == self.top_frame
+        if self._manners.heard(status, headers.get("retry-after", "")):
+            self.was_told_to_wait = True
+        elif is_top and status == 200:
+            is_download = headers.get("content-disposition", "").startswith("attachment")
+            if is_download or "html" not in headers.get("content-type", "html"):
+                self.is_file = True
+                await self._tell("Fetch.failRequest", **own, errorReason="Aborted")
+                return
+            if not await self._keep(event["request"]["url"], own, listed):
+                await self._tell("Fetch.failRequest", **own, errorReason="TimedOut")
+                return
+        await self._tell("Fetch.continueRequest", **own)
+
+    async def _keep(self, url: str, own: dict[str, str], headers: list[dict[str, str]]) -> bool:
+        with suppress(Error, TimeoutError):
+            asking = self._session.send("Fetch.getResponseBody", own)
+            body = (await asyncio.wait_for(asking, BODY_SECONDS))["body"]
+            if len(body) <= MAX_COPY_LENGTH:
+                kept = [each for each in headers if each["name"].lower() not in _NOT_REPLAYED]
+                self._copies[url] = {"responseCode": 200, "responseHeaders": kept, "body": body}
+            if len(self._copies) > MAX_COPIES:
+                del self._copies[next(iter(self._copies))]
+            return True
+        return False

@@ -1,0 +1,48 @@
+"""Whether an element's words say that a GET which it makes is a write."""
+
+import re
+from urllib.parse import unquote, urlsplit
+
+from foreclick_gate.vocabulary import ACTS, ACTS_ON_SOMETHING, SIGN_OUT, changes, words_of
+
+MAX_WORDS = 4
+
+# To sign out, delete, remove and unsubscribe, in other languages than the gate's own.
+_ABROAD = re.compile(
+    r"(?i)\b(abmelden|ausloggen|l(ö|oe)schen|entfernen|abbestellen|d[ée]connexion|d[ée]connecter"
+    r"|supprimer|d[ée]sabonner|cerrar.sesi[óo]n|salir|eliminar|borrar|sair|excluir|remover|apagar"
+    r"|esci|disconnetti|elimina|rimuovi|uitloggen|afmelden|verwijder(en)?|wyloguj|usu[ńn]"
+    r"|logga.ut|çıkış|sil|выйти|выход|удалить|вийти|видалити|خروج|حذف)\b"
+    r"|ログアウト|削除|退出|注销|登出|删除|刪除|로그아웃|삭제"
+)
+_DISMISSES = re.compile(r"(?i)(cancel|close|no|back|dismiss|not now|×|x|esc)\b.{0,12}")
+
+
+def acts(name: str) -> bool:
+    """As "Delete", "Log out" and "Cancel order" do, and a title or a lone "Cancel" does not."""
+    if len(name.split()) > MAX_WORDS or name.endswith(("…", "...")):
+        return False
+    words = words_of(name)
+    if _ABROAD.search(name) or not SIGN_OUT.isdisjoint(words):
+        return True
+    return bool(words) and (words[0] in ACTS or (words[0] in ACTS_ON_SOMETHING and len(words) > 1))
+
+
+def hints_at_change(name: str) -> bool:
+    return changes(name[:60]) or bool(_ABROAD.search(name)) or "new" in words_of(name)
+
+
+def dismisses(name: str) -> bool:
+    return bool(_DISMISSES.fullmatch(name)) and not acts(name)
+
+
+def is_suspect(url: str, name: str, page: str) -> bool:
+    """Beyond what the gate can tell. Where the address has a verb, the gate has judged by it."""
+    address, here = urlsplit(url), urlsplit(page)
+    if _ABROAD.search(unquote(f"{address.path} {address.query}").replace("_", " ")):
+        return True
+    # "Clear filters" leads to the page itself, or to one above it.
+    is_way_back = not address.query and f"{here.path}/".startswith(f"{address.path.rstrip('/')}/")
+    is_sign_out = not SIGN_OUT.isdisjoint(words_of(name))
+    is_judged = changes(address.path) and not is_sign_out
+    return acts(name) and not is_way_back and not is_judged
