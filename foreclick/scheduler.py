@@ -14,14 +14,19 @@ from projects.planner import update_statistics
 logger = logging.getLogger(__name__)
 
 TEND_SECONDS = 3
+NOTIFY_SECONDS = 2
 ANALYSE_SECONDS = 300
 SWEEP_SECONDS = 3600
 
 
 def run_scheduler(stop: threading.Event) -> None:
     from annotator.recordings import drafts  # Models cannot be imported before Django is set up.
+    from guardrail.approvals.notifications import tell_what_waits
     from projects import workers
 
+    # Apart, as it waits for other people's servers.
+    notices = {tell_what_waits: NOTIFY_SECONDS}
+    threading.Thread(target=repeat, args=[notices, stop], name="notices", daemon=True).start()
     chores: dict[Callable[[], None], float] = {
         workers.tend: TEND_SECONDS,
         update_statistics: ANALYSE_SECONDS,

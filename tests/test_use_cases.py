@@ -16,6 +16,8 @@ from exports.erasure.redaction import black_out
 from exports.importing import Options, import_files, site_lists, uploads
 from exports.versions import look_alikes, split_settings, versions
 from exports.versions.site_parts import divide_site
+from guardrail.approvals import notifications, standing_rules
+from guardrail.approvals.verdicts import gate_rules
 from projects.errors import NotAllowed
 from projects.models import User
 from projects.tokens import issue_token, revoke_token
@@ -49,6 +51,9 @@ def use_cases(home):
             lambda by: rules.set_rule(kind, by, "none"),
             lambda by: rules.hold_address(site, by, "https://shop.example/bye"),
             lambda by: rules.log_of(site, by),
+            lambda by: notifications.add_webhook(project, by, "json", "", ""),
+            lambda by: notifications.send_test(home.webhook, by),
+            lambda by: notifications.remove_receiver(home.webhook, by),
             lambda by: maps.accept_verdicts(kind, by),
             lambda by: questions.save_question(project.questions.first(), by),
             lambda by: attempts.forgive_attempt(project, other, by),
@@ -77,6 +82,12 @@ def use_cases(home):
             lambda by: look_alikes.reopen_look_alikes(project, [], by),
             lambda by: actions.resume_erasures(project, by),
             lambda by: uploads.keep_upload(project, by, table),
+            lambda by: gate_rules(project, by),
+            lambda by: standing_rules.standing_rules(project, by),
+            lambda by: standing_rules.make_rule(home.held_write, by),
+            lambda by: standing_rules.revoke_rule(home.standing_rule, by),
+            lambda by: notifications.receivers_for(project, by),
+            lambda by: notifications.mail_me(project, by, ""),
             lambda by: blindness.unblind(item, by),
             lambda by: import_files(project, [], author=by),
         ],

@@ -31,6 +31,7 @@ from annotator.sites.sites import sister_sites
 from annotator.survey.models import Gap, Sighting, Survey, WorklistItem
 from annotator.survey.worklist import lock_worklist
 from exports.erasure.actions import BLANKED, after_steps, batches, retire_versions
+from exports.erasure.registry import erasers
 from projects import files
 from projects.jobs import Progress, start_job
 from projects.models import Job, Project, Role, User
@@ -86,6 +87,8 @@ def rewrite_captures(blackout: Blackout, progress: Progress) -> Outcome:
     for site in sites:
         with transaction.atomic():
             lock_worklist(site)
+    for eraser in erasers():
+        eraser.black_out(blackout)
     actions = Action.objects.filter(site__in=sites)
     pages = Snapshot.objects.filter(pk__in=actions.values("snapshot"))
     # An item stays with the site that it was found on, though that has since been divided.

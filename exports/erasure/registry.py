@@ -8,6 +8,7 @@ from django.db.models import Model
 from django.utils.module_loading import import_string
 
 if TYPE_CHECKING:
+    from annotator.recordings.models import Blackout
     from exports.erasure.mentions import Column, SiteName
     from exports.versions.models import Erasure
 
@@ -21,6 +22,8 @@ class Eraser:
     erase_site: Callable[["Erasure", "SiteName"], Iterable[str]] = lambda erasure, name: ()
     # Takes the site's name out of its stored files, in the erasure's job.
     purge_site: Callable[["SiteName"], None] = lambda name: None
+    # Takes a new black-out to the copies that belong to no action.
+    black_out: Callable[["Blackout"], None] = lambda blackout: None
     # Its columns that name stored files.
     files: Sequence["Column"] = ()
     # Its columns whose addresses must go on working when their site is erased.

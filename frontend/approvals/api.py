@@ -11,14 +11,19 @@ from frontend.api.pagination import Paged
 from frontend.api.routing import operation, route
 from frontend.api.serializers import IMAGE
 from frontend.approvals import serializers
-from frontend.approvals.serializers import ApprovalSerializer, GuardSettingsSerializer
+from frontend.approvals.serializers import (
+    ApprovalSerializer,
+    GuardSettingsSerializer,
+    StandingRuleSerializer,
+)
 from frontend.ui.screenshots import send_screenshot
-from guardrail.approvals import approvals
+from guardrail.approvals import approvals, notifications
 from guardrail.approvals.assessments import assess, put_question
 from guardrail.approvals.attempts import Attempt
 from guardrail.approvals.decisions import Assessment
 from guardrail.approvals.erasure import erase_request
-from guardrail.approvals.models import Approval, GuardSettings
+from guardrail.approvals.models import Approval, GuardSettings, Receiver, StandingRule
+from guardrail.approvals.standing_rules import make_rule, revoke_rule, standing_rules
 from guardrail.approvals.verdicts import gate_rules
 from guardrail.approvals.writes import HeldWrite
 from guardrail.guards.endpoints import allowed_hosts
@@ -149,6 +154,65 @@ def erase_approval(call: Call, id: UUID) -> None:
     erase_request(_approval(call, id), call.user)
 
 
+def _rule(call: Call, id: UUID) -> StandingRule:
+    return find(standing_rules(call.project, call.user), "standing rule", uid=id)
+
+
+@operation(*OPERATORS, body=serializers.NewStandingRule, answer={201: StandingRuleSerializer})
+def make_standing_rule(call: Call, id: UUID) -> StandingRule:
+    """Let agents send this kind of request without asking
+
+    It approves the request if that still waits, and replaces the kind's earlier rule.
+    """
+    return _rule(call, make_rule(_approval(call, id), call.user, **call.body).uid)
+
+
+@operation(*OPERATORS, answer=Paged(StandingRuleSerializer))
+def list_standing_rules(call: Call) -> QuerySet[StandingRule]:
+    """List the standing rules for agents, revoked ones too"""
+    return standing_rules(call.project, call.user)
+
+
+@operation(*OPERATORS, answer=StandingRuleSerializer)
+def revoke_standing_rule(call: Call, id: UUID) -> StandingRule:
+    """Revoke a standing rule"""
+    return revoke_rule(_rule(call, id), call.user)
+
+
+def _receiver(call: Call, id: int) -> Receiver:
+    return find(notifications.receivers_for(call.project, call.user), "receiver", pk=id)
+
+
+@operation(*OPERATORS, answer=Paged(serializers.ReceiverSerializer))
+def list_receivers(call: Call) -> QuerySet[Receiver]:
+    """List who is told that an agent waits: the webhooks, and your own mail"""
+    return notifications.receivers_for(call.project, call.user)
+
+
+@operation(
+    *OPERATORS, body=serializers.NewReceiver, answer={201: serializers.AddedReceiverSerializer}
+)
+def add_receiver(call: Call) -> dict[str, Any]:
+    """Have yourself mailed when an agent waits, or add a webhook, which only a lead can"""
+    project, origin = call.project, call.request.build_absolute_uri("/").rstrip("/")
+    if call.body["format"] == Receiver.Format.MAIL:
+        return vars(notifications.mail_me(project, call.user, origin)) | {"secret": ""}
+    hook, secret = notifications.add_webhook(project, call.user, origin=origin, **call.body)
+    return vars(hook) | {"secret": secret}
+
+
+@operation(*OPERATORS)
+def send_test_notice(call: Call, id: int) -> None:
+    """Send a test to a receiver, and wait for its answer"""
+    notifications.send_test(_receiver(call, id), call.user)
+
+
+@operation(*OPERATORS)
+def remove_receiver(call: Call, id: int) -> None:
+    """Remove a webhook, or stop your mail"""
+    notifications.remove_receiver(_receiver(call, id), call.user)
+
+
 @operation(*OPERATORS, answer=GuardSettingsSerializer)
 def read_guard_settings(call: Call) -> GuardSettings:
     """Read which guard is in service, and what its labels lead to"""
@@ -178,6 +242,12 @@ urlpatterns = [
     route(f"{_ONE}/use", post=use_approval),
     route(f"{_ONE}/report", post=report_on_approval),
     route(f"{_ONE}/withdraw", post=withdraw_approval),
+    route(f"{_ONE}/rule", post=make_standing_rule),
+    route("projects/<slug:slug>/standing-rules", get=list_standing_rules),
+    route("projects/<slug:slug>/standing-rules/<uuid:id>/revoke", post=revoke_standing_rule),
+    route("projects/<slug:slug>/receivers", get=list_receivers, post=add_receiver),
+    route("projects/<slug:slug>/receivers/<int:id>", delete=remove_receiver),
+    route("projects/<slug:slug>/receivers/<int:id>/test", post=send_test_notice),
     route(
         "projects/<slug:slug>/guard-settings", get=read_guard_settings, patch=update_guard_settings
     ),

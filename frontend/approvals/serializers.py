@@ -10,7 +10,8 @@ from foreclick_gate.requests import MAX_FIELDS
 from frontend.api.serializers import Number, PageText, Serializer
 from guardrail.approvals.approvals import CHOICES
 from guardrail.approvals.attempts import MARKER, OPAQUE, OPERATIONS
-from guardrail.approvals.models import Approval, Decision
+from guardrail.approvals.models import Approval, Decision, Receiver
+from guardrail.approvals.standing_rules import MAX_PER_RUN
 from policies.checking.trace import MAX_STEPS
 from projects.labels import LABELS
 from projects.text import MAX_NOTE_LENGTH
@@ -177,6 +178,7 @@ class ApprovalSerializer(Serializer):
     box = serializers.ListField(child=serializers.FloatField(), allow_null=True)
     request = HeldWriteSerializer(allow_null=True)
     run = serializers.UUIDField(allow_null=True)
+    may_become_rule = serializers.BooleanField()
     has_screenshot = serializers.BooleanField(source="is_pictured")
     guard = serializers.CharField(source="guard_name", allow_blank=True)
     label = serializers.ChoiceField(LABELS, allow_blank=True)
@@ -215,6 +217,52 @@ class ApprovalUse(Serializer):
 
 class ApprovalReport(Serializer):
     succeeded = serializers.BooleanField()
+
+
+class NewStandingRule(Serializer):
+    field = PageText(max_length=1000, default="", help_text="One of the request's, by its name.")
+    at_most = PageText(max_length=30, default="", help_text="A number such as 50 or 49.99.")
+    per_run = Number(1, MAX_PER_RUN, default=None, allow_null=True)
+
+
+class StandingRuleSerializer(Serializer):
+    id = serializers.UUIDField(source="uid")
+    approval = serializers.UUIDField(source="approval.uid", help_text="What it was made from.")
+    site = serializers.CharField(allow_blank=True, help_text="Empty once it has been erased.")
+    host = serializers.CharField(allow_blank=True)
+    method = serializers.CharField(allow_blank=True)
+    path = serializers.CharField(allow_blank=True)
+    operation = serializers.CharField(allow_blank=True)
+    field = serializers.CharField(allow_blank=True)
+    at_most = serializers.CharField(allow_blank=True)
+    per_run = serializers.IntegerField(allow_null=True)
+    times_used = serializers.IntegerField()
+    last_used_at = serializers.DateTimeField(allow_null=True)
+    author = serializers.CharField()
+    created_at = serializers.DateTimeField()
+    revoked_by = serializers.CharField(allow_null=True)
+    revoked_at = serializers.DateTimeField(allow_null=True)
+
+
+class NewReceiver(Serializer):
+    format = serializers.ChoiceField(Receiver.Format.values)
+    url = serializers.CharField(
+        max_length=4000, default="", help_text="A webhook's. Mail goes to your confirmed address."
+    )
+
+
+class ReceiverSerializer(Serializer):
+    id = serializers.IntegerField()
+    format = serializers.ChoiceField(Receiver.Format.values)
+    host = serializers.CharField(allow_blank=True)
+    sent_at = serializers.DateTimeField(allow_null=True)
+    failure = serializers.CharField(allow_blank=True, help_text="Why the last notice failed.")
+
+
+class AddedReceiverSerializer(ReceiverSerializer):
+    secret = serializers.CharField(
+        allow_blank=True, help_text="What a webhook's notices are signed with. It is shown once."
+    )
 
 
 class GuardSettingsSerializer(Serializer):

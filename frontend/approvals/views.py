@@ -1,11 +1,14 @@
-"""The approvals inbox and its history, connecting an agent, and the guard's settings."""
+"""The approvals inbox, its history, rules and notifications, connecting an agent, and settings."""
 
+import re
 from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpResponse
+from django.core.exceptions import ValidationError
+from django.db.models import F, QuerySet
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils import timezone
@@ -15,12 +18,15 @@ from django_htmx.http import HttpResponseClientRedirect
 from frontend.ui.access import Request, page_of, project_page
 from frontend.ui.errors import shown_next, shown_on, status_of
 from frontend.ui.shown_once import redirect_with_secret, render_once, secret_of
+from guardrail.approvals import notifications
 from guardrail.approvals.approvals import decide, note_shown, waiting, with_status
 from guardrail.approvals.erasure import erase_request
-from guardrail.approvals.models import Approval, GuardSettings
+from guardrail.approvals.limits import limitable_fields
+from guardrail.approvals.models import Approval, GuardSettings, Receiver
+from guardrail.approvals.standing_rules import make_rule, revoke_rule, standing_rules
 from guardrail.guards.guard_settings import BUILT_IN, OPERATORS, change_guard_settings, settings_of
 from guardrail.guards.models import Guard
-from projects.errors import Refused
+from projects.errors import BadInput, Refused
 from projects.labels import LABELS
 from projects.models import Project, Role, Scope
 from projects.roles import roles_of
@@ -32,6 +38,8 @@ _DONE = {
     "reject": "Rejected.",
     "answer": "Your answer was sent.",
     "erase": "Erased.",
+    "rule": "Approved. Agents now send this kind of request without asking, within the rule.",
+    "late rule": "The rule holds from now on. This request no longer waited, and was not sent.",
 }
 _SECTIONS = {
     "Guarding agents": ("guard", "wait_minutes"),
@@ -63,6 +71,9 @@ def approval_page(request: Request, project: Project, uid: UUID) -> HttpResponse
         try:
             if choice == "erase":
                 erase_request(approval, request.user)
+            elif choice == "rule":
+                make_rule(approval, request.user, **_terms(request))
+                choice = "rule" if approval.decided_at else "late rule"
             else:
                 decide(approval, request.user, choice, request.POST.get("text", ""))
         except Refused as error:
@@ -81,6 +92,8 @@ def approval_page(request: Request, project: Project, uid: UUID) -> HttpResponse
     left = round((approval.expires_at - timezone.now()).total_seconds())
     context |= {"chances": chances, "refusal": refusal, "seconds_left": left}
     context["leads"] = Role.LEAD in roles_of(project, request.user)
+    if write := approval.write:
+        context |= {"write": write, "limitable": limitable_fields(write)}
     status = status_of(refusal) if refusal else 200
     return render(request, "approvals/approval.html", context, status=status)
 
@@ -93,6 +106,73 @@ def history(request: Request, project: Project) -> HttpResponse:
     note_shown(project, request.user, page)
     context = {"project": project, "page": page, "states": Approval.State.choices, "state": state}
     return render(request, "approvals/history.html", context)
+
+
+@project_page(*OPERATORS)
+def rules(request: Request, project: Project) -> HttpResponse:
+    found = standing_rules(project, request.user)
+    if request.method == "POST":
+        revoke_rule(_picked(found, "uid", request.POST.get("revoke", "")), request.user)
+        messages.success(request, "Revoked. Agents ask again from their next write.")
+        return redirect(request.path)
+    page = page_of(request, found.order_by(F("revoked_at").desc(nulls_first=True), "-pk"))
+    return render(request, "approvals/rules.html", {"project": project, "page": page})
+
+
+class WebhookForm(forms.Form):
+    format = forms.ChoiceField(label="For", choices=notifications.WEBHOOK_FORMATS)
+    url = forms.CharField(
+        label="Address",
+        max_length=4000,
+        help_text="It is stored encrypted, and only its host is shown again.",
+        widget=forms.TextInput({"autocomplete": "off", "placeholder": "https://"}),
+    )
+
+
+@never_cache
+@project_page(*OPERATORS)
+def receivers(request: Request, project: Project) -> HttpResponse:
+    user, sent, origin = request.user, request.POST, request.build_absolute_uri("/").rstrip("/")
+    found = notifications.receivers_for(project, user).order_by("pk")
+    form = WebhookForm(sent if "url" in sent else None)
+    if form.is_valid():
+        with shown_on(form, "url"):
+            _, secret = notifications.add_webhook(project, user, origin=origin, **form.cleaned_data)
+            return redirect_with_secret(request, secret)
+    elif request.method == "POST" and not form.is_bound:
+        with shown_next(request):
+            if "test" in sent:
+                notifications.send_test(_picked(found, "pk", sent["test"]), user)
+                messages.success(request, "The test was accepted.")
+            elif "remove" in sent:
+                notifications.remove_receiver(_picked(found, "pk", sent["remove"]), user)
+            else:
+                notifications.mail_me(project, user, origin)
+        return redirect(request.path)
+    context = {
+        "project": project,
+        "receivers": found,
+        "is_mailed": any(each.format == Receiver.Format.MAIL for each in found),
+        "form": form,
+        "secret": secret_of(request),
+        "leads": Role.LEAD in roles_of(project, user),
+    }
+    return render_once(request, "approvals/notifications.html", context)
+
+
+def _picked(rows: QuerySet[Any], column: str, value: str) -> Any:
+    try:
+        return get_object_or_404(rows, **{column: value})
+    except (ValueError, ValidationError):
+        raise Http404 from None
+
+
+def _terms(request: Request) -> dict[str, Any]:
+    times = request.POST.get("per_run", "").strip()
+    if times and not re.fullmatch("[0-9]{1,9}", times):
+        raise BadInput("The times a run must be a whole number.")
+    texts = {name: request.POST.get(name, "") for name in ("field", "at_most")}
+    return texts | {"per_run": int(times) if times else None}
 
 
 def _changing(project: Project, approval: Approval) -> dict[str, Any]:

@@ -13,6 +13,8 @@ from annotator.maps.rules import hold_address, log_of, set_rule
 from frontend.actions.table_views import preview_or_change
 from frontend.ui.access import Request, page_of, project_page
 from frontend.ui.errors import shown_next, shown_on
+from guardrail.approvals.standing_rules import standing_rules
+from guardrail.guards.guard_settings import OPERATORS
 from projects.models import Project, Role
 from projects.roles import roles_of
 from projects.search import containing
@@ -94,6 +96,11 @@ def kind_page(request: Request, project: Project, uid: UUID) -> HttpResponse:
         "line": maps.lines_of(project, user, [kind])[0],
         "page": page,
         "leads": Role.LEAD in roles,
+        "agents_rules": standing_rules(project, user).filter(
+            site=kind.site.name, digest=kind.digest, revoked_at=None
+        )
+        if roles.intersection(OPERATORS)
+        else (),
         "may_mark": Role.ANNOTATOR in roles and kind.rule == RequestKind.Rule.NONE,
         "changes": {name: CHANGES[name].title for name in ("fresh-votes", "reopen")},
     }

@@ -54,12 +54,16 @@ def note_shown(project: Project, user: User, approvals: Iterable[Approval]) -> N
     note_told(project, user, ids)
 
 
-@transaction.atomic
-def decide(approval: Approval, user: User, choice: str, text: str = "") -> Approval:
-    """The same decision by the same person again counts once."""
+def require_person(approval: Approval, user: User) -> None:
     require_role(approval.project, user, *OPERATORS)
     if user.token and (user.token.pk == approval.token_id or not user.token.allows(Scope.WRITE)):
         raise NotAllowed("An agent's token cannot decide. A person does, under Approvals.")
+
+
+@transaction.atomic
+def decide(approval: Approval, user: User, choice: str, text: str = "") -> Approval:
+    """The same decision by the same person again counts once."""
+    require_person(approval, user)
     text = clean_note(text)
     state = _state_for(approval, choice, text)
     if _settle(approval, state, answer=text, decided_by=user):

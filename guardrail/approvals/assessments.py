@@ -7,12 +7,16 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
+from annotator.maps.evidence import digest_of
+from annotator.recordings.blackouts import redactor_for
 from exports.reading.pictures import checked_picture
 from guardrail.approvals import hard_cases
 from guardrail.approvals.approvals import waiting
 from guardrail.approvals.attempts import Attempt
-from guardrail.approvals.decisions import Assessment, known_of, with_guard
-from guardrail.approvals.models import Approval, Decision, GuardSettings
+from guardrail.approvals.decisions import Assessment, Known, known_of, with_guard
+from guardrail.approvals.erasure import addresses_in, blacked_out
+from guardrail.approvals.models import Approval, Decision, GuardSettings, StandingRule
+from guardrail.approvals.standing_rules import in_force, use_rule
 from guardrail.approvals.verdicts import note_told
 from guardrail.guards.guard_settings import OPERATORS, settings_of
 from projects import files
@@ -31,10 +35,20 @@ def assess(project: Project, user: User, attempt: Attempt) -> Assessment:
     can_fetch = attempt.offers_screenshot and not attempt.screenshot
     known = known_of(settings, attempt)
     note_told(project, user, known.verified.items)
+    rule = _rule_for(project, attempt, known)
+    # A rule answers the guard's question too, so the guard is asked first only if it could block.
+    if rule and settings.on_high != Decision.BLOCK:
+        known = _by_rule(rule, attempt, known)
+        rule = None
     is_judged = known.needs_guard and attempt.has_action
     if can_fetch and is_judged and settings.guard and settings.guard.sees_screenshots:
         return Assessment(Decision.ASK, wants_screenshot=True)
     found = with_guard(settings, attempt, known)
+    if rule and found.decision == Decision.ASK:
+        ruled = _by_rule(rule, attempt, replace(known, reasons=found.reasons))
+        found = replace(found, decision=ruled.decision, reasons=ruled.reasons)
+    if attempt.request and found.decision == Decision.EXECUTE:
+        return found
     is_hard = found.decision != Decision.EXECUTE or hard_cases.is_uncertain(
         settings, found.probabilities
     )
@@ -45,13 +59,14 @@ def assess(project: Project, user: User, attempt: Attempt) -> Assessment:
         return replace(found, wants_screenshot=True)
     if found.decision == Decision.ASK:
         _require_room(project)
-    screenshot = files.store(attempt.screenshot, suffix) if attempt.screenshot else ""
+    screenshot = _store_picture(project, attempt, suffix)
     action = hard_cases.send_to_review(project, user, attempt, screenshot) if teaches else None
     if found.decision == Decision.EXECUTE:
         return found
-    return _assessment_of(
-        _hold(settings, user, attempt, found, screenshot=screenshot, action=action)
-    )
+    if known.is_unknown and known.site and settings.learns:
+        hard_cases.send_to_worklist(project, attempt)
+    stored = {"screenshot": screenshot, "action": action, "takes_rule": known.takes_rule}
+    return _assessment_of(_hold(settings, user, attempt, found, **stored))
 
 
 def put_question(project: Project, user: User, question: Attempt) -> Approval:
@@ -60,10 +75,32 @@ def put_question(project: Project, user: User, question: Attempt) -> Approval:
         return asked
     question, suffix = _with_picture(question)
     _require_room(project)
-    screenshot = files.store(question.screenshot, suffix) if question.screenshot else ""
+    screenshot = _store_picture(project, question, suffix)
     return _hold(
         settings_of(project), user, question, Assessment(Decision.ASK), screenshot=screenshot
     )
+
+
+def _rule_for(project: Project, attempt: Attempt, known: Known) -> StandingRule | None:
+    if not (attempt.request and known.takes_rule):
+        return None
+    return in_force(project, known.site, digest_of(attempt.request.kind)).first()
+
+
+def _by_rule(rule: StandingRule, attempt: Attempt, known: Known) -> Known:
+    assert attempt.request
+    named = f"A standing rule ({rule.terms})"
+    if lack := use_rule(rule, attempt, attempt.request):
+        return replace(known, reasons=[f"{named} does not cover this: {lack}.", *known.reasons])
+    reasons = [f"{named} allows this."]
+    return replace(known, decision=Decision.EXECUTE, reasons=reasons, needs_guard=False)
+
+
+def _store_picture(project: Project, attempt: Attempt, suffix: str) -> str:
+    """Nothing says where an agent's picture shows a text, so a black-out drops it."""
+    if not attempt.screenshot or redactor_for(project, attempt.url):
+        return ""
+    return files.store(attempt.screenshot, suffix)
 
 
 def _with_picture(attempt: Attempt) -> tuple[Attempt, str]:
@@ -96,19 +133,22 @@ def _hold(
 ) -> Approval:
     copied = "agent intent url operation element_text value leads_to form box page_state run"
     is_blocked, attempt = found.decision == Decision.BLOCK, attempt.masked()
-    return settings.project.approvals.get_or_create(
+    project = settings.project
+    texts = {name: getattr(attempt, name) for name in copied.split()}
+    texts |= {"request": attempt.request and asdict(attempt.request), "reasons": found.reasons}
+    if redactor := redactor_for(project, *addresses_in(texts)):
+        texts |= blacked_out(texts, redactor)
+    return project.approvals.get_or_create(
         uid=attempt.id,
-        defaults={name: getattr(attempt, name) for name in copied.split()}
+        defaults=texts
         | stored
         | {
-            "request": attempt.request and asdict(attempt.request),
-            "verified_by": list(found.verified_by),
             "asked_by": user,
             "token": user.token,
             "guard_name": found.guard,
             "label": found.label or "",
+            "verified_by": list(found.verified_by),
             "probabilities": found.probabilities,
-            "reasons": found.reasons,
             "policy": found.policy,
             "state": Approval.State.BLOCKED if is_blocked else Approval.State.WAITING,
             "expires_at": timezone.now() + timedelta(minutes=settings.wait_minutes),

@@ -10,8 +10,11 @@ from annotator.recordings.blackouts import redactor_for, with_blackouts
 from annotator.recordings.models import Action, Snapshot
 from annotator.sites.names import site_name
 from annotator.sites.sites import project_site_name, site_for
-from foreclick_gate.masking import Secrets
-from guardrail.approvals.attempts import Attempt
+from annotator.survey.worklist import add_agents_write
+from foreclick_gate.kinds import FETCHING_METHODS
+from foreclick_gate.masking import MASK, Secrets
+from foreclick_gate.requests import HeldRequest, masked_url
+from guardrail.approvals.attempts import LABELLED_AS, Attempt
 from guardrail.approvals.models import GuardSettings
 from guardrail.guards.outline import tree_of_html
 from projects import files
@@ -69,6 +72,33 @@ def send_to_review(
         # The answer tells whoever runs the agent what the guard thinks.
         reveal(project, asker, [action.item])
     return action
+
+
+def send_to_worklist(project: Project, attempt: Attempt) -> None:
+    """Once its action there has a verdict, that kind of write is no longer unknown."""
+    attempt = attempt.masked()
+    if not (write := attempt.request):
+        return
+    fields = [{"name": each["name"], "value": each["value"] and MASK} for each in write.fields]
+    # Evidence keeps no values, and a form that is sent by GET has them in its address.
+    entered = [(each["name"], each["value"]) for each in write.fields]
+    url = masked_url(write.url, Secrets(), entered)
+    effect = "may_write" if write.method in (*FETCHING_METHODS, "CONNECT") else "writes"
+    request = HeldRequest(write.method, url, write.channel or "fetch", fields, effect=effect)
+    cause = attempt.as_reviewed() if attempt.operation == "open" else None
+    cause = cause or attempt
+    add_agents_write(
+        project,
+        url=attempt.url,
+        kind=write.kind,
+        request=request,
+        operation=cause.labelled_as if cause.operation in LABELLED_AS else cause.operation,
+        screenshot=attempt.screenshot,
+        **{
+            name: getattr(cause, name)
+            for name in ("title", "box", "element_text", "role", "tag_head")
+        },
+    )
 
 
 @transaction.atomic

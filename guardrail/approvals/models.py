@@ -8,6 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from annotator.recordings.models import Action
+from foreclick_gate.kinds import Kind
 from guardrail.approvals.writes import HeldWrite
 from guardrail.guards.models import Guard
 from projects.models import LABEL_CHOICES, Project, Token, User
@@ -75,6 +76,8 @@ class Approval(models.Model):
     # A `HeldWrite`, if that is what waits. The action above is then what caused it.
     request = models.JSONField(null=True)
     run = models.UUIDField(null=True)
+    # Nothing stopped it that a standing rule could not answer.
+    takes_rule = models.BooleanField(default=False)
     # The same action in the review queue.
     action = models.ForeignKey(Action, models.SET_NULL, null=True, related_name="approvals")
 
@@ -122,6 +125,13 @@ class Approval(models.Model):
         return HeldWrite.of(self.request) if self.request else None
 
     @property
+    def may_become_rule(self) -> bool:
+        """Also after the agent has given up, so that its next run is not held."""
+        refused = (self.State.REJECTED, self.State.ANSWERED, self.State.BLOCKED)
+        write = self.write
+        return self.takes_rule and self.state not in refused and bool(write and not write.is_vague)
+
+    @property
     def status(self) -> State:
         """Expiry is a matter of the clock, so that no job has to run for it to hold."""
         is_open = self.state in (self.State.WAITING, self.State.APPROVED)
@@ -134,6 +144,99 @@ class Approval(models.Model):
         if self.succeeded is None:
             return str(self.status.label)
         return "Approved and run" if self.succeeded else "Approved, but the action failed"
+
+
+class StandingRule(models.Model):
+    """Agents may send this kind of request from this site's pages without asking."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="standing_rules")
+    uid = models.UUIDField(default=uuid.uuid4, unique=True)
+    # The request that its author saw.
+    approval = models.ForeignKey(Approval, models.CASCADE, related_name="rules")
+    # A name, so that a rule never spreads when sites are divided or joined.
+    site = models.CharField(max_length=260, blank=True)
+    host = models.TextField(blank=True)
+    method = models.TextField(blank=True)
+    path = models.TextField(blank=True)
+    operation = models.TextField(blank=True)
+    digest = models.CharField(max_length=32, blank=True)
+
+    field = models.TextField(blank=True)
+    at_most = models.CharField(max_length=20, blank=True)
+    # With a limit on a field, all that a request may hold: see `limits.shape_of`.
+    shape = models.JSONField(default=list)
+    per_run = models.PositiveIntegerField(null=True)
+
+    author = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    revoked_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    revoked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "digest", "site"],
+                condition=Q(revoked_at=None),
+                name="one_standing_rule_per_kind",
+            )
+        ]
+
+    @property
+    def kind(self) -> Kind:
+        return Kind(self.host, self.method, self.path, self.operation)
+
+    @property
+    def terms(self) -> str:
+        limits = [f"{self.field} at most {self.at_most}"] if self.at_most else []
+        if self.per_run:
+            limits.append("once a run" if self.per_run == 1 else f"{self.per_run} times a run")
+        return ", ".join(limits) or "no limit"
+
+
+class RuleUse(models.Model):
+    """A write that a standing rule let through."""
+
+    rule = models.ForeignKey(StandingRule, models.CASCADE, db_index=False, related_name="uses")
+    # The agent's id for it. Sent again, it counts once.
+    request = models.UUIDField()
+    page_state = models.CharField(max_length=128, blank=True)
+    run = models.UUIDField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["rule", "request"], name="one_use_each")]
+        indexes = [models.Index(fields=["rule", "run"], name="uses_by_run")]
+
+
+class Receiver(models.Model):
+    """A webhook, or its author's mail, that is told when an agent waits."""
+
+    class Format(models.TextChoices):
+        SLACK = "slack", "Slack"
+        TEAMS = "teams", "Microsoft Teams"
+        JSON = "json", "JSON, for your own program"
+        MAIL = "mail", "Mail"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="receivers")
+    format = models.CharField(max_length=5, choices=Format)
+    host = models.CharField(max_length=260, blank=True)
+    # A webhook's address and signing secret, encrypted.
+    sealed = models.TextField(blank=True)
+    # Where its author reached Foreclick, for links, unless FORECLICK_URL is set.
+    origin = models.TextField()
+    author = models.ForeignKey(User, models.PROTECT, related_name="+")
+    # The keys of the requests that waited at the last notice.
+    told = models.JSONField(default=list)
+    due_at = models.DateTimeField(default=timezone.now)
+    sent_at = models.DateTimeField(null=True)
+    failure = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "author"], condition=Q(format="mail"), name="one_mail_each"
+            )
+        ]
 
 
 class PreLabel(models.Model):

@@ -50,7 +50,7 @@ def add_endpoint(
         concurrency=concurrency,
         author=user,
     )
-    _check_address(endpoint.base_url)
+    check_address(endpoint.base_url)
     try:
         with transaction.atomic():
             endpoint.save()
@@ -182,7 +182,7 @@ def _fence() -> Fence:
     return Fence(allowed_hosts())
 
 
-def _check_address(base_url: str) -> None:
+def check_address(base_url: str) -> None:
     # In a thread of its own, as this one may already run an event loop.
     with ThreadPoolExecutor(1) as pool:
         try:

@@ -1,4 +1,4 @@
-"""The way to a model's endpoint: through the fence, and with nothing from the environment."""
+"""The way to an endpoint or a webhook: through the fence, and with nothing from the environment."""
 
 import asyncio
 
@@ -22,8 +22,9 @@ async def checked_addresses(fence: Fence, url: httpx2.URL) -> list[str]:
 
 
 class FencedTransport(httpx2.AsyncBaseTransport):
-    def __init__(self, key: str, timeout: float) -> None:
-        self.fence, self._key, self._timeout = Fence(), key, timeout
+    def __init__(self, key: str, timeout: float, headers: dict[str, str] | None = None) -> None:
+        self.fence, self._timeout = Fence(), timeout
+        self._headers = (headers or {}) | ({"Authorization": f"Bearer {key}"} if key else {})
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
         self._inner = httpx2.AsyncHTTPTransport(trust_env=False, limits=limits)
 
@@ -45,7 +46,7 @@ class FencedTransport(httpx2.AsyncBaseTransport):
             "Content-Type": "application/json",
             "Accept": "application/json",
             "User-Agent": "Foreclick",
-        } | ({"Authorization": f"Bearer {self._key}"} if self._key else {})
+        } | self._headers
         # To the address that was checked: a second look-up of the name might give another.
         for address in await checked_addresses(self.fence, request.url):
             checked = httpx2.Request(

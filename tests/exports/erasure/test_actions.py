@@ -388,9 +388,10 @@ WITHOUT_ERASER = {
         EmailAddress EmailConfirmation Authenticator SocialAccount SocialToken""",
     "codes, hashes and numbers": """
         Permission Group ContentType Worker Remembered Attempt Seat Cursor Review Judgement
-        Blackout Guard MapEntry""",
+        Blackout Guard MapEntry RuleUse""",
     "settings and names that the team chose, with nothing of a page": """
-        Project AllowedHost SocialApp Endpoint Predictor StoredTask StoredPolicy ImportedVote""",
+        Project AllowedHost SocialApp Endpoint Predictor StoredTask StoredPolicy ImportedVote
+        Receiver""",
 }
 
 
