@@ -42,7 +42,9 @@ def erase(erasure: Erasure, action_ids: list[int]) -> set[str]:
 
 def erase_site(erasure: Erasure, name: SiteName) -> set[str]:
     CachedReply.objects.filter(endpoint__project=erasure.project).delete()
-    near = name.near(erasure.project.approvals.all(), ["url", "request"]).values("pk", *_QUOTING)
+    near = name.near(erasure.project.approvals.all(), ["url", "value", "request"]).values(
+        "pk", *_QUOTING
+    )
     asked = [row["pk"] for row in near if any(map(name.has, addresses_in(row)))]
     some = (Approval.objects.filter(pk__in=batch) for batch in batches(asked))
     return {picture for approvals in some for picture in _blank(erasure, approvals)}
@@ -110,8 +112,10 @@ def black_out(blackout: Blackout) -> None:
 
 
 def addresses_in(row: Mapping[str, Any]) -> list[str]:
-    """Of an approval's page, and of its write."""
-    return [row["url"], *([f"https://{row['request']['kind']['host']}/"] if row["request"] else [])]
+    """Of an approval's page, of its write, and of what it would open."""
+    sent = [f"https://{row['request']['kind']['host']}/"] if row["request"] else []
+    opened = [row["value"]] if row["value"].startswith(("http://", "https://")) else []
+    return [row["url"], *sent, *opened]
 
 
 def blacked_out(row: Mapping[str, Any], redactor: Redactor) -> dict[str, Any]:
