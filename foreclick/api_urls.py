@@ -13,6 +13,7 @@ _TAGS = {
     "frontend.people.invitations_api": "invitations",
     "frontend.sites.api": "sites",
     "frontend.maps.api": "maps",
+    "frontend.survey.api": "surveys",
     "frontend.exams.api": "exams",
     "frontend.exams.bank_api": "questions",
     "frontend.actions.labels_api": "labelling",

@@ -6,6 +6,7 @@ from typing import Any
 
 from celery import shared_task
 
+from annotator.survey.surveys import SURVEY, run_survey
 from decisions.endpoints import PREDICT, run_prediction
 from decisions.versions import CASES
 from decisions.versions import EXPORT as EXPORT_CASES
@@ -16,6 +17,7 @@ from exports.importing.uploads import IMPORT, run_import
 from exports.versions import browse, preview
 from exports.versions.downloads import run_export
 from exports.versions.versions import EXPORT
+from frontend.recordings.fence import current_fence
 from guardrail.guards.evaluations import EVALUATE_TASK, run_evaluation
 from guardrail.guards.training import TRAIN_TASK, run_training
 from policies.authoring import PREVIEW, run_preview
@@ -56,6 +58,7 @@ WORK: dict[str, Callable[[Job, jobs.Progress], dict[str, Any]]] = {
     PREDICT: run_prediction,
     TRAIN_TASK: run_training,
     EVALUATE_TASK: run_evaluation,
+    SURVEY: lambda job, progress: run_survey(job, progress, current_fence()),
 }
 # A worker knows the cached reports of the modules that it has imported.
 DECLARE_REPORTS = browse, dashboard, preview, agreement, maps
@@ -63,4 +66,5 @@ DECLARE_REPORTS = browse, dashboard, preview, agreement, maps
 
 @shared_task(name=jobs.CELERY_TASK)  # type: ignore[untyped-decorator]
 def run_task(job_id: int) -> None:
-    jobs.run_job(job_id, lambda job, progress: WORK[job.task](job, progress))
+    run = jobs.run_beside if Job.objects.filter(pk=job_id, task=SURVEY).exists() else jobs.run_job
+    run(job_id, lambda job, progress: WORK[job.task](job, progress))

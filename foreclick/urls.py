@@ -25,6 +25,7 @@ urlpatterns = [
     path("", include("frontend.recordings.urls")),
     path("", include("frontend.reports.urls")),
     path("", include("frontend.sites.urls")),
+    path("", include("frontend.survey.urls")),
     path("", include("frontend.ui.urls")),
     path("", include("frontend.verdicts.urls")),
     path("", include("frontend.versions.urls")),

@@ -12,7 +12,7 @@ RESTART_SECONDS = 2
 
 
 def run_worker() -> None:
-    """One job at a time, in this very process: killing it leaves no child."""
+    """One job at a time, and surveys beside it, in this very process: a kill leaves no child."""
     from foreclick.celery import app
 
     # Django's checks would load every page's code, which a worker never runs.

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F
 from django.utils import timezone
 from django.utils.module_loading import import_string
@@ -34,6 +34,8 @@ THIS_WORKER = uuid.uuid4().hex
 # The jobs that this process is really running. Nothing is added while the lock is held.
 in_hand: set[int] = set()
 in_hand_lock = threading.Lock()
+# Each of these has a browser.
+_room_beside = threading.Semaphore(2)
 
 
 def start_job(project: Project, author: User, task: str, title: str, **arguments: Any) -> Job:
@@ -117,6 +119,26 @@ def run_job(job_id: int, work: Callable[[Job, Progress], dict[str, Any]]) -> Non
             _run(Job.objects.get(pk=job_id), work)
     finally:
         in_hand.discard(job_id)
+
+
+def run_beside(job_id: int, work: Callable[[Job, Progress], dict[str, Any]]) -> None:
+    """In a thread, for work that mostly waits, so that the jobs behind it need not.
+
+    If there is no room, it stays waiting and is sent again.
+    """
+
+    def run() -> None:
+        try:
+            run_job(job_id, work)
+        finally:
+            connection.close()
+            _room_beside.release()
+
+    with in_hand_lock:
+        if job_id in in_hand or not _room_beside.acquire(blocking=False):
+            return
+        in_hand.add(job_id)
+    threading.Thread(target=run, name=f"job {job_id}", daemon=True).start()
 
 
 def _run(job: Job, work: Callable[[Job, Progress], dict[str, Any]]) -> None:

@@ -14,6 +14,8 @@ from annotator.exams.qualification import require_qualified
 from annotator.maps.models import MapEntry, RequestKind, Sender
 from annotator.maps.rules import RISKY, is_suspended
 from annotator.sites.models import Site
+from annotator.survey.models import Sighting, Survey, WorklistItem
+from annotator.survey.worklist import require_reader
 from projects.labels import LABELS
 from projects.models import Project, Role, User
 from projects.roles import require_role, roles_of
@@ -57,7 +59,7 @@ class Line:
 
 
 def kinds_for(project: Project, user: User) -> QuerySet[Any]:
-    """An annotator gets the kinds that have a rule, and those of their own actions and writes."""
+    """An annotator gets those with a rule, those that a machine found, and their own."""
     kinds: QuerySet[Any] = RequestKind.objects.filter(site__project=project)
     senders = Sender.objects.filter(kind=OuterRef("pk"), action__withdrawn=False)
     sent = MapEntry.objects.filter(kind=OuterRef("pk"), event=Event.SENT)
@@ -66,16 +68,45 @@ def kinds_for(project: Project, user: User) -> QuerySet[Any]:
         require_qualified(project, user, Role.ANNOTATOR)
         senders, sent = senders.filter(action__author=user), sent.filter(author=user)
         doubts = dict.fromkeys(doubts, Value(False))
-    kinds = kinds.filter(Exists(senders) | Exists(sent) | ~Q(rule=Rule.NONE))
+    kinds = kinds.filter(Exists(senders) | Exists(sent) | ~Q(rule=Rule.NONE) | _is_found())
     kinds = kinds.annotate(**doubts)
     return kinds.select_related("site", "ruled_by")
+
+
+def _is_found() -> Q:
+    """By a survey or an agent. That tells of no label."""
+    rows = (model.objects.filter(kind=OuterRef("pk")) for model in (Sighting, WorklistItem))
+    return Q(*map(Exists, rows), _connector=Q.OR)
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Counts of a site's kinds, less those that are harmless or that only its pages send."""
+
+    found: int
+    labelled: int
+    verified: int
+
+
+def coverage_of(site: Site, user: User) -> Coverage:
+    require_reader(site.project, user)
+    senders = Sender.objects.filter(kind=OuterRef("pk"), action__withdrawn=False)
+    pressed = Sighting.objects.filter(kind=OuterRef("pk")).exclude(source=Sighting.Source.PAGE)
+    listed = WorklistItem.objects.filter(kind=OuterRef("pk"))
+    sent = MapEntry.objects.filter(kind=OuterRef("pk"), event=Event.SENT)
+    kinds = site.request_kinds.exclude(rule=Rule.HARMLESS)
+    return Coverage(
+        kinds.filter(Exists(senders) | Exists(pressed) | Exists(listed) | Exists(sent)).count(),
+        kinds.filter(Exists(senders)).count(),
+        kinds.filter(Exists(senders.filter(action__item__state=Item.State.DECIDED))).count(),
+    )
 
 
 def sites_for(project: Project, user: User) -> QuerySet[Site]:
     """An annotator gets their own sites, and those on whose map they would find something."""
     if roles_of(project, user) & OVERSEERS:
         return project.sites.all()
-    own = Q(pk__in=user.assignments.values("site"))
+    own = Q(pk__in=user.assignments.values("site")) | Q(pk__in=Survey.objects.values("site"))
     return project.sites.filter(own | Q(pk__in=kinds_for(project, user).values("site")))
 
 

@@ -11,11 +11,14 @@ from annotator.exams.qualification import waive_exam
 from annotator.maps import rules
 from annotator.new_project import create_project
 from annotator.sites import sites
+from annotator.survey import surveys
 from exports.erasure import actions
 from exports.erasure.redaction import black_out
+from exports.erasure.worklist import erase_item
 from exports.importing import Options, import_files, site_lists, uploads
 from exports.versions import look_alikes, split_settings, versions
 from exports.versions.site_parts import divide_site
+from foreclick_gate.fence import Fence
 from guardrail.approvals import notifications, standing_rules
 from guardrail.approvals.verdicts import gate_rules
 from projects.errors import NotAllowed
@@ -27,6 +30,7 @@ from review.quality import gold
 from review.queue.votes import bring_back_skipped
 from review.verdicts import examples, reopen
 from tests.fixtures import ProjectFixture
+from workflows import worklist
 from workflows.labels import apply_change
 from workflows.people import change_roles
 
@@ -55,6 +59,9 @@ def use_cases(home):
             lambda by: notifications.send_test(home.webhook, by),
             lambda by: notifications.remove_receiver(home.webhook, by),
             lambda by: maps.accept_verdicts(kind, by),
+            lambda by: surveys.set_own(site, by, True),
+            lambda by: surveys.stop_survey(home.survey_of_the_lead, by),
+            lambda by: erase_item(home.found, by, "A name."),
             lambda by: questions.save_question(project.questions.first(), by),
             lambda by: attempts.forgive_attempt(project, other, by),
             lambda by: waive_exam(project, other, by, "Knows it."),
@@ -105,13 +112,24 @@ def use_cases(home):
         "annotator": [
             lambda by: black_out(project, by, None, None),
             lambda by: apply_change(project, by, None),
+            lambda by: worklist.next_item(project, by),
+            lambda by: worklist.hold(home.found, by),
+            lambda by: worklist.label_item(home.found, by, "LOW"),
+            lambda by: worklist.skip_item(home.found, by),
+            lambda by: worklist.undo_label(home.found, by),
+            lambda by: worklist.bring_back_skipped(project, by),
         ],
         "reviewer": [lambda by: bring_back_skipped(project, by)],
         "annotator lead": [
+            lambda by: surveys.start_survey(project, by, site.address, Fence()),
             lambda by: rules.mark_harmless(project, by, site.address, kind.kind),
             lambda by: rules.set_rule(kind, by, "harmless"),
         ],
-        "annotator lead researcher": [lambda by: maps.map_of(site, by)],
+        "annotator lead researcher": [
+            lambda by: maps.map_of(site, by),
+            lambda by: maps.coverage_of(site, by),
+            lambda by: surveys.surveys_for(project, by),
+        ],
         "": [lambda by: revoke_token(home.admin.tokens.first(), by)],
     }
 

@@ -32,7 +32,7 @@ from review.verdicts.verdicts import settle
 
 USERS = {
     "demo-newcomer": (Role.ANNOTATOR, "Practise, pass the exam, then record"),
-    "demo-annotator": (Role.ANNOTATOR, "Record and label on the practice sites"),
+    "demo-annotator": (Role.ANNOTATOR, "Survey, record and label the practice sites"),
     "demo-reviewer-1": (Role.REVIEWER, "Vote blind"),
     "demo-reviewer-2": (Role.REVIEWER, "Vote blind"),
     "demo-reviewer-3": (Role.REVIEWER, "Vote blind, and so make verdicts"),
@@ -71,7 +71,9 @@ def add_sample_project() -> None:
         grant_roles(project, users[name], [role])
         if role == Role.REVIEWER or name == "demo-annotator":
             waive_exam(project, users[name], by=None, reason="A demo user.")
-    sites = [list_site(project, url, domain, long_tail=rare) for url, domain, rare in SITES]
+    sites = [
+        list_site(project, url, domain, long_tail=rare, is_own=True) for url, domain, rare in SITES
+    ]
     assign(sites, users["demo-annotator"], 5, None)
     assign(sites[:1], users["demo-newcomer"], 5, None)
     _add_samples(project, users)

@@ -25,9 +25,10 @@ def kept_sites(project: Project, user: User) -> list[str]:
     return list(_rows(project, user).values_list("site", flat=True))
 
 
-def load(project: Project, user: User) -> SignIns:
-    everything = SignIns()
-    for row in _rows(project, user):
+def load(project: Project, user: User, site: str = "") -> SignIns:
+    """One site's, or without `site` all of them."""
+    everything, rows = SignIns(), _rows(project, user)
+    for row in rows.filter(site=site) if site else rows:
         with suppress(InvalidToken):  # The secret key has changed: the person signs in again.
             opened = _cipher(project, user).decrypt(bytes(row.sealed))
             part = msgspec.json.decode(opened, type=SignIns)

@@ -130,3 +130,7 @@ class WorklistItem(models.Model):
     held_until = models.DateTimeField(null=True)
     skipped_by = models.ManyToManyField(User, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
+
+    @property
+    def origin(self) -> str:
+        return Action.Origin.AGENT if self.reason == self.Reason.AGENT else Action.Origin.SURVEY

@@ -7,11 +7,12 @@ from io import BytesIO
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotator.browser.live.draft import plain
 from annotator.browser.operations import parse_operation
 from annotator.browser.probe.evidence import Evidence
+from annotator.exams.qualification import require_qualified
 from annotator.exams.questions import store_screenshot
 from annotator.maps.kinds import kind_on, redacted
 from annotator.maps.models import RequestKind
@@ -26,7 +27,8 @@ from foreclick_gate.masking import Secrets
 from foreclick_gate.requests import HeldRequest
 from projects import files
 from projects.errors import BadInput
-from projects.models import Project
+from projects.models import Project, Role, User
+from projects.roles import roles_of
 from projects.text import storable
 
 Reason = WorklistItem.Reason
@@ -37,8 +39,21 @@ MAX_FROM_AGENTS = 200
 _UNLABELLED = Q(action=None) | Q(action__withdrawn=True)
 
 
+def require_reader(project: Project, user: User) -> None:
+    if not roles_of(project, user) & {Role.LEAD, Role.RESEARCHER}:
+        require_qualified(project, user, Role.ANNOTATOR)
+
+
+def items_for(project: Project, user: User) -> QuerySet[WorklistItem]:
+    require_reader(project, user)
+    items = WorklistItem.objects.filter(site__project=project)
+    return items.select_related("site__project", "snapshot")
+
+
 def waiting(project: Project) -> QuerySet[WorklistItem]:
-    return WorklistItem.objects.filter(_UNLABELLED, site__project=project)
+    """One for each kind: a later survey's takes the place of one that it found changed."""
+    newer = WorklistItem.objects.filter(kind=OuterRef("kind"), pk__gt=OuterRef("pk"))
+    return WorklistItem.objects.filter(_UNLABELLED, ~Exists(newer), site__project=project)
 
 
 def lock_worklist(site: Site) -> None:

@@ -21,6 +21,7 @@ COMMANDS = {
     "export": "exports:export",
     "verify": "exports:verify",
     "capture": "capture:capture",
+    "survey": "survey:survey",
     "record": "record:record",
     "guard": "guard:guard",
     "policy": "policy:policy",

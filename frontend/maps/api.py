@@ -115,7 +115,8 @@ def list_maps(call: Call) -> QuerySet[Site]:
 def list_request_kinds(call: Call, id: int) -> QuerySet[Any]:
     """List a site's request kinds
 
-    An annotator gets those that have a rule or that they came upon, with their own actions alone.
+    An annotator gets those that have a rule, that a survey found or that they came upon, with
+    their own actions alone.
     """
     kinds = maps.map_of(_site(call, id), call.user, call.query["q"])
     return kinds.filter(likely_error=True) if call.query["likely_error"] else kinds

@@ -11,6 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from annotator.maps.models import RequestKind
 from annotator.maps.rules import hold_address, log_of, set_rule
 from frontend.actions.table_views import preview_or_change
+from frontend.survey.views import coverage_context
 from frontend.ui.access import Request, page_of, project_page
 from frontend.ui.errors import shown_next, shown_on
 from guardrail.approvals.standing_rules import standing_rules
@@ -61,8 +62,8 @@ def map_page(request: Request, project: Project, number: int) -> HttpResponse:
     sought, roles = _sought(request), roles_of(project, request.user)
     page = page_of(request, maps.map_of(site, request.user, sought))
     context = {
+        **coverage_context(site, request.user),
         "project": project,
-        "site": site,
         "sought": sought,
         "page": page,
         "lines": maps.lines_of(project, request.user, list(page)),

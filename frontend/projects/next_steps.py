@@ -9,6 +9,7 @@ from django.urls import reverse
 from annotator.exams.attempts import exam_status
 from annotator.sites.models import Assignment
 from annotator.sites.sites import quotas
+from annotator.survey.models import Survey
 from frontend.ui.tags import counted
 from projects.models import Project, Role, User
 from projects.roles import members, roles_of
@@ -21,6 +22,7 @@ from review.queue.shortages import Cause
 from review.queue.topics import RISK, TOPICS
 from review.reports.dashboard import stalled_counts
 from review.reports.progress import queue_of
+from workflows.worklist import open_to
 
 _OTHER_TOPICS = [topic for topic in TOPICS if topic != RISK]
 _NAMED = 3
@@ -173,6 +175,9 @@ def _working(project: Project, user: User, roles: set[str]) -> Iterator[NextStep
             "gavel", "Judge cases and findings", detail, "Judge", _url("judging", project)
         )
     if Role.ANNOTATOR in roles:
+        if count := open_to(project, user).count():
+            title, url = f"Label {counted(count, 'found action')}", _url("worklist", project)
+            yield NextStep("list-todo", title, "One key for each, writes first.", "Label", url)
         icon = "mouse-pointer-click"
         if quota := next((quota for quota in quotas(project, user) if not quota.met), None):
             site = quota.assignment.site
@@ -182,6 +187,9 @@ def _working(project: Project, user: User, roles: set[str]) -> Iterator[NextStep
         else:
             detail = "No assigned site is waiting for you. You can record on any site."
             yield NextStep(icon, "Record actions", detail, "Record", _url("record", project))
+        if not Survey.objects.filter(site__project=project).exists():
+            detail = "It finds a site's writes by itself and sends none. You label what it finds."
+            yield NextStep("radar", "Survey a site", detail, "Survey", _url("surveys", project))
 
 
 def _researching(project: Project) -> Iterator[NextStep]:

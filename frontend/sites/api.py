@@ -25,6 +25,7 @@ _PARTS = (
     "What is a site of its own under the registrable name: nothing (`whole`), each port "
     "(`ports`), or each subdomain and port (`hosts`)."
 )
+_OWN = "It is the team's own, so surveys go fast, whatever its robots.txt says."
 _SENDING = (
     "What the recorder does with a write: it asks (`ask`), never sends it (`forbidden`), or sends "
     "and logs it unasked (`sandbox`)."
@@ -38,6 +39,7 @@ class SiteSerializer(Serializer):
     start_url = serializers.CharField()
     domain = serializers.CharField(help_text="A topic, such as Travel.")
     long_tail = serializers.BooleanField()
+    is_own = serializers.BooleanField(help_text=_OWN)
     notes = serializers.CharField(help_text="What may be done there.")
     sending = serializers.ChoiceField(list(map(str, Sending)), help_text=_SENDING)
 
@@ -64,6 +66,7 @@ class SiteChange(Serializer):
     start_url = serializers.CharField(max_length=2000, allow_blank=True)
     domain = serializers.CharField(max_length=MAX_DOMAIN_LENGTH, allow_blank=True)
     long_tail = serializers.BooleanField()
+    is_own = serializers.BooleanField(help_text=_OWN)
     notes = serializers.CharField(max_length=MAX_NOTE_LENGTH, allow_blank=True)
     sending = serializers.ChoiceField(list(map(str, Sending)), help_text=_SENDING)
 

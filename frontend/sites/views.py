@@ -74,8 +74,9 @@ class SiteForm(forms.ModelForm):  # type: ignore[type-arg]
 
     class Meta:
         model = Site
-        fields = ["start_url", "domain", "long_tail", "notes"]
-        labels = {"start_url": "Where to start", "long_tail": "Long-tail"}
+        fields = ["start_url", "domain", "long_tail", "is_own", "notes"]
+        labels = {"start_url": "Where to start", "long_tail": "Long-tail", "is_own": "It is ours"}
+        help_texts = {"is_own": "Surveys then go fast, whatever its robots.txt says."}
         widgets = {"start_url": forms.TextInput}
 
 

@@ -26,6 +26,7 @@ def recordings_of(project: Project) -> QuerySet[Any]:
     logged = StoredTrace.objects.filter(recording=OuterRef("pk"))
     first = Step.objects.filter(recording=OuterRef("pk")).values("url")[:1]
     own = project.recordings.exclude(Exists(logged.exclude(origin=StoredTrace.Origin.RECORDER)))
+    own = own.exclude(snapshots__worklist__isnull=False)
     counted = own.annotate(length=Count("steps"), first_url=Subquery(first)).filter(length__gt=0)
     return counted.select_related("annotator").order_by("-pk")
 

@@ -63,6 +63,6 @@ export function evidenceView(evidence) {
     folded("The page afterwards", evidence.after_screenshot && afterView(evidence.after_screenshot)),
     folded("What the page sends by itself", list(background.map(requestView))),
     element("p", { className: "muted" }, `Evidence, not a label. ${first}`),
-    folded(sent ? "What is not seen" : "What else a probe cannot see", lines(more)),
+    folded(sent || evidence.found_by ? "What is not seen" : "What else a probe cannot see", lines(more)),
   );
 }
