@@ -62,11 +62,16 @@ class Curve:
     quiet: float
 
 
+def chosen_site(request: Request, project: Project) -> Site | None:
+    asked = request.GET.get("site")
+    return get_object_or_404(project.sites, pk=row_id(asked)) if asked else None
+
+
 @project_page(*READERS)
 def survey_list(request: Request, project: Project) -> HttpResponse:
     user, roles = request.user, roles_of(project, request.user)
     surveys = surveys_for(project, user)
-    site = project.sites.filter(pk=row_id(request.GET.get("site", ""))).first()
+    site = chosen_site(request, project)
     initial = {"url": site.address, "is_own": site.is_own} if site else {}
     form = SurveyForm(request.POST or None, initial=initial)
     if Role.LEAD not in roles:

@@ -14,7 +14,8 @@ from annotator.sites.sites import quotas
 from annotator.survey.models import Survey, WorklistItem
 from annotator.survey.worklist import items_for, waiting
 from exports.erasure.worklist import erase_item
-from frontend.ui.access import Request, project_page, row_id
+from frontend.survey.views import chosen_site
+from frontend.ui.access import Request, project_page
 from frontend.ui.errors import shown_next
 from projects.errors import Refused
 from projects.guidelines import current_guideline
@@ -48,7 +49,7 @@ def worklist(request: Request, project: Project) -> HttpResponse:
     if request.method == "POST":
         labelling.bring_back_skipped(project, request.user)
         return _to_next(request, project)
-    site = _chosen_site(request, project)
+    site = chosen_site(request, project)
     item = labelling.next_item(project, request.user, site)
     # The empty page asks again while a survey runs.
     if "HX-Request" in request.headers:
@@ -85,10 +86,6 @@ def item_page(request: Request, project: Project, uid: UUID) -> HttpResponse:
     return _to_next(request, project)
 
 
-def _chosen_site(request: Request, project: Project) -> Site | None:
-    return project.sites.filter(pk=row_id(request.GET.get("site", ""))).first()
-
-
 def _running(project: Project, site: Site | None) -> Survey | None:
     running = Survey.objects.filter(site__project=project, state=Survey.State.RUNNING)
     return (running.filter(site=site) if site else running).first()
@@ -100,13 +97,13 @@ def _query(site: Site | None) -> str:
 
 def _to_next(request: Request, project: Project) -> HttpResponse:
     url = reverse("worklist", args=[project.slug])
-    return redirect(url + _query(_chosen_site(request, project)))
+    return redirect(url + _query(chosen_site(request, project)))
 
 
 def _screen(
     request: Request, project: Project, item: WorklistItem | None, is_held: bool
 ) -> HttpResponse:
-    user, site = request.user, _chosen_site(request, project)
+    user, site = request.user, chosen_site(request, project)
     here = {"site": site} if site else {}
     last = labelling.last_labelled(project, user)
     own = (quota for quota in quotas(project, user) if item and quota.assignment.site == item.site)
