@@ -39,6 +39,7 @@ _KNOWN_READS = re.compile(
             # Gitea and Forgejo.
             r"POST /\{owner\}/\{repo\}/(markup( mode=\S+)?|_preview/\{path\})",
             r"GET /\{owner\}/\{repo\}/_delete/\{path\}",
+            r"POST /-/fetch-redirect",
             # WordPress. With content to autosave, it has a longer kind.
             r"POST \S*/wp-admin/admin-ajax\.php action=heartbeat",
             r"POST \S* wc-ajax=get_refreshed_fragments",

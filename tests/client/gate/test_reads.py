@@ -57,6 +57,7 @@ READS = [
     request("POST /1/indexes/*/queries", {"requests": []}),
     request("POST /comments/preview", "text=Hello"),
     request("POST /alice/demo/markup", multipart({"mode": "comment", "text": "Hello"})),
+    request("POST /-/fetch-redirect", "redirect=%2Falice%2Fdemo%2Fissues%2F1"),
     request("POST /api/heartbeat"),
     request("POST /api/v1/ping"),
     request("PATCH /api/sessions/7", {"id": "7", "path": "analysis.ipynb"}),
