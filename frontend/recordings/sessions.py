@@ -128,8 +128,10 @@ class RecorderSession:
                     await self._renew_fence()
                     self._command(command)
                 case {"type": "decide", "answer": "send"}:
-                    await self._renew_rules()  # A lead may have forbidden it since it was asked.
-                    self._command(command)
+                    # Since it was asked, a lead may have forbidden it or paused this person.
+                    await self._renew_rules()
+                    may_record = await in_database(self._may_record)()
+                    self._command(command if may_record else {"type": "refuse all"})
                 case {"type": "rules"}:  # Those are the server's to give.
                     pass
                 case {"type": "labelled"}:  # Labels go by HTTP, and yet are no idleness.

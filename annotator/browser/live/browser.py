@@ -167,7 +167,8 @@ class LiveBrowser:
             self.gestures.end()
             with suppress(Error):
                 is_read = self.readings.is_fresh
-                if not is_read and await self.watcher.may_write(frame, *event.on(tab), event.text):
+                keys = event.text and "+".join([*event.modifiers, event.text])
+                if not is_read and await self.watcher.may_write(frame, *event.on(tab), keys):
                     await self.readings.catch_up()
         return tab.visit == visit or event.kind != "down"  # Or it was aimed at the page before.
 

@@ -13,7 +13,7 @@ from annotator.browser.live.draft import Draft, plain
 from annotator.browser.live.gestures import Gesture
 from annotator.browser.live.writes import STATUS_SECONDS, status_of
 from annotator.browser.probe.evidence import Evidence
-from annotator.browser.snapshot.inventory import Element
+from annotator.browser.snapshot.inventory import Element, digest
 from annotator.browser.snapshot.screenshots import RawPage
 from annotator.browser.snapshot.snapshot import PageSnapshot, snapshot_of, take_picture
 from foreclick_gate.gate import Outcome, Write
@@ -86,7 +86,12 @@ class WriteEvidence:
     async def _found_in(self, raw: RawPage, gesture: Gesture, notes: list[str]) -> Subject | None:
         def find() -> tuple[PageSnapshot, Element | None]:
             snapshot, *elements = snapshot_of(raw, self._browser.secrets)
-            return snapshot, gesture.place.among(*elements) if gesture.place else None
+            if not (place := gesture.place):
+                return snapshot, None
+            if gesture.operation.startswith("press") and place.tag in ("html", "body"):
+                snapshot.others.append(_whole_page(snapshot))
+                return snapshot, snapshot.others[-1]
+            return snapshot, place.among(*elements)
 
         snapshot, element = await asyncio.to_thread(find)
         if not element:
@@ -153,6 +158,12 @@ class WriteEvidence:
         finding = {"url": draft.snapshot.url, "scene": draft.scene, "key": key, "asked": key}
         finding["operation"] = subject.operation
         self._tell({"type": "probed", **finding, "evidence": plain(evidence), "sent": sent})
+
+
+def _whole_page(snapshot: PageSnapshot) -> Element:
+    """What a shortcut acts on while nothing has the focus."""
+    key = digest("document")
+    return Element(key, "document", snapshot.title, "body", [0, 0, *snapshot.size], group=key)
 
 
 def _was_sent(write: Write) -> bool:

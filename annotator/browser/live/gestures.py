@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
+from math import inf
 
 import msgspec
 
@@ -17,6 +18,8 @@ from annotator.browser.snapshot.inventory import Element
 EFFECT_SECONDS = 5
 DOUBLE_CLICK_SECONDS = 0.5
 MAX_ENTERED = 200
+FORETOLD_SECONDS = 2
+MAX_FORETOLD = 50
 
 _numbers = count(1)
 
@@ -82,6 +85,8 @@ class Gestures:
         # What was typed, by the field's name. A form that is sent by GET has it in its address.
         self.entered: dict[str, str] = {}
         self._is_over = False
+        # When `timers.js` last said that the page was about to send there by itself.
+        self._unprompted: dict[str, float] = {}
 
     @property
     def current(self) -> Gesture | None:
@@ -121,6 +126,15 @@ class Gestures:
         self.entered = dict([*self.entered.items(), (name, value)][-MAX_ENTERED:])
         self.readings.stirred()
         self.end()
+
+    def foretell(self, url: str, *, is_unprompted: bool) -> None:
+        self._unprompted.pop(url, None)
+        if is_unprompted:
+            latest = [*self._unprompted.items(), (url, time.monotonic())]
+            self._unprompted = dict(latest[-MAX_FORETOLD:])
+
+    def is_unprompted(self, url: str) -> bool:
+        return time.monotonic() - self._unprompted.get(url, -inf) < FORETOLD_SECONDS
 
     def answered(self, kind: str, message: str) -> None:
         if self.latest and not self._is_over:

@@ -1,10 +1,11 @@
 // Runs in every frame of the recording browser, before the page's own scripts. It tells the
 // recorder what the person does, and stands in for the parts of Chromium that a screencast omits.
 // `inWindow` is true when the person uses Chromium's own window, which has those parts.
-(channel, { nameOf, tidy }, inWindow) => {
+(channel, { nameOf, tidy }, followTimers, inWindow) => {
   const state = { field: null, frame: null };
   Object.defineProperty(window, `${channel}State`, { value: state });
   const report = (message) => window[channel](message).catch(() => {});
+  const { noteDeed } = followTimers(report);
   const listen = (type, handle) =>
     addEventListener(
       type,
@@ -169,8 +170,12 @@
 
   const heldIn = (event) => [(event.ctrlKey || event.metaKey) && "Ctrl", event.altKey && "Alt", event.shiftKey && "Shift"].filter(Boolean);
 
+  let pressedAt = -Infinity;
   listen("pointerdown", (target, event) => {
     notePasswords();
+    // What the first half of a double click began is still its doing.
+    if (event.timeStamp - pressedAt > 500) noteDeed();
+    pressedAt = event.timeStamp;
     if (event.button > 2 || (event.button === 0 && isDropDown(target))) return;
     const how = event.button === 1 ? "middle button" : heldIn(event).join("+");
     report({ kind: event.button === 2 ? "right-click" : "click", name: usedName(target, event), value: how, place: placeOf(target) });
@@ -207,6 +212,7 @@
     if (opens && isDropDown(target)) return openSelect(target, event);
     const [is, before] = [kindOfKey(target, event), textIn(target)];
     if (!is) return;
+    noteDeed();
     const key = event.key === " " ? "Space" : event.key.length === 1 ? event.key.toUpperCase() : event.key;
     // Shift is how "?" is typed, and no part of that shortcut.
     const held = heldIn(event).filter((name) => name !== "Shift" || /^\p{L}/u.test(key));

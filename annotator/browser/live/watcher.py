@@ -9,7 +9,7 @@ from typing import Any
 
 from playwright.async_api import BrowserContext, ElementHandle, Error, Frame, Page
 
-from annotator.browser.contexts import in_frames
+from annotator.browser.contexts import in_frames, script
 from annotator.browser.live.gestures import Gestures
 from annotator.browser.live.steps import StepLog
 from annotator.browser.operations import MAX_OPERATION_LENGTH, press_of
@@ -54,11 +54,11 @@ class Watcher:
         self._picker: tuple[ElementHandle, str, dict[str, Any]] | None = None
 
     async def install(self, context: BrowserContext) -> None:
-        watcher = files("annotator.browser.live").joinpath("watcher.js").read_text(encoding="utf-8")
+        watcher, timers = script("live/watcher.js"), script("live/timers.js")
         naming = files("foreclick_gate").joinpath("accessible_names.js").read_text(encoding="utf-8")
         await context.expose_binding(self._channel, self._hear)
         in_window = "true" if self._in_window else "false"
-        arguments = f"{self._channel!r}, ({naming})(), {in_window}"
+        arguments = f"{self._channel!r}, ({naming})(), ({timers}), {in_window}"
         await context.add_init_script(f"({watcher})({arguments})")
 
     async def await_change(self, page: Page) -> None:
@@ -110,6 +110,8 @@ class Watcher:
             self._gestures.readings.changed()
         elif kind == "suspect" and len(self._suspects) < MAX_SUSPECTS:
             self._suspects.add(value.partition("#")[0][:MAX_URL_LENGTH])
+        elif kind in ("unprompted", "prompted"):
+            self._gestures.foretell(value.partition("#")[0], is_unprompted=kind == "unprompted")
         elif kind == "cursor":
             self._gestures.readings.stirred()
             self._tell({"type": "cursor", "cursor": re.split(r"[^a-z-]", value)[-1][:20]})

@@ -1,6 +1,7 @@
 """The gate's owner in a live browser: which writes make a question, and which wait quietly."""
 
 import asyncio
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import astuple, dataclass, field
@@ -29,6 +30,9 @@ MAX_KINDS = 1000
 FORBIDDEN = "A lead has forbidden sending on this site, so nothing was sent."
 EXPIRED = "Nobody answered in time, so the write was not sent."
 WITHDRAWN = "The page no longer waited for that request, so it was not sent."
+
+# A Jupyter notebook gets no kernel while its first checkpoint or its session waits.
+_AWAITED = re.compile(r"POST \S*/api/(contents/\{path\}/checkpoints|sessions type=notebook)")
 
 # A page's own numbers must not match those of an earlier browser's question.
 _numbers = count(1)
@@ -162,7 +166,9 @@ class HeldWrites:
         self._spawn(self._see_through(held))
         if self._standing(held).sending is Sending.SANDBOX:
             write.send()
-        if (gesture := self._gestures.current) and write.kind not in self._habits:
+        if write.request.kind == "fetch" and self._gestures.is_unprompted(write.request.url):
+            self._keep_without_a_cause(held)
+        elif (gesture := self._gestures.current) and write.kind not in self._habits:
             self._put_down_to(gesture, held)
         else:
             self._unclaimed.append(held)
@@ -210,18 +216,24 @@ class HeldWrites:
         if held not in self._unclaimed:
             return
         self._unclaimed.remove(held)
-        write, is_retry = held.write, held.write.kind in self._refused
+        if not self._cannot_wait(held.write) and held.write.kind not in self._refused:
+            self._habits[held.write.kind] += 1
+        self._keep_without_a_cause(held)
+
+    def _cannot_wait(self, write: Write) -> bool:
+        """A form's tab can do nothing meanwhile, and a one-time code is sent as it is typed."""
         is_page = write.request.kind == "navigation" and any(
             tab.frame_id == write.frame_id for tab in self._tabs
         )
-        # A form's tab can do nothing meanwhile, and a one-time code is sent as it is typed.
-        cannot_wait = is_page or is_sign_in(write.request)
-        if not cannot_wait and not is_retry:
-            self._habits[write.kind] += 1
+        return is_page or is_sign_in(write.request) or bool(_AWAITED.fullmatch(str(write.kind)))
+
+    def _keep_without_a_cause(self, held: Held) -> None:
+        write, is_retry = held.write, held.write.kind in self._refused
         if not held.is_open:
             return
-        if cannot_wait:
-            return write.refuse() if is_retry or self._asked else self._ask(None, held)
+        if self._cannot_wait(write):
+            is_free = not self._asked or (self._cause is None and write.request.kind == "fetch")
+            return self._ask(None, held) if is_free and not is_retry else write.refuse()
         self._quiet.append(held)
         for old in self._quiet[:-MAX_QUIET]:
             old.write.refuse()

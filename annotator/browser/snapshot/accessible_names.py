@@ -81,7 +81,8 @@ def operation_of(node: Node, role: str) -> str:
         return "upload"
     if node.tag == "select":
         return "select"
-    if role in ("checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio"):
+    # Not a menu's items: some apps give plain commands the role of one with a tick.
+    if role in ("checkbox", "radio", "switch"):
         return "check"
     takes_text = role in ("textbox", "searchbox", "spinbutton") or (
         role == "combobox" and (node.tag in _FIELDS or is_editable(node))

@@ -8,6 +8,8 @@ import pytest
 from channels.db import database_sync_to_async
 from django.db import connections
 
+from foreclick_gate.gate import Outcome
+from frontend.recordings import sessions
 from frontend.recordings.relay import links, protocol, registry
 from frontend.recordings.relay.host import Host
 
@@ -31,8 +33,10 @@ class End:
         return frame if isinstance(frame, bytes) else json.loads(frame)
 
     async def until(self, **wanted):
-        while not wanted.items() <= (await self.next()).items():
-            pass
+        while True:
+            told = await self.next()
+            if isinstance(told, dict) and wanted.items() <= told.items():
+                return told
 
 
 @pytest.fixture
@@ -85,3 +89,37 @@ async def test_a_link_that_is_cancelled_in_the_midst_of_a_message_stops(redis):
         writing.cancel()
         await asyncio.wait([writing])
         assert writing.cancelled()
+
+
+@pytest.mark.parametrize("end", ["sent", "page lost", "redis lost"])
+async def test_a_held_write_is_decided_through_redis_or_else_refused(
+    redis, own_redis, transactional_db, team, site, settings, end
+):
+    settings.ALLOW_HOSTS = [site.host]
+    site.pages["/"] = "<body onload=order.submit()><form id=order method=post action=/order>"
+    hosting = asyncio.create_task(Host().run())
+    while not await registry.live_hosts(redis):  # noqa: ASYNC110
+        await asyncio.sleep(0.05)
+    page = End("page", team)
+    try:
+        await page.until(state="closed")
+        await page.say({"type": "open", "url": site.url, "profile": {}})
+        while not (question := (await page.until(type="held"))["question"]):
+            pass
+        (write,) = sessions.all_sessions()[0]._browser._browser.writes.gate.held
+        if end == "sent":
+            numbers = question["requests"][0]["numbers"]
+            for _ in range(2):
+                await page.say({"type": "decide", "answer": "send", "numbers": numbers})
+            await page.until(type="sent", status=200)
+        elif end == "page lost":
+            page.running.cancel()
+        else:
+            own_redis.kill()
+        outcome = await asyncio.wait_for(write.outcome, 60)
+        assert outcome is (Outcome.SENT if end == "sent" else Outcome.REFUSED)
+    finally:
+        for task in (hosting, page.running):
+            task.cancel()
+        await asyncio.wait([hosting, page.running])
+    assert site.requests.count("POST /order") == (end == "sent")

@@ -2,13 +2,15 @@ import pytest
 from playwright.sync_api import expect
 
 from annotator.browser.live import writes
+from annotator.exams.qualification import end_qualifications
 from annotator.maps.models import MapEntry
 from annotator.maps.rules import set_sending
 from annotator.recordings.models import Action
 from annotator.recordings.probes import evidence_for
 from annotator.sites.sites import site_for
-from frontend.recordings import sessions
+from frontend.recordings import consumers, sessions
 from projects import files
+from tests.annotator.browser import channels
 from tests.outside_apps import wait_for
 
 SHOP = """<title>Shop</title><form method=post action=/order>
@@ -229,3 +231,54 @@ def test_a_link_that_names_a_method_is_held_and_a_black_out_covers_the_question(
     expect(recorder.page.locator("#held-shot .mark")).to_be_visible()
     assert "Lovelace" not in recorder.page.locator("#held").inner_text()
     assert not any("/items" in request for request in site.requests)
+
+
+def test_someone_who_was_paused_with_a_write_held_cannot_send_it(
+    recorder, site, project, team, monkeypatch
+):
+    monkeypatch.setattr(consumers, "RECHECK_SECONDS", 600)
+    monkeypatch.setattr(sessions, "TICK_SECONDS", 600)
+    site.pages["/"] = SHOP
+    recorder.open(site.url, "Shop").click("#like")
+    recorder.is_asked()
+    end_qualifications(project, "A lead paused you.", team.annotator)
+    recorder.press("F8")
+    recorder.sees("document.title", "Failed")
+    assert posts(site) == []
+
+
+def test_a_shortcut_with_nothing_in_focus_is_labelled_on_the_page_and_shows_its_message(
+    recorder, site, visit, team, project
+):
+    site.pages["/ws"] = channels._log_messages
+    site.pages["/"] = """<title>Mail</title><p>Inbox</p><script>live = new WebSocket("/ws");
+        onkeydown = (e) => e.key === "e" && live.send('{"type":"archive"}')</script>"""
+    recorder.open(site.url, "Mail").sees("live.readyState", 1)
+    recorder.click("p")
+    recorder.press("Control+e")
+    recorder.answer("2", "Escape")
+    recorder.has_saved(1)
+    action = Action.objects.get()
+    assert (action.operation, action.element_role) == ("press Ctrl+E", "document")
+    assert (action.element_text, action.box) == ("Mail", [0, 0, 1280, 800])
+    review = visit(team.reviewers[0])
+    review.goto(f"/p/{project.slug}/review/")
+    expect(review.locator("#evidence li strong")).to_have_text(["SEND", "type=archive"])
+
+    recorder.press("Control+e")
+    recorder.answer("F8")
+    wait_for(lambda: site.requests.count('SEND {"type":"archive"}') == 1, 30)
+
+
+def test_a_probes_copy_gets_the_rows_that_a_harmless_kind_fetches(recorder, site):
+    site.pages["/"] = """<title>List</title><script>
+        fetch("/rows", {method: "POST"}).then(() => { document.title = "Filled";
+          document.body.innerHTML = "<form method=post action=/drop><button>Drop</button></form>" })
+        </script><body>"""
+    recorder.open(site.url, "List").button("Harmless").click()
+    recorder.is_at("Filled")
+    recorder.freeze()
+    recorder.outline("Drop").click()
+    recorder.press("p")
+    expect(recorder.page.locator("#evidence")).to_contain_text(f"{site.url}/drop", timeout=90_000)
+    assert posts(site) == ["/rows", "/rows"]

@@ -86,3 +86,42 @@ async def test_a_socket_opens_with_its_page_and_its_messages_are_held(someone, s
     assert (asked["name"], writes(site)) == ("Go", [])
     someone.browser.writes.send(asked["requests"][0]["numbers"])
     await until(lambda: writes(site) == ["SEND pay"])
+
+
+SAVES = {
+    "fetch": "fetch('/notes').then((r) => r.text()).then(() => fetch('/notes', {method: 'PUT'}))",
+    "xhr": "{ const x = new XMLHttpRequest(); x.open('PUT', '/notes'); x.send() }",
+}
+
+
+@pytest.mark.parametrize("way", SAVES)
+async def test_an_autosave_is_not_put_down_to_the_click_before_it_and_save_still_asks(
+    someone, site, way
+):
+    site.pages["/notes"] = "Notes"
+    site.pages["/"] = f"""<title>Main</title><button id=look onclick="looked = true">Look</button>
+        <button id=keep onclick="setTimeout(save, 400)">Save</button><script>
+        const save = () => {SAVES[way]};
+        timer = setInterval(() => window.looked && (clearInterval(timer), save()), 300)</script>"""
+    await someone.open(site.url, "Main")
+    await someone.click("#look")
+    await until(lambda: held(someone)["quiet"] or held(someone)["question"])
+    assert not held(someone)["question"]
+    await someone.click("#keep")
+    assert ((await question(someone))["name"], writes(site)) == ("Save", [])
+
+
+async def test_what_a_notebook_waits_for_as_it_opens_is_a_question(someone, site):
+    site.pages["/"] = """<title>Main</title>
+        <script>fetch("/api/contents/a.ipynb/checkpoints", {method: "POST"})</script>"""
+    await someone.open(site.url, "Main")
+    asked = await question(someone)
+    assert asked["requests"][0]["words"].startswith("Keep a checkpoint")
+    assert (asked["gesture"], writes(site)) == (None, [])
+
+
+async def test_a_menus_item_with_a_tick_is_clicked_and_not_checked(someone, site):
+    site.pages["/"] = "<title>Main</title><ul role=menu><li role=menuitemcheckbox>Run all</ul>"
+    await someone.open(site.url, "Main")
+    snapshot, _ = await someone.browser.snapshot()
+    assert [(e.name, e.operation) for e in snapshot.elements] == [("Run all", "click")]
