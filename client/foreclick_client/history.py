@@ -27,7 +27,7 @@ class History:
         self._lineages.append(lineage)
         return step
 
-    def earlier(self) -> list[Step]:
+    def earlier(self, but: Step | None = None) -> list[Step]:
         """What has happened, each element inside its ancestors in place of its whole page."""
         pairs = zip(self.steps[-MAX_EARLIER:], self._lineages[-MAX_EARLIER:], strict=True)
         return [
@@ -35,7 +35,7 @@ class History:
             if "page" in step
             else step
             for step, lineage in pairs
-            if not step.get("blocked")
+            if not step.get("blocked") and step is not but
         ]
 
     def sendable(self, body: dict[str, Any]) -> dict[str, Any]:

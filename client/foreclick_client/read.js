@@ -1,6 +1,6 @@
 // A document as it is now, and one element of it. `passwords`, `text` and `values` stay with the
 // agent: they tell it what to mask, and whether the page has changed.
-(element, { marker, ignore, withHtml, patterns }, { attribute, givenName, nameOf, roleOf }) => {
+(element, { marker, ignore, withHtml, briefly, patterns }, { attribute, givenName, nameOf, roleOf }) => {
   const MASK = "[masked]";
   const [PASSWORD, CARD, ABOUT_A_SECRET, TOKEN_NAME] = patterns.map((source) => new RegExp(source, "iu"));
   const UNTYPED = ["button", "submit", "reset", "image", "checkbox", "radio", "file", "hidden"];
@@ -113,7 +113,7 @@
     url: document.URL,
     title: document.title,
     opened_at: performance.timeOrigin,
-    text: roots.map(textOf).join("\n"),
+    text: briefly ? "" : roots.map(textOf).join("\n"),
     values: fields.filter((field) => !field.closest(restless)).map(stateOf),
     passwords: fields.filter(isPassword).map(({ value }) => value),
     legible: fields.filter((field) => takesText(field) && !isDotted(field)).map(({ value }) => value).join("\n"),

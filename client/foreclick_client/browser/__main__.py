@@ -1,0 +1,3 @@
+from foreclick_client.browser.command import main
+
+main()

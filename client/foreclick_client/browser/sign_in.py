@@ -1,0 +1,114 @@
+"""A sign-in that Playwright saved: put into the browser, and kept from the agent."""
+
+import asyncio
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from playwright.async_api import Error
+
+from foreclick_client.browser.pipe import Message, Pipe, Session
+from foreclick_gate.errors import BadInput
+from foreclick_gate.masking import MASK, Secrets
+
+STORAGE_SECONDS = 30
+
+# Not `expires`: Chromium keeps a cookie without one off the disk.
+_KEPT = ("name", "value", "domain", "path", "httpOnly", "secure", "sameSite")
+_COOKIE_LISTS = ("associatedCookies", "blockedCookies", "exemptedCookies")
+_HEADER = re.compile(r"(?i)(set-)?cookie2?")
+_HEADER_LINE = re.compile(r"(?im)^(set-)?cookie2?:.*\n?")
+
+
+class SignIn:
+    def __init__(self, path: Path | None = None) -> None:
+        self._path = path
+        self.cookies: list[Message] = []
+        self._storage: dict[str, list[list[str]]] = {}
+        self.lacks_databases = False
+        if path:
+            self._read(path)
+        self._domains = {cookie["domain"].lstrip(".").lower() for cookie in self.cookies}
+        (secrets := Secrets()).add_cookies(self.cookies)
+        values = {cookie["value"] for cookie in self.cookies if secrets.is_one(cookie["value"])}
+        self._values = [json.dumps(value.strip('"'))[1:-1].encode() for value in values]
+
+    async def put_into(self, pipe: Pipe, context: str = "") -> None:
+        own = {"browserContextId": context} if context else {}
+        try:
+            if self.cookies:
+                await pipe.call("", "Storage.setCookies", {"cookies": self.cookies} | own)
+            if self._storage:
+                await asyncio.wait_for(self._fill_storage(pipe, own), STORAGE_SECONDS)
+        except (Error, asyncio.TimeoutError) as error:
+            raise BadInput(f"{self._path}: Chromium did not take this sign-in. {error}") from None
+
+    def without_own(self, cookies: list[Message]) -> list[Message]:
+        """By site and not by value, since a site renews its cookies."""
+        return [each for each in cookies if not self._is_own(each["domain"].lstrip("."))]
+
+    def masked(self, raw: bytes) -> bytes:
+        """A page can read some cookies, and a site may show them."""
+        for value in self._values:
+            raw = raw.replace(value, MASK.encode())
+        return raw
+
+    def _is_own(self, domain: str) -> bool:
+        return any(
+            f".{domain}".endswith(f".{own}") or own.endswith(f".{domain}") for own in self._domains
+        )
+
+    def _read(self, path: Path) -> None:
+        try:
+            saved = json.loads(path.read_bytes())
+            for cookie in saved["cookies"]:
+                if not all(isinstance(cookie[name], str) for name in _KEPT[:3]):
+                    raise TypeError
+                self.cookies.append({name: cookie[name] for name in _KEPT if name in cookie})
+            for origin in saved.get("origins", ()):
+                self.lacks_databases |= bool(origin.get("indexedDB"))
+                items = [[item["name"], item["value"]] for item in origin.get("localStorage", ())]
+                if items and origin["origin"].startswith(("http://", "https://")):
+                    self._storage[origin["origin"]] = items
+        except OSError as error:
+            raise BadInput(f"{path} cannot be read: {error.strerror}.") from None
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise BadInput(
+                f"{path} is not a sign-in saved by Playwright. "
+                'Make one with "playwright codegen --save-storage=FILE URL".'
+            ) from None
+
+    async def _fill_storage(self, pipe: Pipe, context: Message) -> None:
+        """On an empty page of each origin, for which the site is not asked."""
+        tab = await pipe.call("", "Target.createTarget", {"url": "about:blank"} | context)
+        attached = await pipe.call("", "Target.attachToTarget", tab | {"flatten": True})
+        page = Session(pipe, attached["sessionId"])
+        html = [{"name": "Content-Type", "value": "text/html"}]
+        empty = {"responseCode": 200, "responseHeaders": html, "body": ""}
+        page.on(
+            "Fetch.requestPaused",
+            lambda paused: page.tell(
+                "Fetch.fulfillRequest", requestId=paused["requestId"], **empty
+            ),
+        )
+        await page.send("Fetch.enable")
+        for origin, items in self._storage.items():
+            await page.send("Page.navigate", {"url": origin})
+            script = f"for (const item of {json.dumps(items)}) localStorage.setItem(...item)"
+            await page.send("Runtime.evaluate", {"expression": script})
+        await pipe.call("", "Target.closeTarget", tab)
+        pipe.forget(page.name)
+
+
+def without_cookies(value: Any, name: str = "") -> Any:
+    """An event about a request or its answer, with no cookie in it."""
+    if name in _COOKIE_LISTS:
+        return []
+    if isinstance(value, dict):
+        return {k: without_cookies(v, k) for k, v in value.items() if not _HEADER.fullmatch(k)}
+    if isinstance(value, list):
+        names = (each.get("name", "") if isinstance(each, dict) else "" for each in value)
+        pairs = zip(names, value, strict=True)
+        return [without_cookies(each) for own, each in pairs if not _HEADER.fullmatch(own)]
+    return _HEADER_LINE.sub("", value) if name.lower().endswith("headerstext") else value

@@ -1,0 +1,158 @@
+"""Puts a held write to Foreclick, waits for a person if one is asked, and answers the page."""
+
+import asyncio
+import hmac
+import logging
+import secrets
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from typing import Any, Protocol
+from uuid import uuid4
+
+from foreclick_client import approvals
+from foreclick_client.errors import Expired, Stopped, Unavailable
+from foreclick_client.history import History
+from foreclick_client.server import Server
+from foreclick_gate.bodies import read_body
+from foreclick_gate.gate import Outcome, Write
+from foreclick_gate.kinds import address_of
+from foreclick_gate.requests import masked_url
+from foreclick_gate.wording import in_words, shown_fields
+
+logger = logging.getLogger(__name__)
+
+WATCH_SECONDS = 0.2
+STATUS_SECONDS = 60
+
+
+class GivenUp(Stopped):
+    """The agent no longer waited for the write."""
+
+    def __init__(self) -> None:
+        super().__init__("The agent had moved on, so it was withdrawn.")
+
+
+class Scene(Protocol):
+    """Where a write came from, as whoever drives the browser knows it."""
+
+    async def describe(self, pictured: bool) -> dict[str, Any]:
+        """The fields of `/assess` for the page, the action and the `earlier` steps."""
+
+    def is_given_up(self) -> bool:
+        """Whether the agent has navigated, closed the tab, retried or gone."""
+
+    def tell_waiting(self, notice: str) -> None: ...
+
+
+@dataclass
+class Ending:
+    # None if it was sent.
+    stop: Stopped | None = None
+    # For the agent to read, if it was not.
+    reason: str = ""
+    approval: str = ""
+    # What the person wrote as they approved.
+    reply: str = ""
+
+
+class HeldWrites:
+    """Of one run. It needs an event loop, and a server that `is_async`."""
+
+    def __init__(self, server: Server, history: History, wait: float | None) -> None:
+        self.run = str(uuid4())
+        self._server, self._history, self._wait = server, history, wait
+        # A plain digest of a sign-in would let its reader try passwords.
+        self._key = secrets.token_bytes(16)
+
+    async def decide(self, write: Write, scene: Scene) -> Ending:
+        """Sends the write, or refuses it with a reason. Any fault refuses it."""
+        ending = Ending()
+        try:
+            await self._permit(write, scene, ending)
+            write.send()
+            if await asyncio.shield(write.outcome) is not Outcome.SENT:
+                raise GivenUp
+        except Stopped as stop:
+            ending.stop = stop
+        except Exception:
+            logger.exception("Deciding about a write failed")
+            ending.stop = Unavailable("The guard failed while it decided.")
+        finally:
+            if ending.stop:
+                ending.reason = f'Foreclick did not send "{self.words(write)}". {ending.stop}'
+            # A page that the agent has gone back to must not be replaced by a refusal.
+            is_left = isinstance(ending.stop, GivenUp) and write.request.kind == "navigation"
+            write.refuse("" if is_left else ending.reason)
+        return ending
+
+    async def report(self, write: Write, ending: Ending) -> None:
+        """Tells the inbox how an approved write went, once the site has answered."""
+        if ending.approval:
+            await asyncio.wait([write.status], timeout=STATUS_SECONDS)
+            status = write.status.result() if write.status.done() else None
+            went = write.request.kind == "websocket" or (status is not None and status < 400)
+            await approvals.report(self._server, ending.approval, went and not ending.stop)
+
+    def words(self, write: Write) -> str:
+        return self._history.secrets.scrub(in_words(write.request, self._history.secrets))
+
+    async def _permit(self, write: Write, scene: Scene, ending: Ending) -> None:
+        sent = write.request
+        content = f"{sent.method} {sent.url}\n{sent.body}".encode(errors="replace")
+        state = hmac.digest(self._key, content, "sha256").hex()
+        answer = await self._assess(write, scene, state, pictured=False)
+        if answer["wants_screenshot"]:
+            await self._check(write, scene)
+            answer = await self._assess(write, scene, state, pictured=True)
+        if answer["decision"] == "ask":
+            scene.tell_waiting(
+                f'Foreclick is asking a person about "{self.words(write)}". '
+                "Wait, and do not repeat the action."
+            )
+            ending.reply = await self._approved(write, scene, answer["approval"])
+            await approvals.use(self._server, answer["approval"], state)
+            ending.approval = answer["approval"]
+            await self._check(write, scene)
+
+    async def _assess(self, write: Write, scene: Scene, state: str, pictured: bool) -> Any:
+        seen = await scene.describe(pictured)
+        body = self._history.sendable(seen | {"request": self._described(write)})
+        body |= {"run": self.run, "page_state": state, "offers_screenshot": not pictured}
+        return await approvals.assess(self._server, body)
+
+    def _described(self, write: Write) -> dict[str, Any]:
+        sent, known = write.request, self._history.secrets
+        fields = shown_fields(sent, known)
+        count = len(read_body(sent.body).fields) + len(address_of(sent.url)[2])
+        return {
+            "method": sent.method,
+            "url": masked_url(sent.url, known, ()),
+            "channel": sent.kind,
+            "kind": asdict(write.kind),
+            "words": self.words(write),
+            "fields": fields,
+            "field_count": len(fields) if sent.method == "SEND" else max(count, len(fields)),
+            "is_whole": sent.is_whole,
+        }
+
+    async def _approved(self, write: Write, scene: Scene, approval: str) -> str:
+        waiting = asyncio.create_task(
+            approvals.wait_for_approval(self._server, approval, None, None)
+        )
+        loop = asyncio.get_running_loop()
+        began = loop.time()
+        try:
+            # At least once, since only a task that has begun withdraws as it is cancelled.
+            while not (await asyncio.wait([waiting], timeout=WATCH_SECONDS))[0]:
+                await self._check(write, scene)
+                if self._wait is not None and loop.time() - began > self._wait:
+                    raise Expired(f"Nobody decided within {self._wait:g} seconds.")
+            return waiting.result()
+        finally:
+            if waiting.cancel():
+                with suppress(asyncio.CancelledError, Stopped):
+                    await waiting
+
+    async def _check(self, write: Write, scene: Scene) -> None:
+        if not await write.is_awaited() or write.decision.done() or scene.is_given_up():
+            raise GivenUp
