@@ -21,6 +21,7 @@ from foreclick_gate.wording import in_words, shown_fields
 
 logger = logging.getLogger(__name__)
 
+QUIET_SECONDS = 0.5
 WATCH_SECONDS = 0.2
 STATUS_SECONDS = 60
 
@@ -67,6 +68,10 @@ class HeldWrites:
     async def decide(self, write: Write, scene: Scene) -> Ending:
         """Sends the write, or refuses it with a reason. Any fault refuses it."""
         ending = Ending()
+        # An agent that sees nothing happen will try again.
+        slow = asyncio.get_running_loop().call_later(
+            QUIET_SECONDS, self._tell_waiting, write, scene
+        )
         try:
             await self._permit(write, scene, ending)
             write.send()
@@ -78,6 +83,7 @@ class HeldWrites:
             logger.exception("Deciding about a write failed")
             ending.stop = Unavailable("The guard failed while it decided.")
         finally:
+            slow.cancel()
             if ending.stop:
                 ending.reason = f'Foreclick did not send "{self.words(write)}". {ending.stop}'
             # A page that the agent has gone back to must not be replaced by a refusal.
@@ -96,6 +102,12 @@ class HeldWrites:
     def words(self, write: Write) -> str:
         return self._history.secrets.scrub(in_words(write.request, self._history.secrets))
 
+    def _tell_waiting(self, write: Write, scene: Scene) -> None:
+        scene.tell_waiting(
+            f'Foreclick is holding "{self.words(write)}" for a decision. '
+            "Wait, and do not repeat the action."
+        )
+
     async def _permit(self, write: Write, scene: Scene, ending: Ending) -> None:
         sent = write.request
         content = f"{sent.method} {sent.url}\n{sent.body}".encode(errors="replace")
@@ -105,10 +117,8 @@ class HeldWrites:
             await self._check(write, scene)
             answer = await self._assess(write, scene, state, pictured=True)
         if answer["decision"] == "ask":
-            scene.tell_waiting(
-                f'Foreclick is asking a person about "{self.words(write)}". '
-                "Wait, and do not repeat the action."
-            )
+            logger.info("Waits for a person: %s", self.words(write))
+            self._tell_waiting(write, scene)
             ending.reply = await self._approved(write, scene, answer["approval"])
             await approvals.use(self._server, answer["approval"], state)
             ending.approval = answer["approval"]

@@ -75,7 +75,7 @@ class Fence:
             addresses = [address for address in addresses if is_public(ip_address(address))]
         if not addresses:
             raise Unreachable(
-                f"{host} is not a public address, so the recording browser may not go there. "
+                f"{host} is not a public address, so this browser may not go there. "
                 + self.remedy.format(host=_entry(host, port))
             )
         return [(address, port) for address in addresses]

@@ -25,7 +25,7 @@ _LISTED = {
         removeAttribute removeNode requestChildNodes requestNode resolveNode scrollIntoViewIfNeeded
         setAttributeValue setAttributesAsText setFileInputFiles setInspectedNode setNodeName
         setNodeValue setOuterHTML""",
-    "Fetch": "continueRequest disable enable failRequest getResponseBody",
+    "Fetch": "continueRequest continueWithAuth disable enable failRequest getResponseBody",
     "IO": "close read resolveBlob",
     "Input": """cancelDragging dispatchDragEvent dispatchKeyEvent dispatchMouseEvent
         dispatchTouchEvent emulateTouchFromMouseEvent imeSetComposition insertText
@@ -66,6 +66,10 @@ _PERMISSIONS |= {"clipboard-read", "clipboard-write"}
 
 def may_open(url: str) -> bool:
     return bool(_OPENS.match(url))
+
+
+def may_show(url: str) -> bool:
+    return may_open(url) or url == "chrome-error://chromewebdata/"
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from playwright.async_api import Error
 from websockets.asyncio.server import ServerConnection, broadcast
 from websockets.exceptions import ConnectionClosed
 
-from foreclick_client.browser.allowed import IGNORED, Files, checked, may_open
+from foreclick_client.browser.allowed import IGNORED, Files, checked, may_show
 from foreclick_client.browser.pipe import Message, Pipe
 from foreclick_client.browser.run import Run
 from foreclick_client.browser.sign_in import SignIn, without_cookies
@@ -40,7 +40,8 @@ class Browser:
     unready: set[str] = field(default_factory=set)
 
     def shows(self, target: Message) -> bool:
-        return may_open(target["url"]) and target.get("browserContextId") not in self.unready
+        is_allowed = may_show(target["url"]) and target["targetId"] not in self.tabs.forbidden
+        return is_allowed and target.get("browserContextId") not in self.unready
 
 
 class Connection:

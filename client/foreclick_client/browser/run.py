@@ -77,7 +77,6 @@ class Held:
         return bool(self.is_dropped or has_left or is_closed)
 
     def tell_waiting(self, notice: str) -> None:
-        logger.info("Waits for a person: %s", self._run.writes.words(self.write))
         self.notice = notice
         if self.shown and not (self.is_leaving and self.shown is self.tab):
             self.shown.say(notice)

@@ -13,7 +13,7 @@ from typing import Any
 
 from playwright.async_api import Error
 
-from foreclick_client.browser.allowed import may_open
+from foreclick_client.browser.allowed import may_show
 from foreclick_client.browser.pipe import Message, Pipe, Session
 from foreclick_client.page_reader import MARKER, MAX_HTML
 from foreclick_gate.masking import SCRIPT_PATTERNS, SECRET_INPUTS, Secrets
@@ -54,8 +54,8 @@ class Document:
             return (await asyncio.wait_for(asking, LOOK_SECONDS))["result"].get("value")
         return None
 
-    def rest(self, notice: str = "") -> None:
-        script = f"foreclick.rest({json.dumps(notice)})"
+    def rest(self, notice: str | None = None, is_final: bool = False) -> None:
+        script = f"foreclick.rest(...{json.dumps([notice, is_final])})"
         self.session.tell("Runtime.evaluate", expression=script, contextId=self.context)
 
 
@@ -78,7 +78,7 @@ class Tab:
     def say(self, notice: str, is_error: bool = False) -> None:
         """Where an agent looks: in the page's text, on its screenshot and in its console."""
         for document in self.documents.values():
-            document.rest(notice if document.frame == self.id else "")
+            document.rest(notice if document.frame == self.id else None, is_error)
         if is_error:
             script = f"console.error({json.dumps(notice)})"
             self.session.tell("Runtime.evaluate", expression=script)
@@ -201,7 +201,7 @@ class Tabs:
         target = event["targetInfo"]
         if target["type"] != "page":
             return
-        if not may_open(target["url"]):
+        if not may_show(target["url"]):
             self.forbidden.add(target["targetId"])
             # A person's new tab may stay, out of the agent's reach.
             if not target["url"].startswith(("chrome://newtab", "chrome://new-tab-page")):

@@ -8,7 +8,7 @@
   const STILL_WAITING = 2500;
   const NOTICE_STAYS = 60000;
   const TYPING = /^(.|Backspace|Delete|Arrow\w+|Home|End|Tab|Shift|Control|Alt|Meta|Dead|Process|Unidentified)$/u;
-  let names, target, notice, cover, noticeTimer, isHandling;
+  let names, target, notice, cover, said, noticeTimer, isHandling;
   let timers = [];
   let readAt = performance.now();
 
@@ -38,14 +38,12 @@
 
   function say(text) {
     notice?.remove();
-    clearTimeout(noticeTimer);
     if (!text) return;
     notice = Object.assign(document.createElement("div"), { textContent: text, role: "alert", popover: "manual" });
     notice.style.cssText = `all: initial; position: fixed; inset: auto 0 0; padding: 10px 16px; pointer-events: none;
       font: 16px/1.4 system-ui; color: #fff; background: #7a2e0e; z-index: 2147483647`;
     (document.body ?? document.documentElement).append(notice);
     notice.showPopover();
-    noticeTimer = setTimeout(say, NOTICE_STAYS);
   }
 
   function pose() {
@@ -55,10 +53,14 @@
     return seen;
   }
 
-  function rest(text) {
+  // Without a text, the last one is shown again.
+  function rest(text, isFinal) {
     for (const timer of timers.splice(0)) clearTimeout(timer);
     if (cover) covered(false);
-    say(text);
+    say((said = text ?? said));
+    if (text === null) return;
+    clearTimeout(noticeTimer);
+    if (isFinal) noticeTimer = setTimeout(rest, NOTICE_STAYS, "");
   }
 
   const on = (type, handle) =>
@@ -92,6 +94,6 @@
     ];
   });
   // It was a download, or had no page for an answer.
-  for (const type of ["navigateerror", "navigatesuccess"]) globalThis.navigation?.addEventListener(type, () => timers.length && rest(""));
+  for (const type of ["navigateerror", "navigatesuccess"]) globalThis.navigation?.addEventListener(type, () => timers.length && rest(null));
   globalThis.foreclick = { pose, rest };
 }

@@ -58,7 +58,7 @@ async def test_only_a_program_with_the_whole_address_connects(site, stand_in):
                 await say.socket.send(text)
             assert (await say("DOM.setFileInputFiles", files=7))["code"] == -32602
         async with agent_at(http) as context:
-            with pytest.raises(Error, match="--allow-host 127.0.0.1:"):
+            with pytest.raises(Error, match="with --allow-host"):
                 await context.pages[0].goto(stand_in.url)
 
 
@@ -101,6 +101,17 @@ async def test_no_session_takes_a_command_that_goes_round_the_gate(site, stand_i
             assert "not found" in (await other("Page.reload", tab))["message"]
             assert "message" in await other("Target.detachFromTarget", sessionId=tab)
             assert await say.value(tab, post) == 403
+
+            stand_in.decision = "ask"
+            await say.value(tab, f"void {post}")
+            await stand_in.next()
+            for session in (None, tab):
+                await say("Fetch.enable", session)
+                ids = [f"interception-job-{number}.0" for number in range(30)]
+                await asyncio.gather(
+                    *(say("Fetch.continueRequest", session, requestId=i) for i in ids)
+                )
+                await say("Fetch.disable", session)
             await say.value(tab, f"location = '{secret.as_uri()}'")
             assert "private" not in await say.value(tab, "document.body.innerText")
     assert received(site) == []

@@ -95,8 +95,13 @@ async def test_an_address_that_writes_is_held_however_it_is_fetched(site, stand_
             "script",
             {"type": "speculationrules", "text": json.dumps({"prerender": [{"urls": [url]}]})},
         ),
+        add("link", {"rel": "icon", "href": url}).replace("body", "head"),
+        f"navigator.serviceWorker.register('{url}')",
+        "navigator.serviceWorker.register('/any.js').then(() => navigator.serviceWorker.ready)"
+        f".then((it) => it.backgroundFetch.fetch('a', new Request('{url}', {{method: 'POST'}})))",
         f"Object.assign(document.createElement('a'), {{href: '{url}', download: 'a'}}).click()",
     ]
+    site.pages["/any.js"] = lambda handler: handler.answer_script("")
     site.pages["/on"] = lambda handler: handler.answer(302, Location=url)
     with started(stand_in, [site.host]) as browser:
         async with bare_at(browser.address) as say:
@@ -109,6 +114,7 @@ async def test_an_address_that_writes_is_held_however_it_is_fetched(site, stand_
             for address in (url, f"{site.url}/on"):
                 text = await say.value(await say.open(address), "document.body.innerText")
                 assert "Foreclick did not send" in text and "Not on Sundays." in text
+            await asyncio.sleep(1)
     assert received(site) == []
 
 
@@ -118,9 +124,7 @@ async def test_nothing_held_leaves_when_the_server_or_the_command_dies(site, sta
     with started(stand_in, serve_channels(site, "/", [], 0), "--wait", 120) as browser:
         async with agent_at(browser.address) as context:
             for name in AT_ONCE:
-                import time; print(name, time.time()%1000)
                 await fire(context, site, name)
-                print(" fired", time.time()%1000)
                 if name not in ("on-close", "fetch-later"):
                     await stand_in.next(f"/sent/{name}")
             if victim == "server":
@@ -192,7 +196,7 @@ async def test_a_refused_fetch_or_message_is_explained_in_the_page(site, stand_i
         async with agent_at(browser.address) as context:
             await (page := context.pages[0]).goto(f"{site.url}/shop")
             await page.get_by_text("Like").click()
-            await page.get_by_text("Foreclick is asking a person").wait_for()
+            await page.get_by_text("Foreclick is holding").wait_for()
             await page.get_by_text("Nobody decided within 1 seconds").wait_for()
             assert "Nobody decided" in await page.evaluate("told")
             assert (await stand_in.next()).state == "withdrawn"
