@@ -28,11 +28,13 @@ class Foreclick:
     api: httpx.Client
 
     @contextmanager
-    def browser(self, *options: object) -> Iterator[str]:
-        """Gives its DevTools address."""
-        command = [sys.executable, "-m", "foreclick_client.browser", "--server", self.url]
-        command += ["--project", PROJECT, *map(str, options)]
+    def browser(self, *options: object, program: object = None) -> Iterator[str]:
+        """Gives its DevTools address. `program` is an installed foreclick-browser."""
+        command = [str(program)] if program else [sys.executable, "-m", "foreclick_client.browser"]
+        command += ["--server", self.url, "--project", PROJECT, *map(str, options)]
         env = os.environ | {"FORECLICK_TOKEN": self.agent_token}
+        if program:
+            env.pop("PYTHONPATH", None)
         with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
             try:
                 assert process.stdout

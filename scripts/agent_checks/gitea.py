@@ -3,8 +3,8 @@
     python -m scripts.agent_checks.gitea URL USER PASSWORD OWNER/REPO --environments DIR
 
 A simulated person approves one comment and rejects the other. Use a Gitea that you can throw
-away, whose repository has issues 1 and 2. browser-use and Playwright MCP are installed in DIR,
-if they are not there. The agents are scripts: no model is called, and telemetry is off.
+away, whose repository has issues 1 and 2. The client, browser-use and Playwright MCP get an
+environment each in DIR. The agents are scripts: no model is called, and telemetry is off.
 """
 
 import argparse
@@ -43,6 +43,15 @@ def command_for(agent, folder):
     return [sys.executable, HERE / "with_coordinates.py"]
 
 
+def install_client(folder):
+    """Alone in an environment, as an agent's owner would have it."""
+    if not (python := folder / "client/bin/python").exists():
+        subprocess.run([sys.executable, "-m", "venv", folder / "client"], check=True)
+    subprocess.run(
+        [python, "-I", "-m", "pip", "install", "-q", HERE.parents[1] / "client"], check=True
+    )
+
+
 def prepare(options, state):
     """Saves a sign-in, and gives the two comments, with where their field and button are."""
     with sync_playwright() as playwright:
@@ -67,10 +76,11 @@ def prepare(options, state):
 
 def check(agent, options, server, scratch):
     comments = prepare(options, state := scratch / "state.json")
+    program = options.environments / "client/bin/foreclick-browser"
     given = ("--allow-host", urlsplit(options.url).netloc, "--storage-state", state)
     with (
         server.person(lambda asked: "To be approved" in str(asked), THINKING_SECONDS) as asked,
-        server.browser(*given, "--agent", agent) as address,
+        server.browser(*given, "--agent", agent, program=program) as address,
     ):
         command = [*command_for(agent, options.environments.resolve()), address]
         env = os.environ | {"NO_PROXY": "127.0.0.1,localhost"}
@@ -105,6 +115,7 @@ def main():
     parser.add_argument("--environments", type=Path, required=True)
     parser.add_argument("--agent", action="append", choices=AGENTS)
     options = parser.parse_args()
+    install_client(options.environments)
     with foreclick() as server, TemporaryDirectory() as scratch:
         results = [check(each, options, server, Path(scratch)) for each in options.agent or AGENTS]
     sys.exit(not all(results))
