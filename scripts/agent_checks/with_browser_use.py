@@ -47,7 +47,7 @@ class Scripted:
         return int(found[-1])
 
     async def ainvoke(self, messages, output_format=None, **_):
-        self.prompt = messages[-1].text
+        self.prompt = "\n".join(message.text for message in messages[1:])
         said = {"evaluation_previous_goal": "", "memory": "", "next_goal": ""}
         said["action"] = [next(self.actions)]
         return ChatInvokeCompletion(completion=output_format.model_validate(said), usage=None)

@@ -87,7 +87,7 @@ async def chromium_on_a_pipe(
         with theirs, log.open("wb") as output:
             process = await asyncio.create_subprocess_exec(
                 *("/bin/sh", "-c", _ON_THREE_AND_FOUR, path, *args),
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=output,
                 stderr=output,
                 env={k: str(v) for k, v in environment.items() if k != "FORECLICK_TOKEN"},

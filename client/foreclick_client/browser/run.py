@@ -330,7 +330,7 @@ class Run:
         for start in range(0, len(steps), MAX_EARLIER):
             part = steps[start : start + MAX_EARLIER]
             name = self.writes.run + (f"-{self._traces + 1}" if self._traces else "")
-            trace = {"id": name, "steps": part}
+            trace: dict[str, Any] = {"id": name, "steps": part}
             trace |= {"last_page": last_page} if part[-1] is steps[-1] else {}
             body = self.history.sendable(trace) | {"format": "foreclick-trace", "version": 1}
             try:
