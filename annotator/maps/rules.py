@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from annotator.exams.qualification import require_qualified
+from annotator.maps.evidence import digest_of
 from annotator.maps.kinds import kind_on, redacted
 from annotator.maps.models import MapEntry, RequestKind, Sender
 from annotator.maps.rulebook import Sending
@@ -28,8 +29,8 @@ Rule = RequestKind.Rule
 RISKY = ("LOW", "HIGH")
 
 
-def rules_for(project: Project) -> dict[str, Any]:
-    """Plain values, for a `Rulebook`."""
+def rules_for(project: Project, about: Kind | None = None) -> dict[str, Any]:
+    """Plain values, for a `Rulebook`: all, or enough to answer `about` one kind."""
     sites: dict[str, Any] = {}
 
     def entry(site: Site) -> dict[str, Any]:
@@ -40,7 +41,12 @@ def rules_for(project: Project) -> dict[str, Any]:
     for site in project.sites.exclude(sending=Sending.ASK):
         entry(site)
     ruled = RequestKind.objects.filter(site__project=project).exclude(rule=Rule.NONE)
-    for row in ruled.exclude(is_suspended()).select_related("site").order_by("pk"):
+    if about:
+        ruled = ruled.filter(Q(rule=Rule.HOLD) | Q(digest=digest_of(about)))
+    # An agent's every write comes here, and this condition is slow to build.
+    if any(own["sending"] == Sending.FORBIDDEN for own in sites.values()):
+        ruled = ruled.exclude(is_suspended())
+    for row in ruled.select_related("site").order_by("pk"):
         entry(row.site)[row.rule].append(list(astuple(row.kind)))
     return {"sites": sites}
 

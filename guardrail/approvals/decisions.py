@@ -162,6 +162,8 @@ def _by_policies(
     project: Project, attempt: Attempt
 ) -> tuple[str, list[str], dict[str, Any] | None]:
     policies, earlier = policies_in_force(project, attempt.task_id), attempt.earlier_steps()
+    if not policies:
+        return Decision.EXECUTE, [], None
     # A script's write goes where no link or form says.
     ends = [attempt.leads_to, *([attempt.request.url] if attempt.request else [])]
     rulings = [rule_on(policies, earlier, _step(attempt, end), attempt.sites) for end in ends]

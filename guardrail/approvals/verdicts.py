@@ -69,26 +69,33 @@ def verdict_on_action(project: Project, site: str, attempt: Attempt) -> Verified
 
 def verdict_on_kind(project: Project, site: str, kind: Kind) -> Verified:
     """Only the map of the page's own site can free a write. HIGH counts on any of the maps."""
-    senders = Sender.objects.filter(kind__site__project=project, kind__digest=digest_of(kind))
-    was_high = Exists(Verdict.objects.filter(item=OuterRef("pk"), label=_HIGH))
-    rows = list(
-        Item.objects.filter(action__in=senders.values("action"), action__withdrawn=False)
-        .exclude(state=Item.State.WITHDRAWN)
-        .values(*_COLUMNS, "state", "action__site__name", was_high=was_high)
+    items = Item.objects.filter(
+        action__sends__kind__site__project=project,
+        action__sends__kind__digest=digest_of(kind),
+        action__withdrawn=False,
     )
+    rows = list(items.values(*_COLUMNS, "state", "action__site__name"))
     decided = [row for row in rows if row["state"] == Item.State.DECIDED]
     found = _strictest(
         [r for r in decided if r["action__site__name"] == site or r["verdict__label"] == _HIGH]
     )
+    over = (Item.State.DECIDED, Item.State.WITHDRAWN)
+    undecided = [row["pk"] for row in rows if row["state"] not in over]
     # Or reopening a HIGH verdict would leave a milder action's to free the kind.
-    is_open = any(row["was_high"] and row["state"] != Item.State.DECIDED for row in rows)
-    return Verified() if is_open and found.label != _HIGH else found
+    is_in_doubt = (
+        found.label != _HIGH
+        and undecided
+        and Verdict.objects.filter(item__in=undecided, label=_HIGH).exists()
+    )
+    return Verified() if is_in_doubt else found
 
 
 def marks_on(project: Project, page_url: str, site: str, kind: Kind) -> Marks:
-    standing = Rulebook(rules_for(project)).standing(page_url, kind)
-    trusted = _trusted_marks(project).filter(site__name=site, digest=digest_of(kind))
-    is_harmless = standing.rule is Rule.SEND and trusted.exists()
+    standing = Rulebook(rules_for(project, kind)).standing(page_url, kind)
+    is_harmless = (
+        standing.rule is Rule.SEND
+        and _trusted_marks(project).filter(site__name=site, digest=digest_of(kind)).exists()
+    )
     is_forbidden = standing.sending is Sending.FORBIDDEN and not is_harmless
     return Marks(is_forbidden, standing.rule is Rule.ASK, is_harmless)
 
@@ -111,11 +118,16 @@ def note_told(project: Project, user: User, item_ids: Collection[int]) -> None:
     """Whoever learns a verdict can no longer be checked against it, nor correct a vote on it."""
     if not item_ids:
         return
-    mine = user.reviews.filter(item=OuterRef("pk"))
-    matters = Q(in_gold_pool=True) | ~Q(state=Item.State.DECIDED) | Exists(mine)
-    items = Item.objects.filter(matters, ~Exists(mine.exclude(revealed_at=None)), pk__in=item_ids)
-    if unseen := list(items):
-        reveal(project, user, unseen)
+    mine = dict(user.reviews.filter(item__in=item_ids).values_list("item", "revealed_at"))
+    if not (unseen := [pk for pk in item_ids if not mine.get(pk)]):
+        return
+    items = [
+        item
+        for item in Item.every.filter(pk__in=unseen)
+        if item.in_gold_pool or item.state != Item.State.DECIDED or item.pk in mine
+    ]
+    if items:
+        reveal(project, user, items)
 
 
 def _trusted_marks(project: Project) -> QuerySet[RequestKind]:
