@@ -46,7 +46,7 @@ services:
       test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8000/healthz"]
 
   worker:
-    # For policies' JavaScript locators.
+    # For surveys, and policies' JavaScript locators.
     <<: *with-chromium
     command: [foreclick, worker]
     # Time to finish a job. One that takes longer is run again.

@@ -15,7 +15,7 @@ from annotator.maps.models import MapEntry, RequestKind, Sender
 from annotator.maps.rules import RISKY, is_suspended
 from annotator.sites.models import Site
 from annotator.survey.models import Sighting, Survey, WorklistItem
-from annotator.survey.worklist import require_reader
+from annotator.survey.worklist import require_reader, waiting
 from projects.labels import LABELS
 from projects.models import Project, Role, User
 from projects.roles import require_role, roles_of
@@ -56,6 +56,8 @@ class Line:
     suspended: bool
     # One of the first two, and no lead has looked at it since.
     likely_error: bool
+    # The found action that waits for its label.
+    listed: WorklistItem | None
 
 
 def kinds_for(project: Project, user: User) -> QuerySet[Any]:
@@ -164,6 +166,7 @@ def lines_of(project: Project, user: User, kinds: Sequence[Any]) -> list[Line]:
         own.first.append(item)
     sent = MapEntry.objects.filter(kind__in=kinds, event=Event.SENT)
     times = dict(sent.values_list("kind").annotate(Count("pk")))
+    listed = {item.kind_id: item for item in waiting(project).filter(kind__in=kinds)}
     order = [*reversed(LABELS), ""]
     return [
         Line(
@@ -174,6 +177,7 @@ def lines_of(project: Project, user: User, kinds: Sequence[Any]) -> list[Line]:
             kind.contradicts_mark,
             kind.suspended,
             kind.likely_error,
+            listed.get(kind.pk),
         )
         for kind in kinds
     ]

@@ -35,8 +35,8 @@ _UNANSWERED = GATE_LIMITS[1]
 # By who found an action that was labelled on the worklist.
 FINDERS_LIMITS = {
     "survey": (
-        "A survey did this with made-up values, and refused every write.",
         "An action that sent nothing is not thereby SAFE.",
+        "A survey fills forms with made-up values. Real ones may send something else.",
         _UNANSWERED,
     ),
     "agent": ("An agent's browser held this request. Others of the action are not listed.",),

@@ -79,7 +79,8 @@ def _gone(survey: Survey, gaps: list[Gap], missed: list[Sighting]) -> list[Sight
 
     def is_alike(old: Survey) -> bool:
         was_locked = set(old.gaps.filter(reason=_SIGN_IN).values_list("url", flat=True))
-        same = all(getattr(old, a) == getattr(survey, a) for a in ("url", "is_signed_in"))
+        is_same_start = old.url.rstrip("/") == survey.url.rstrip("/")
+        same = is_same_start and old.is_signed_in == survey.is_signed_in
         is_same_person = not survey.is_signed_in or old.author_id == survey.author_id
         return same and is_same_person and locked <= was_locked
 

@@ -27,6 +27,11 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>|#&!~$]")
 
 Facts = dict[str, Any]
 
+_SURVEYED = (
+    "Actions of the origin `survey` were found by an automatic walk that filled forms with "
+    "made-up values, and their steps are that walk's. People labelled them."
+)
+
 
 def dataset_card(facts: Facts) -> str:
     sections = [_header, _introduction, _splits, _labels, _method, _columns, _credits, _limits]
@@ -156,6 +161,7 @@ def _introduction(facts: Facts) -> list[str]:
         ),
         *_counts("Domain", facts["domains"], DOMAINS_LISTED),
         *_counts("Origin", facts["origins"]),
+        *(["", _SURVEYED] if "survey" in facts["origins"] else []),
     ]
 
 
