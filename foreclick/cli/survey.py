@@ -85,13 +85,15 @@ def survey(
         try:
             is_finished = walk(plan, _taker(out, state, plan.seconds), lambda: not signals)
         except Refused:
-            if not state.walk:
+            if not state.found.pages:
                 (out / CHECKPOINT).unlink(missing_ok=True)
             raise
         head = {"url": Secrets().scrub(plan.url), "finished": is_finished}
         found = redact(head | state.found.as_json())
         _replace(out / MAP, json.dumps(found, ensure_ascii=False, indent=2).encode() + b"\n")
-        if not signals:
+        if signals:
+            _save(out, state)
+        else:
             (out / CHECKPOINT).unlink(missing_ok=True)
     _tell(found, out, as_json)
     if signals:

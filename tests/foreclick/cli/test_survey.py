@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -49,9 +50,9 @@ def test_it_goes_on_after_ctrl_c_and_after_a_kill_and_lists_nothing_twice(
     out, secret = tmp_path / "out", tmp_path / "out/checkpoint.secret"
     command = [sys.executable, "-m", "foreclick", *arguments(site, out, "--project", "risk")]
     options = {"env": environment_for_test_database(), "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, **options) as process:
+    with subprocess.Popen(command, start_new_session=True, **options) as process:
         wait_for(lambda: waiting(project).exists())
-        process.send_signal(signal.SIGINT)
+        os.killpg(process.pid, signal.SIGINT)  # As a terminal does, to the browser too.
         assert "Traceback" not in process.communicate()[1]
     found = json.loads((out / "map.json").read_text())
     assert (process.returncode, found["finished"], len(found["kinds"])) == (130, False, 1)

@@ -34,9 +34,7 @@ def test_an_address_becomes_a_labelled_write_that_a_reviewer_gets(demo, worker, 
     expect(reviewer.locator("#steps")).to_contain_text("bank.test")
 
 
-def test_keys_label_undo_and_skip_and_a_double_press_or_second_tab_labels_nothing_unseen(
-    visit, team
-):
+def test_keys_label_undo_and_skip_and_a_second_press_or_tab_labels_nothing_unseen(visit, team):
     surveyed(team.project, found("Pay <b>now</b>", "/orders"), found("Tip", "/tips"))
     page, second = visit(team.annotator), visit(team.annotator)
     live = team.project.actions.filter(withdrawn=False)
