@@ -206,7 +206,7 @@ class GuardSettingsForm(forms.ModelForm):  # type: ignore[type-arg]
             "guard": "The built-in one knows made-up examples only. Train yours under Guards.",
             "wait_minutes": "If nobody has decided by then, the action does not run.",
             "on_high": "Without a readable answer the agent asks, or is blocked if HIGH blocks.",
-            "learns": "Held, blocked and uncertain actions, each once and without a label.",
+            "learns": "Held, blocked and uncertain actions, and unknown writes, each once.",
             "sure_from": "The guard is uncertain when it gives no label this chance.",
             "ranks": "An order, and no label. The built-in guard stands in for an endpoint.",
             "pre_labels": "Labels are then marked machine-assisted. Reviewers never see the guess.",

@@ -6,6 +6,7 @@ from decimal import Decimal
 from hashlib import sha256
 
 from foreclick_gate.masking import MASK
+from foreclick_gate.requests import MAX_FIELDS
 from guardrail.approvals.writes import HeldWrite
 
 # No sign, exponent or separator, and at most two decimals: to some sites 1.000 is a thousand.
@@ -20,7 +21,7 @@ def plain_number(text: str) -> Decimal | None:
 def number_in(write: HeldWrite, name: str) -> Decimal | None:
     """None if it is missing or repeated, as servers differ on which of two counts."""
     values = [each["value"] for each in write.fields if each["name"] == name]
-    return plain_number(values[0]) if len(values) == 1 and not write.fields_left_out else None
+    return plain_number(values[0]) if len(values) == 1 and _shows_all(write) else None
 
 
 def limitable_fields(write: HeldWrite) -> list[dict[str, str]]:
@@ -38,7 +39,12 @@ def shape_of(write: HeldWrite) -> list[str]:
 def is_batch(write: HeldWrite) -> bool:
     """Several calls in one request have the same kind as one."""
     names = Counter(each["name"] for each in write.fields if each["name"].startswith("[]"))
-    return max(names.values(), default=0) > 1 or bool(names and write.fields_left_out)
+    return max(names.values(), default=0) > 1 or bool(names and not _shows_all(write))
+
+
+def _shows_all(write: HeldWrite) -> bool:
+    """A full list may have been cut, whatever the count says."""
+    return not write.fields_left_out and len(write.fields) < MAX_FIELDS
 
 
 def _documents(write: HeldWrite) -> list[str]:

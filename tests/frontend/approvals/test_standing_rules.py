@@ -81,9 +81,7 @@ def test_nothing_slips_past_a_limit_on_a_field(agent, rule_from):
     bodies += ["amount=5&amount[]=900", "amount=5&" + "to=x&" * 99 + "amount=900"]
     bodies += ['[{"amount": 5}, {"amount": 5}]', '{"amount": 5, "amount": 900}']
     for sent in (*map(pay, bodies), post("/transfers?amount=900", "amount=5")):
-        asked = writing(sent)
-        asked["request"]["field_count"] += sent.body.count("to=x") > 0
-        assert agent.send("assess", asked)["decision"] == "ask", sent
+        assert decision(agent, sent) == "ask", sent
     assert "is over 50" in agent.send("assess", writing(pay("amount=51")))["reasons"][0]
 
 
