@@ -41,7 +41,7 @@ _UNCOVERED = """(all) => all.flatMap((each) => {
     const box = each.getClientRects()[0];
     const [x, y] = box ? [box.x + box.width / 2, box.y + box.height / 2] : [-1, -1];
     const name = each.href || each.ariaLabel || each.title || each.textContent.trim();
-    return each.contains(document.elementFromPoint(x, y)) ? [[name, x, y]] : [];
+    return each.contains(document.elementFromPoint(x, y)) ? [[String(name), x, y]] : [];
 })"""
 _SAMPLES = {"email": "ann@example.test", "password": PASSWORD, "number": "1"}
 

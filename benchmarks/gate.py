@@ -73,12 +73,14 @@ def report(what: str, turns: list[tuple[float, float]], against: str) -> None:
 async def measure_loads(fence: Fence, urls: list[str]) -> None:
     async with (
         fenced_browser(fence, gate=Gate(Write.refuse)) as (gated, _),
+        fenced_browser(fence, gate=Gate(Write.refuse, sees_resources=True)) as (seeing, _),
         fenced_browser(fence) as (ungated, _),
     ):
-        ours, base = await gated.new_page(), await ungated.new_page()
+        pages = [await context.new_page() for context in (gated, seeing, ungated)]
         for url in urls:
-            turns = [(await load(ours, url), await load(base, url)) for _ in range(LOADS + 2)]
-            report(f"load of {url}", turns[2:], "without the gate")
+            turns = [[await load(page, url) for page in pages] for _ in range(LOADS + 2)][2:]
+            for n, what in enumerate((f"load of {url}", "  with its resources seen too")):
+                report(what, [(turn[n], turn[-1]) for turn in turns], "without the gate")
 
 
 async def measure_question(fence: Fence, url: str) -> None:
