@@ -100,7 +100,7 @@ async def test_boxes_match_on_a_page_that_keeps_moving_and_it_moves_on(site):
 async def test_boxes_are_the_screenshots_pixels_at_any_density(
     site, monkeypatch, arguments, options
 ):
-    monkeypatch.setattr(launch, "_ARGS", launch._ARGS + arguments)
+    monkeypatch.setattr(launch, "FENCED_ARGS", launch.FENCED_ARGS + arguments)
     site.pages["/"] = "<iframe src=/in style='margin: 1900px 100px; border: 9px solid'></iframe>"
     site.pages["/in"] = f'<button style="{RED}">Red</button>'
     async with fenced_browser(Fence({site.host}), **options) as (context, _):
