@@ -91,12 +91,17 @@ def main(url, token):
         for what, words, do in changes(page, name):
             asked.clear()
             do()
-            page.get_by_role("alert").get_by_text("A person rejected").wait_for()
+            deadline = time.monotonic() + 60
+            while not any(words in each["request"]["words"] for each in asked):
+                if time.monotonic() > deadline:
+                    break
+                page.wait_for_timeout(200)
+            page.get_by_text("A person rejected").first.wait_for()
             shown = [(each["request"]["words"], each["element_text"]) for each in asked]
             is_kept = any(words in said for said, _ in shown) and state() == before
             failures += not is_kept
             print("ok    " if is_kept else "FAILED", f"{what}: {shown}", flush=True)
-            time.sleep(1)
+            page.wait_for_timeout(2000)
             while (dialog := page.locator(".jp-Dialog")).count():
                 dialog.locator("button").last.click()
     sys.exit(failures > 0)
