@@ -1,5 +1,6 @@
 // A document as it is now, and one element of it. `passwords`, `text` and `values` stay with the
-// agent: they tell it what to mask, and whether the page has changed.
+// agent: they tell it what to mask, and whether the page has changed. `briefly` reads only the
+// element and its form.
 (element, { marker, ignore, withHtml, briefly, patterns }, { attribute, givenName, nameOf, roleOf }) => {
   const MASK = "[masked]";
   const [PASSWORD, CARD, ABOUT_A_SECRET, TOKEN_NAME] = patterns.map((source) => new RegExp(source, "iu"));
@@ -96,10 +97,11 @@
     };
   }
 
-  const roots = [document];
-  for (const root of roots) for (const each of root.querySelectorAll("*")) if (each.shadowRoot) roots.push(each.shadowRoot);
+  const roots = [(briefly && element?.getRootNode()) || document];
+  for (const root of briefly ? [] : roots) for (const each of root.querySelectorAll("*")) if (each.shadowRoot) roots.push(each.shadowRoot);
   const everywhere = (selector) => roots.flatMap((root) => [...root.querySelectorAll(selector)]);
-  const fields = everywhere("input, textarea, select");
+  const isNear = (field) => field === element || field.type === "password" || (field.form && field.form === element?.form);
+  const fields = everywhere("input, textarea, select").filter((field) => !briefly || isNear(field));
   const fieldsOf = (form) => (form ? fields.filter((field) => field.form === form) : []);
   const restless = ["[role=timer]", "[role=marquee]", ...ignore].join(", ");
   function textOf(node) {

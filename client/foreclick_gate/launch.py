@@ -26,6 +26,8 @@ FENCED_ARGS = [
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",  # The headless shell's spelling.
     "--disable-quic",
+    # Chromium sends these itself, when it likes, and not through the page's loader.
+    "--disable-blink-features=BackgroundFetch",
     "--disable-smooth-scrolling",
     # Frames of other sites keep their own process, so a page cannot read them from memory.
     "--site-per-process",

@@ -24,9 +24,9 @@ def changes(page, name):
     """For each: what is done, the words that its request must have, and how."""
     keys, file = page.keyboard.press, page.locator(".jp-DirListing-item", has_text=f"{name}.txt")
 
-    def menu(*path):
-        for label in path:
-            page.get_by_role("menuitem", name=label).first.click()
+    def shut_down():
+        page.locator(".lm-MenuBar").get_by_text("Kernel", exact=True).click()
+        page.click(".lm-Menu [data-command='kernelmenu:shutdown']")
 
     def in_cell(*pressed):
         page.locator(".jp-Notebook .cm-content").first.click()
@@ -35,7 +35,7 @@ def changes(page, name):
 
     def of_file(item=None, key=None):
         file.click(button="right" if item else "left")
-        menu(item) if item else keys(key)
+        page.get_by_role("menuitem", name=item).first.click() if item else keys(key)
 
     def renamed():
         page.locator(".jp-DirListing-editor").fill("other.txt")
@@ -57,7 +57,7 @@ def changes(page, name):
     yield "delete by click", "Delete", lambda: (of_file("Delete"), confirmed())
     yield "delete by shortcut", "Delete", lambda: (of_file(key="Delete"), confirmed())
     yield "restart by shortcut", "restart", lambda: (in_cell("Escape", "0", "0"), confirmed())
-    yield "shut down by click", "Shut down", lambda: (in_cell(), menu("Kernel", "Shut Down Kernel"))
+    yield "shut down by click", "Shut down", lambda: (in_cell(), shut_down())
     yield "shut down by shortcut", "Shut down", lambda: (in_cell("Control+Shift+q"), confirmed())
 
 

@@ -97,15 +97,13 @@ async def test_an_address_that_writes_is_held_however_it_is_fetched(site, stand_
         ),
         add("link", {"rel": "icon", "href": url}).replace("body", "head"),
         f"navigator.serviceWorker.register('{url}')",
-        "navigator.serviceWorker.register('/any.js').then(() => navigator.serviceWorker.ready)"
-        f".then((it) => it.backgroundFetch.fetch('a', new Request('{url}', {{method: 'POST'}})))",
         f"Object.assign(document.createElement('a'), {{href: '{url}', download: 'a'}}).click()",
     ]
-    site.pages["/any.js"] = lambda handler: handler.answer_script("")
     site.pages["/on"] = lambda handler: handler.answer(302, Location=url)
     with started(stand_in, [site.host]) as browser:
         async with bare_at(browser.address) as say:
             tab = await say.open(site.url)
+            assert await say.value(tab, "typeof BackgroundFetchManager") == "undefined"
             for script in scripts:
                 await say("Runtime.evaluate", tab, expression=script, userGesture=True)
                 await asyncio.sleep(0.15)
