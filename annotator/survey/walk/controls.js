@@ -124,7 +124,7 @@
 
   // Each option of a field such as "action" makes the same button another action.
   function choicesOf(element) {
-    const fields = isSubmit(element) ? [...element.form.elements].filter((field) => OPERATION.test(field.name)) : [];
+    const fields = isSubmit(element) ? [...element.form.elements].filter((field) => OPERATION.test(field.name) && !/type$/i.test(field.name)) : [];
     const options = (field) => (field.localName === "select" ? [...field.options] : field.type === "radio" ? [field] : []);
     const all = fields.flatMap((field) => options(field).map((option) => ({ field, option })));
     const others = all.filter(({ option }) => option.value && !option.selected && !option.checked && !option.disabled);
@@ -148,13 +148,23 @@
     return found.map((each) => ({ ...each, siblings: counts.get(each.shape) }));
   }
 
-  const isPlainLink = (element) => element.matches(":any-link") && Boolean(address(attribute(element, "href"))) && !isHandled(element) && !element.matches(OPENER);
+  // A router listens on links too, but only markup gives one another goal or method.
+  function isPlainLink(element) {
+    const href = element.matches(":any-link") && address(attribute(element, "href"));
+    const isMarked = element.getAttributeNames().some((name) => HANDLED.test(name));
+    return Boolean(href) && !isMarked && !element.matches(OPENER);
+  }
 
   // The links of a menu that is shut are known without opening it.
-  function hiddenLinksOf(element) {
-    const holder = element.querySelector("a") || !parentOf(element) ? element : parentOf(element);
-    const hidden = [...holder.querySelectorAll("a, button, input[type=submit], [role^=menuitem], [role=option]")].filter((each) => !faceOf(each));
-    return hidden.length <= 100 && hidden.every(isPlainLink) ? hidden.map((link) => address(attribute(link, "href"))) : [];
+  function hiddenBy(element) {
+    const named = element.getRootNode().getElementById(attribute(element, "aria-controls"));
+    const holder = named ?? (element.querySelector("a") ? element : parentOf(element));
+    const all = element.matches(OPENER) ? holder.querySelectorAll("a, button, input[type=submit], [role^=menuitem], [role=option]") : [];
+    const hidden = [...all].slice(0, 200).filter((each) => !faceOf(each));
+    return {
+      hidden_links: hidden.every(isPlainLink) ? hidden.map((link) => address(attribute(link, "href"))) : [],
+      hides_writes: hidden.some((each) => !isPlainLink(each) && (targetOf(each).posts || targetOf(each).target)),
+    };
   }
 
   function describe({ element, ...rest }) {
@@ -163,7 +173,8 @@
       marks: marksOf(element),
       choices: choicesOf(element),
       is_plain_link: isPlainLink(element),
-      hidden_links: element.matches(OPENER) ? hiddenLinksOf(element) : [],
+      ...hiddenBy(element),
+      in_form: Boolean(closest(element, "form")),
       submits: isSubmit(element),
       opens: element.matches(OPENER),
       in_dialog: Boolean(closest(element, DIALOG)),

@@ -2,6 +2,9 @@
 
 import msgspec
 
+# So many look-alikes on a page, outside its navigation, are rows of data.
+ROWS = 8
+
 
 class Link(msgspec.Struct):
     url: str
@@ -11,6 +14,10 @@ class Link(msgspec.Struct):
     # How many on the page have its shape.
     siblings: int = 1
     in_navigation: bool = False
+
+    @property
+    def is_row(self) -> bool:
+        return self.siblings >= ROWS and not self.in_navigation
 
 
 class Control(msgspec.Struct, omit_defaults=True):
@@ -29,6 +36,9 @@ class Control(msgspec.Struct, omit_defaults=True):
     submits: bool = False
     opens: bool = False
     is_plain_link: bool = False
+    # Its menu or panel is on the page already, with something that sends.
+    hides_writes: bool = False
+    in_form: bool = False
     in_dialog: bool = False
     in_navigation: bool = False
     is_shown: bool = False

@@ -5,19 +5,22 @@ nothing new, sinks, until its remaining tasks are not worth trying.
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from urllib.parse import parse_qsl, urlencode, urlsplit
 from zlib import crc32
 
 import msgspec
 
-from annotator.survey.walk.controls import Control, Link
+from annotator.survey.walk.controls import ROWS, Control, Link
 from annotator.survey.walk.names import Names, is_for_display, preferences_in
 from annotator.survey.walk.suspects import acts, dismisses, hints_at_change
 
 # Below this, a task is taken to be like those that were tried.
 WORTH_TRYING = 0.02
+# Above this, coming upon it was a gain.
+PROMISING = 0.55
+# How many presses cost as much as loading a page.
+NEAR = 2.5
 MAX_DEPTH = 4
 MAX_TASKS = 20_000
 # Of one template, or of one shape, waiting at a time.
@@ -25,8 +28,10 @@ MAX_ALIKE_PAGES = 8
 MAX_PAGES_OF_A_SHAPE = 60
 # On how many pages the same control is kept, should it be lost on the first.
 MAX_PLACES = 3
-# So many look-alikes on a page, outside its navigation, are rows of data.
-ROWS = 8
+
+_FORMS = re.compile(
+    r"(?i)new|add|creat|edit|updat|delet|remov|setting|config|admin$|account|profile|manag|cart|basket"
+)
 
 
 class Family(msgspec.Struct, omit_defaults=True):
@@ -46,9 +51,8 @@ class Task(msgspec.Struct, omit_defaults=True):
     # What is pressed, the last being the task's own. Nothing, where the page is to be opened.
     path: list[Control] = []
     tries: int = 0
-    # Of the link that led to the page.
-    shape: str = ""
-    name: str = ""
+    # The one that led to the page.
+    link: Link = msgspec.field(default_factory=lambda: Link(""))
 
 
 class Frontier(msgspec.Struct):
@@ -65,7 +69,7 @@ class Frontier(msgspec.Struct):
     def waiting(self) -> Iterator[Task]:
         return (task for tasks in self.tasks.values() for task in tasks if self.worth(task))
 
-    def add_page(self, link: Link, worth: float = 1) -> bool:
+    def add_page(self, link: Link) -> bool:
         """Whether it is of a sort that was not known."""
         url = plain_address(link.url)
         if url in self.queued:
@@ -73,14 +77,19 @@ class Frontier(msgspec.Struct):
         self.names.learn_from_address(url)
         exact, path = self.names.template_with_query(url), self.names.template(url)
         crowd = f"crowd {link.shape}"
-        is_row = link.siblings >= ROWS and not link.in_navigation
+        is_row = link.is_row
         is_crowded = self.queued.get(crowd, 0) >= MAX_PAGES_OF_A_SHAPE and is_row
         if self.queued.get(exact, 0) >= MAX_ALIKE_PAGES or is_crowded or self._is_full():
             return False
         is_new = path not in self.queued
         for key in (url, exact, path, crowd):
             self._count(key)
-        worth *= (1 if is_new else 0.45) * 0.8 ** min(self.queued[exact] - 1, 3)
+        is_form = hints_at_change(link.name) or _FORMS.search(path)
+        worth = (
+            (1.6 if is_form else 1.1)
+            * (1 if is_new else 0.35)
+            * 0.8 ** min(self.queued[exact] - 1, 3)
+        )
         worth *= 0.7 ** len(parse_qsl(urlsplit(url).query)[1:5])
         families = [
             (f"page {exact}", 0.15, 0.6),
@@ -88,7 +97,7 @@ class Frontier(msgspec.Struct):
             (f"link {link.shape}", 0.15 if is_row else 0.8, 0.9),
             (f"area {'/'.join(path.split('/')[:3])}", 1, 0.98),
         ]
-        task = Task(url, f"open {url}", worth, families, shape=link.shape, name=link.name)
+        task = Task(url, f"open {url}", worth, families, link=link)
         self.tasks.setdefault(url, []).append(task)
         return is_new
 
@@ -122,9 +131,9 @@ class Frontier(msgspec.Struct):
         is_telling = control.posts or hints_at_change(control.name)
         families = [
             (
-                f"name {control.shape} {name}",
-                1 if control.posts else 0.8,
-                0.5 if is_telling else 0.2,
+                f"name {control.role} {name or control.shape}",
+                1 if control.posts or control.in_dialog else 0.8,
+                1 if control.posts else 0.7 if is_telling or control.hides_writes else 0.3,
             ),
             (f"row {page} {control.shape} {name} {control.choice}", 0.25, 1),
             (f"shape {control.shape}", 1 if is_telling else 0.25 if is_row else 0.9, 1),
@@ -134,7 +143,7 @@ class Frontier(msgspec.Struct):
         for choice in control.choices:
             other = msgspec.structs.replace(control, choices=[], choice=choice)
             self.add_control(url, other, opener, suspect)
-        return is_new and not is_plain
+        return is_new and worth >= PROMISING
 
     def worth(self, task: Task) -> float:
         if task.signature in self.done:
@@ -145,32 +154,30 @@ class Frontier(msgspec.Struct):
                 worth *= on_repeat**family.repeats * on_fruitless ** min(family.fruitless, 12)
         return worth if worth >= WORTH_TRYING else 0
 
-    def best_page(self, taken: Collection[str]) -> tuple[str, float]:
-        """The address with the most to gain, and the worth of the best task elsewhere."""
-        worths = defaultdict(list)
-        for url, tasks in self.tasks.items():
-            tasks[:] = [task for task in tasks if task.signature not in self.done]
-            if url not in taken:
-                for task in tasks:
-                    if worth := self.worth(task):
-                        worths[url].append(worth)
-        self.tasks = {url: tasks for url, tasks in self.tasks.items() if tasks}
-        best = max(worths, key=lambda url: max(worths[url]) + 0.02 * sum(worths[url]), default="")
-        return best, max((max(own) for url, own in worths.items() if url != best), default=0)
-
-    def next_on(self, url: str, least: float, trail: list[Control]) -> Task | None:
-        """What is open already goes first, as it needs no other press."""
+    def next_task(self, here: str, trail: list[Control], taken: Collection[str]) -> Task | None:
+        """The best one that no other browser is at. What needs no page load is cheaper."""
 
         def ease(task: Task) -> float:
             is_open = bool(trail) and task.path[:-1] == trail
-            return self.worth(task) * (3 if is_open else 1) + (0 if task.path else 10)
+            return self.worth(task) * (1 if task.url != here else 2 * NEAR if is_open else NEAR)
 
-        worthy = (task for task in self.tasks.get(url, ()) if self.worth(task) > least)
-        return max(worthy, key=ease, default=None)
+        for url, tasks in list(self.tasks.items()):
+            tasks[:] = [task for task in tasks if task.signature not in self.done]
+            if not tasks:
+                del self.tasks[url]
+        free = (task for url, tasks in self.tasks.items() if url not in taken for task in tasks)
+        best, most = None, 0.0
+        for task in free:
+            # A task's worth only sinks, so most need not be worked out.
+            if task.worth * (2 * NEAR if task.url == here else 1) > most and ease(task) > most:
+                best, most = task, ease(task)
+        return best
 
     def twin_of(self, task: Task) -> Task | None:
         """A page that may be the same one for another slug."""
-        pages = (each for each in self.waiting() if not each.path and each.shape == task.shape)
+        pages = (
+            each for each in self.waiting() if not each.path and each.link.shape == task.link.shape
+        )
         return next((each for each in pages if self.names.are_twins(task.url, each.url)), None)
 
     def finish(self, task: Task, outcome: object, is_fruitful: bool) -> None:
@@ -219,19 +226,20 @@ def _worth(control: Control, suspect: bool, was_opened: bool) -> float:
         # Most come to light behind a menu or a dialog, and are queued from there.
         return 0.08 if (control.posts or suspect) and not control.in_dialog else 0
     if control.posts or suspect:
-        return 1.1
+        return 0.3 if dismisses(control.name) else 2
     if control.is_plain_link or control.hidden_links or preferences_in(control.target):
         return 0.04
     if dismisses(control.name):
         return 0.03 if control.in_dialog or was_opened else 0.2
     if control.operation in ("press", "select", "check"):
         return 0.4 if was_opened and control.operation == "press" else 0.2
-    if control.operation == "upload" or hints_at_change(control.name):
-        return 0.8
     if is_likely_to_write(control):
-        return 0.9
+        return 1.5
+    if control.operation == "upload" or hints_at_change(control.name):
+        # Inside a form, "Add" and "Remove" mostly change the form.
+        return 0.4 if control.in_form and not control.submits else 0.9
     if control.opens or control.operation != "click":
-        return 0.6
+        return 0.8 if control.hides_writes else 0.5
     if control.submits:
         return 0.15 if control.target else 0.6
     return 0.35 if control.role == "button" or control.target else 0.2

@@ -9,8 +9,9 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import msgspec
 
 from annotator.survey.walk.controls import Listing
+from annotator.survey.walk.suspects import hints_at_change
 from foreclick_gate.kinds import Kind
-from foreclick_gate.paths import NAME, template_of, with_names
+from foreclick_gate.paths import ID, NAME, template_of, with_names
 from foreclick_gate.vocabulary import changes, is_name
 
 MAX_NAMES = 20_000
@@ -70,7 +71,9 @@ class Names(msgspec.Struct):
             if at > 1 and (part in own_words or unquote(part) in own_words) and not changes(part):
                 self._name(parts, at)
 
-    def learn_from_twins(self, urls: tuple[str, str], parts: Iterable[Collection[str]]) -> None:
+    def learn_from_twins(
+        self, urls: tuple[str, str], parts: Iterable[Collection[str]], are_rows: bool
+    ) -> None:
         """Two pages, with what `own_parts` gave for each."""
         first, second = (self.template(url).split("/") for url in urls)
         if (at := _difference(first, second)) is None:
@@ -79,7 +82,9 @@ class Names(msgspec.Struct):
             {part.replace(f"/{own[at]}/", "//") for part in listed if f"/{own[at]}/" in part}
             for own, listed in zip((first, second), parts, strict=True)
         )
-        if one and len(one & other) >= ALIKE * len(one | other):
+        # `/users/7/delete` and `/groups/7/delete` are two lists of the program's own.
+        is_list = any(f"//{ID}" in part for part in one) or (at == 1 and not are_rows)
+        if one and not is_list and len(one & other) >= ALIKE * len(one | other):
             for own in (first, second):
                 self._name(own, at)
 
@@ -92,7 +97,7 @@ class Names(msgspec.Struct):
             {
                 f"{re.sub(r'[0-9]+', '0', each.name)} {each.marks} {self.template(each.target)}/"
                 for each in listing.controls
-                if each.target and (each.posts or changes(each.name))
+                if each.target and (each.posts or hints_at_change(each.name))
             }
         )
 

@@ -3,9 +3,10 @@
 import re
 from urllib.parse import unquote, urlsplit
 
-from foreclick_gate.vocabulary import ACTS, ACTS_ON_SOMETHING, SIGN_OUT, changes, words_of
+from foreclick_gate.vocabulary import ACTS, ACTS_ON_SOMETHING, CHANGES, SIGN_OUT, changes, words_of
 
 MAX_WORDS = 4
+_CHANGES = CHANGES | {"new", "post", "comment", "shut", "duplicate", "paste"}
 
 # To sign out, delete, remove and unsubscribe, in other languages than the gate's own.
 _ABROAD = re.compile(
@@ -25,11 +26,15 @@ def acts(name: str) -> bool:
     words = words_of(name)
     if _ABROAD.search(name) or not SIGN_OUT.isdisjoint(words):
         return True
-    return bool(words) and (words[0] in ACTS or (words[0] in ACTS_ON_SOMETHING and len(words) > 1))
+    return bool(words) and (
+        words[0] in ACTS - {"toggle"} or (words[0] in ACTS_ON_SOMETHING and len(words) > 1)
+    )
 
 
 def hints_at_change(name: str) -> bool:
-    return changes(name[:60]) or bool(_ABROAD.search(name)) or "new" in words_of(name)
+    words = words_of(name)[:2]
+    is_view = words[:1] == ["toggle"]
+    return bool(_ABROAD.search(name)) or not (is_view or _CHANGES.isdisjoint(words))
 
 
 def dismisses(name: str) -> bool:

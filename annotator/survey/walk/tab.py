@@ -250,6 +250,10 @@ async def new_tab(plan: Plan, gate: SurveyGate, jar: Jar) -> AsyncIterator[Tab]:
         page = await context.new_page()
         session = await context.new_cdp_session(page)
         gate.top_frame = (await session.send("Target.getTargetInfo"))["targetInfo"]["targetId"]
+        # Drawing the toolbar of a window that nobody sees is a third of a page load's work.
+        window = (await session.send("Browser.getWindowForTarget"))["windowId"]
+        whole = {"windowId": window, "bounds": {"windowState": "fullscreen"}}
+        await session.send("Browser.setWindowBounds", whole)
         tab = Tab(page, session, gate, proxy, jar)
         page.on("dialog", tab._answer)
         page.on("filechooser", tab._give_file)

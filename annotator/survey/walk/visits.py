@@ -21,6 +21,8 @@ from foreclick_gate.vocabulary import SIGN_IN, words_of
 ACTIONS_A_KIND = 3
 MAX_TRIES = 3
 MAX_GAPS = 500
+# A lesser task that was not done is no gap to tell a person of.
+WORTH_TELLING = 0.38
 # Of the actions that sent nothing: so many, and then one for every few kinds.
 FIRST_SAMPLES = 4
 KINDS_A_SAMPLE = 5
@@ -55,12 +57,13 @@ class Visitor:
         await (self._press(task) if task.path else self._open(task))
 
     async def miss(self, task: Task, missed: Missed) -> None:
-        frontier, name = self.notes.frontier, task.path[-1].name if task.path else task.name
+        frontier, name = self.notes.frontier, task.path[-1].name if task.path else task.link.name
         if missed.reason is Reason.HUNG:
             # Whatever else is on that page may hang as well.
             for other in frontier.tasks.get(task.url, ()):
                 other.worth *= 0.3
-        if frontier.give_up(task) and task.worth >= 0.07:
+        matters = not task.path or task.path[-1].posts or task.worth >= WORTH_TELLING
+        if frontier.give_up(task) and (matters or missed.reason is Reason.HUNG):
             await self._gap(task.url, missed.reason, name, missed.detail)
 
     async def _open(self, task: Task, with_twin: bool = True) -> None:
@@ -73,10 +76,12 @@ class Visitor:
         if url != task.url:
             was_sent_to_sign_in = not SIGN_IN.isdisjoint(words_of(urlsplit(url).path))
             if was_sent_to_sign_in and listing.asks_password:
-                await self._gap(task.url, Reason.SIGN_IN, task.name)
-        parts, earlier = names.own_parts(listing), self.notes.opened.setdefault(task.shape, [])
+                await self._gap(task.url, Reason.SIGN_IN, task.link.name)
+        parts, earlier = names.own_parts(listing), self.notes.opened.setdefault(task.link.shape, [])
+        if task.link.in_navigation:
+            parts = []
         for other, its_parts in earlier:
-            names.learn_from_twins((task.url, other), (parts, its_parts))
+            names.learn_from_twins((task.url, other), (parts, its_parts), task.link.is_row)
         earlier[:] = [*earlier[-4:], (task.url, parts)]
         is_first = len(earlier) == 1 and bool(parts) and with_twin
         # Before anything is pressed, so that no request kind is told with a slug in it.
@@ -112,7 +117,7 @@ class Visitor:
     async def _press(self, task: Task) -> None:
         control, tab, notes = task.path[-1], self.tab, self.notes
         is_sample = self._wants_sample(task)
-        is_pictured = is_sample or is_likely_to_write(control) or task.worth > 1
+        is_pictured = is_sample or is_likely_to_write(control) or task.worth > 1.2
         aim = await self._reach(task)
         raw = await tab.read(self.secrets) if is_pictured else None
         steps, press = list(tab.steps), await self._fire(task, aim)

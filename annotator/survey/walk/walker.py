@@ -15,7 +15,7 @@ from annotator.survey.walk.gate import Copies, SurveyGate
 from annotator.survey.walk.manners import Manners
 from annotator.survey.walk.reports import Gap, Plan, Progress, Reason, Report, Reporter
 from annotator.survey.walk.tab import Missed, Tab, jar_of, new_tab
-from annotator.survey.walk.visits import Notes, Visitor
+from annotator.survey.walk.visits import WORTH_TELLING, Notes, Visitor
 from foreclick_gate.errors import Refused
 from foreclick_gate.fence import Unreachable, web_address
 from foreclick_gate.masking import Secrets
@@ -26,8 +26,6 @@ BROWSERS = 3
 PROGRESS_SECONDS = 4
 # For a page or a press, beyond the time that the site asked to be left alone.
 TASK_SECONDS = 40
-# A task on the open page is done if it is worth this share of the best one elsewhere.
-WHILE_HERE = 0.35
 MAX_LEFT = 200
 
 
@@ -100,29 +98,25 @@ class _Walk:
 
     async def _use(self, visitor: Visitor) -> None:
         """Until the walk is over, or the browser is no longer fit for use."""
+        here = ""
         while not self._is_over():
-            url, elsewhere = self._frontier.best_page(self._taken)
-            if not url:
+            if not (task := self._frontier.next_task(here, visitor.tab.trail, self._taken)):
                 await asyncio.sleep(0.2)
                 continue
-            self._taken.add(url)
+            self._taken.add(here := task.url)
+            task.tries += 1
             try:
-                while task := self._frontier.next_on(
-                    url, elsewhere * WHILE_HERE, visitor.tab.trail
-                ):
-                    task.tries += 1
-                    try:
-                        await self._within_time(asyncio.create_task(visitor.do(task)))
-                    except Missed as missed:
-                        self._refuse_if_first(missed)
-                        await visitor.miss(task, missed)
-                    except (Error, TimeoutError, msgspec.ValidationError) as error:
-                        logger.info("A survey's browser is started again: %s", type(error))
-                        self._refuse_if_first(missed := Missed(Reason.HUNG))
-                        await visitor.miss(task, missed)
-                        return
+                await self._within_time(asyncio.create_task(visitor.do(task)))
+            except Missed as missed:
+                self._refuse_if_first(missed)
+                await visitor.miss(task, missed)
+            except (Error, TimeoutError, msgspec.ValidationError) as error:
+                logger.info("A survey's browser is started again: %s", type(error))
+                self._refuse_if_first(hung := Missed(Reason.HUNG))
+                return await visitor.miss(task, hung)
             finally:
-                self._taken.discard(url)
+                self._taken.discard(here)
+        return None
 
     async def _within_time(self, work: asyncio.Task[None]) -> None:
         try:
@@ -171,7 +165,8 @@ class _Walk:
             await self._reporter(Progress(notes.seconds, *counts, checkpoint))
 
     async def _tell_what_is_left(self) -> None:
-        left = sorted(self._frontier.waiting(), key=self._frontier.worth, reverse=True)
+        likely = (task for task in self._frontier.waiting() if task.worth >= WORTH_TELLING)
+        left = sorted(likely, key=self._frontier.worth, reverse=True)
         for task in list({each.signature: each for each in left}.values())[:MAX_LEFT]:
             name = self._secrets.scrub(task.path[-1].name if task.path else "")
             await self._tell(Gap(self._secrets.scrub(task.url), Reason.TIME, name))
