@@ -145,7 +145,15 @@
         found.push({ element, operation, role, shape, name, target, posts, key: `${looks}:${count(looks)}` });
       }
     }
-    return found.map((each) => ({ ...each, siblings: counts.get(each.shape) }));
+    // A component around a button of the same name is that button.
+    const names = new Map(found.filter((each) => each.operation === "click").map((each) => [each.element, each.name]));
+    const wrappers = new Set();
+    for (const [element, name] of names) {
+      for (let above = parentOf(element), level = 0; above && name && level < 3; above = parentOf(above), level++) {
+        if (names.get(above) === name && faceOf(element)) wrappers.add(above);
+      }
+    }
+    return found.filter((each) => each.operation !== "click" || !wrappers.has(each.element)).map((each) => ({ ...each, siblings: counts.get(each.shape) }));
   }
 
   // A router listens on links too, but only markup gives one another goal or method.
@@ -246,7 +254,8 @@
     };
     const isHit = ({ x, y }) => {
       const hit = face.getRootNode().elementFromPoint(x, y);
-      return Boolean(hit) && (face.contains(hit) || hit.control === element || closest(hit, "label")?.control === element);
+      const isSlotted = face.getRootNode().host?.contains(hit);
+      return Boolean(hit) && (face.contains(hit) || isSlotted || hit.control === element || closest(hit, "label")?.control === element);
     };
     if (!isHit(pointOf())) face.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
     const { x, y, width, height } = face.getBoundingClientRect();
@@ -254,6 +263,5 @@
     return { ...pointOf(), place, state: state === "ready" && !isHit(pointOf()) ? "covered" : state };
   }
 
-  const hasDialog = () => [...document.querySelectorAll(DIALOG)].some(faceOf);
-  return { DIALOG, aim, faceOf, find, hasDialog, isDisabled, isSubmit, list, remember };
+  return { DIALOG, aim, faceOf, find, isDisabled, isSubmit, list, remember };
 }

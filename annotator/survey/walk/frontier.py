@@ -69,6 +69,9 @@ class Frontier(msgspec.Struct):
     def waiting(self) -> Iterator[Task]:
         return (task for tasks in self.tasks.values() for task in tasks if self.worth(task))
 
+    def promise(self) -> float:
+        return sum(map(self.worth, self.waiting()))
+
     def add_page(self, link: Link) -> bool:
         """Whether it is of a sort that was not known."""
         url = plain_address(link.url)
@@ -104,7 +107,7 @@ class Frontier(msgspec.Struct):
     def add_control(self, url: str, control: Control, opener: Task | None, suspect: bool) -> bool:
         """Whether it is of a sort that was not known."""
         path = [*opener.path, control] if opener else [control]
-        worth = _worth(control, suspect, bool(opener))
+        worth = _worth(control, suspect, opener.path[-1] if opener else None)
         if not worth or len(path) > MAX_DEPTH or self._is_full():
             return False
         page, name = self.names.template(url), _timeless(control.name)
@@ -116,7 +119,9 @@ class Frontier(msgspec.Struct):
         elif opener and (control.in_dialog or not control.role.startswith("menuitem")):
             place = opener.signature
         else:
-            place = "" if control.in_navigation else page
+            # What a menu bar offers depends on the page.
+            is_menu_bar = control.opens and control.role == "menuitem" and not opener
+            place = "" if control.in_navigation and not is_menu_bar else page
         parts = [control.shape] if is_plain else [control.operation, name, target, control.marks]
         if not is_plain and not target:
             parts.append(control.shape)
@@ -154,18 +159,21 @@ class Frontier(msgspec.Struct):
                 worth *= on_repeat**family.repeats * on_fruitless ** min(family.fruitless, 12)
         return worth if worth >= WORTH_TRYING else 0
 
-    def next_task(self, here: str, trail: list[Control], taken: Collection[str]) -> Task | None:
+    def next_task(self, here: str, trail: list[Control], busy: Collection[Task]) -> Task | None:
         """The best one that no other browser is at. What needs no page load is cheaper."""
 
         def ease(task: Task) -> float:
             is_open = bool(trail) and task.path[:-1] == trail
-            return self.worth(task) * (1 if task.url != here else 2 * NEAR if is_open else NEAR)
+            if task.url == here:
+                return self.worth(task) * NEAR * (2 if is_open else 1)
+            return self.worth(task) / (2 * NEAR if task.url in pages else 1)
 
+        pages, taken = {each.url for each in busy}, {each.signature for each in busy}
         for url, tasks in list(self.tasks.items()):
             tasks[:] = [task for task in tasks if task.signature not in self.done]
             if not tasks:
                 del self.tasks[url]
-        free = (task for url, tasks in self.tasks.items() if url not in taken for task in tasks)
+        free = (t for tasks in self.tasks.values() for t in tasks if t.signature not in taken)
         best, most = None, 0.0
         for task in free:
             # A task's worth only sinks, so most need not be worked out.
@@ -220,7 +228,7 @@ def is_likely_to_write(control: Control) -> bool:
     return control.posts or is_answer or bool(control.target and acts(control.name))
 
 
-def _worth(control: Control, suspect: bool, was_opened: bool) -> float:
+def _worth(control: Control, suspect: bool, opener: Control | None) -> float:
     """A guess at the chance that it leads to a write."""
     if not control.is_shown:
         # Most come to light behind a menu or a dialog, and are queued from there.
@@ -230,16 +238,18 @@ def _worth(control: Control, suspect: bool, was_opened: bool) -> float:
     if control.is_plain_link or control.hidden_links or preferences_in(control.target):
         return 0.04
     if dismisses(control.name):
-        return 0.03 if control.in_dialog or was_opened else 0.2
+        return 0.03 if control.in_dialog or opener else 0.2
     if control.operation in ("press", "select", "check"):
-        return 0.4 if was_opened and control.operation == "press" else 0.2
+        is_asked_for = opener and hints_at_change(opener.name) and not control.in_form
+        return 1.2 if is_asked_for and control.operation == "press" else 0.2
     if is_likely_to_write(control):
         return 1.5
     if control.operation == "upload" or hints_at_change(control.name):
         # Inside a form, "Add" and "Remove" mostly change the form.
         return 0.4 if control.in_form and not control.submits else 0.9
     if control.opens or control.operation != "click":
-        return 0.8 if control.hides_writes else 0.5
+        is_rich = control.hides_writes or control.role == "menuitem" or not control.opens
+        return 0.8 if is_rich and not control.in_form else 0.5
     if control.submits:
         return 0.15 if control.target else 0.6
     return 0.35 if control.role == "button" or control.target else 0.2

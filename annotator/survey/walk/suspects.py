@@ -33,7 +33,8 @@ def acts(name: str) -> bool:
 
 def hints_at_change(name: str) -> bool:
     words = words_of(name)[:2]
-    is_view = words[:1] == ["toggle"]
+    # They change the view or the clipboard.
+    is_view = words[:1] == ["toggle"] or (words[:1] == ["copy"] and len(words) > 1)
     return bool(_ABROAD.search(name)) or not (is_view or _CHANGES.isdisjoint(words))
 
 

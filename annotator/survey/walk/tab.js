@@ -5,9 +5,10 @@
   const forms = makeForms(naming, controls);
   const stores = () => (origin === "null" ? [] : [localStorage, sessionStorage]);
   const stored = stores().map((store) => ({ ...store }));
-  let [element, began, lastTimer] = [null, 0, 0];
+  let [element, began, lastTimer, textAtRest] = [null, 0, 0, ""];
 
   const settle = (rest = 30) => activity.settle(began, rest, 400, 4000);
+  const text = () => (document.body?.innerText ?? "").replace(/\d+|\b(seconds?|minutes?|ago|now)\b|\s/g, "");
   // Menus and dialogs often open after a timer.
   async function wait(seconds) {
     if (await clock().hurry(seconds, lastTimer)) await settle();
@@ -70,6 +71,9 @@
       await wait(0.6);
       return { ...controls.list(true), has_changed: activity.hasChanged(began) };
     },
+
+    rest: () => void (textAtRest = text()),
+    isAtRest: () => text() === textAtRest,
 
     restore() {
       stores().forEach((store, at) => (store.clear(), Object.assign(store, stored[at])));

@@ -1,5 +1,6 @@
 """One browser of a walk. It opens pages and presses what is on them, and judges nothing."""
 
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from annotator.browser.live.steps import BrowsingStep
 from annotator.browser.snapshot.screenshots import RawPage
 from annotator.browser.snapshot.snapshot import take_raw
 from annotator.survey.walk.controls import Control, Listing
+from annotator.survey.walk.frontier import plain_address
 from annotator.survey.walk.gate import SurveyGate
 from annotator.survey.walk.manners import AGENT
 from annotator.survey.walk.reports import Plan, Reason
@@ -79,12 +81,15 @@ class Tab:
     trail: list[Control] = field(default_factory=list)
     steps: list[BrowsingStep] = field(default_factory=list)
     is_fresh: bool = False
+    # A press along the trail led to another page of a single-page app.
+    has_moved: bool = False
+    load_seconds: float = 0
     _dialogs: list[dict[str, str]] = field(default_factory=list)
     _cookies: Jar = field(default_factory=dict)
 
     async def open(self, url: str) -> int:
         """Returns the status. A file is not shown, and leaves `url` blank."""
-        gate, self.url, self.trail = self.gate, "", []
+        gate, self.url, self.trail, self.has_moved = self.gate, "", [], False
         await self._restore()
         if url.partition("#")[0] == self.page.url.partition("#")[0] and "#" in url:
             await self.page.goto("about:blank")
@@ -92,7 +97,9 @@ class Tab:
         gate.is_file = gate.was_told_to_wait = False
         try:
             answer = await self.page.goto(url, wait_until="commit", timeout=0)
+            began = time.monotonic()
             await self._load()
+            self.load_seconds = time.monotonic() - began
         except Error as error:
             if gate.is_file:
                 return 200
@@ -126,6 +133,8 @@ class Tab:
     async def aim(self, control: Control) -> Aim:
         """Finds it, fills in the fields around it and brings it into view."""
         aim = await self._find(control, APPEAR_SECONDS if self.is_fresh else 0)
+        if not self.trail:
+            await self._call("rest")
         if aim.state == "hidden":
             await self.page.mouse.move(aim.x, aim.y)
             aim = await self._find(control, 0.3)
@@ -171,6 +180,9 @@ class Tab:
             gate.pressing = None
         self.steps.append(BrowsingStep(control.operation, page, control.name))
         self.trail.append(control)
+        if plain_address(page) != plain_address(listing.url):
+            self.has_moved = True
+            gate.departures.append(listing.url)
         for other in self.page.context.pages[1:]:
             await other.close()
         return Press(self.take_writes(), gate.fetched, gate.departures, self._dialogs, listing)
@@ -179,6 +191,15 @@ class Tab:
         await self.page.keyboard.press("Escape")
         await self._call("end")
         self.trail = []
+
+    async def recover(self) -> bool:
+        """After a refusal, whether the page can be brought back to what it showed before."""
+        await self._call("wait", DELAY_SECONDS)
+        for _ in range(2):
+            await self.dismiss()
+            if await self._call("isAtRest"):
+                return True
+        return False
 
     def take_writes(self) -> list[Sent]:
         writes, self.gate.refused = self.gate.refused, []

@@ -9,7 +9,13 @@ import msgspec
 
 from annotator.survey.walk.controls import Link, Listing
 from annotator.survey.walk.evidence import found_action, masked
-from annotator.survey.walk.frontier import Frontier, Task, is_likely_to_write, plain_address
+from annotator.survey.walk.frontier import (
+    PROMISING,
+    Frontier,
+    Task,
+    is_likely_to_write,
+    plain_address,
+)
 from annotator.survey.walk.reports import Gap, QuietWrite, Reason, Reporter
 from annotator.survey.walk.suspects import is_suspect
 from annotator.survey.walk.tab import Aim, Missed, Press, Tab
@@ -21,6 +27,7 @@ from foreclick_gate.vocabulary import SIGN_IN, words_of
 ACTIONS_A_KIND = 3
 MAX_TRIES = 3
 MAX_GAPS = 500
+HEAVY_SECONDS = 2
 # A lesser task that was not done is no gap to tell a person of.
 WORTH_TELLING = 0.38
 # Of the actions that sent nothing: so many, and then one for every few kinds.
@@ -117,7 +124,7 @@ class Visitor:
     async def _press(self, task: Task) -> None:
         control, tab, notes = task.path[-1], self.tab, self.notes
         is_sample = self._wants_sample(task)
-        is_pictured = is_sample or is_likely_to_write(control) or task.worth > 1.2
+        is_pictured = is_sample or is_likely_to_write(control) or task.worth >= PROMISING
         aim = await self._reach(task)
         raw = await tab.read(self.secrets) if is_pictured else None
         steps, press = list(tab.steps), await self._fire(task, aim)
@@ -155,7 +162,7 @@ class Visitor:
     async def _reach(self, task: Task) -> Aim:
         """Presses what leads to the task's control, on the page as it is if that will do."""
         tab, way = self.tab, task.path[:-1]
-        if tab.url == task.url:
+        if tab.url == task.url and ((tab.trail == way and bool(way)) or not tab.has_moved):
             was_fresh = tab.is_fresh
             try:
                 if tab.trail != way:
@@ -182,16 +189,15 @@ class Visitor:
     async def _fire(self, task: Task, aim: Aim) -> Press:
         tab, control = self.tab, task.path[-1]
         await self._tell_quiet(task.url)
-        before = tab.page.url
         press = await tab.press(control, aim)
         self.notes.presses += 1
-        has_moved = plain_address(before) != plain_address(press.listing.url)
-        if has_moved:
-            press.departures.append(press.listing.url)
-        # After a refusal a page shows an error, or waits for ever.
         is_refused = bool(press.writes or (control.submits and press.departures))
-        if has_moved or (is_refused and press.listing.has_changed):
-            tab.url = ""
+        if is_refused and press.listing.has_changed:
+            # It shows an error now, or waits for ever. A light page is quicker to load again.
+            if tab.has_moved or tab.load_seconds < HEAVY_SECONDS or not await tab.recover():
+                tab.url = ""
+            tab.steps = tab.steps[:1]
+            tab.take_writes()
         elif not press.listing.controls:
             tab.trail.pop()
             tab.steps.pop()

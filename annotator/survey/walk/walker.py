@@ -11,6 +11,7 @@ import msgspec
 from playwright.async_api import Error
 
 from annotator.survey.walk.controls import Link
+from annotator.survey.walk.frontier import Task
 from annotator.survey.walk.gate import Copies, SurveyGate
 from annotator.survey.walk.manners import Manners
 from annotator.survey.walk.reports import Gap, Plan, Progress, Reason, Report, Reporter
@@ -23,6 +24,8 @@ from foreclick_gate.masking import Secrets
 logger = logging.getLogger(__name__)
 
 BROWSERS = 3
+# What the waiting tasks must be worth together for each further browser.
+BROWSER_WORTH = 12
 PROGRESS_SECONDS = 4
 # For a page or a press, beyond the time that the site asked to be left alone.
 TASK_SECONDS = 40
@@ -49,7 +52,7 @@ class _Walk:
         self._jar = jar_of(plan.sign_ins.cookies)
         self._secrets.add_cookies(plan.sign_ins.cookies)
         self._copies: Copies = {}
-        self._taken: set[str] = set()
+        self._busy: dict[str, Task] = {}
         self._telling = asyncio.Lock()
 
     async def run(self) -> None:
@@ -76,7 +79,7 @@ class _Walk:
 
     async def _work(self, number: int) -> None:
         # A small site needs one browser.
-        while number and len(self._frontier.tasks) <= 2 * number:
+        while number and self._frontier.promise() < BROWSER_WORTH * number:
             if self._is_over():
                 return
             await asyncio.sleep(0.2)
@@ -100,10 +103,10 @@ class _Walk:
         """Until the walk is over, or the browser is no longer fit for use."""
         here = ""
         while not self._is_over():
-            if not (task := self._frontier.next_task(here, visitor.tab.trail, self._taken)):
+            if not (task := self._frontier.next_task(here, visitor.tab.trail, self._busy.values())):
                 await asyncio.sleep(0.2)
                 continue
-            self._taken.add(here := task.url)
+            here, self._busy[task.signature] = task.url, task
             task.tries += 1
             try:
                 await self._within_time(asyncio.create_task(visitor.do(task)))
@@ -115,7 +118,7 @@ class _Walk:
                 self._refuse_if_first(hung := Missed(Reason.HUNG))
                 return await visitor.miss(task, hung)
             finally:
-                self._taken.discard(here)
+                del self._busy[task.signature]
         return None
 
     async def _within_time(self, work: asyncio.Task[None]) -> None:
@@ -141,7 +144,7 @@ class _Walk:
         raise Unreachable(f"The survey could not open its first page. {cause}")
 
     def _is_over(self) -> bool:
-        return not self._taken and not any(self._frontier.waiting())
+        return not self._busy and not any(self._frontier.waiting())
 
     def _is_on_site(self, url: str) -> bool:
         if self._plan.is_on_site:
