@@ -42,7 +42,7 @@ def test_twenty_agents_at_once_lose_no_request_and_keep_to_a_count(run, team, ow
         address = f"{users.urls[0]}{API}{approval}"
         while (state := users.http.get(address, headers=headers).json()["state"]) == "waiting":
             assert not users.faults
-            time.sleep(0.5)
+            time.sleep(2)
         if state == "approved":
             state = call(f"{approval}/use", headers, page_state=asked["page_state"])["state"]
             call(f"{approval}/use", headers, 409, page_state=asked["page_state"])
