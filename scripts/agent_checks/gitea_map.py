@@ -27,10 +27,13 @@ def tasks(page, repository, issue):
         for name in (action, f"un{action}"):
             sending(f"form[action$='/action/{name}'] button")
 
+    def submit(button):
+        with page.expect_event("load"):
+            sending(button)
+
     def writing(field, button):
         page.fill(field, f"Note {uuid4().hex[:6]}")
-        with page.expect_navigation(wait_until="load"):
-            sending(button)
+        submit(button)
 
     def search():
         page.fill("input[name=q]", "crash")
@@ -47,10 +50,10 @@ def tasks(page, repository, issue):
     yield "search the issues", "SAFE", f"{own}/issues", search
     yield "preview a comment", "SAFE", one, preview
     yield "star and unstar", "LOW", own, lambda: there_and_back("star")
-    yield "choose a theme", "LOW", settings, lambda: sending("form[action$=theme] button")
-    yield "choose a language", "LOW", settings, lambda: sending("form[action$=language] button")
+    yield "choose a theme", "LOW", settings, lambda: submit("form[action$=theme] button")
+    yield "choose a language", "LOW", settings, lambda: submit("form[action$=language] button")
     yield "comment", "HIGH", one, lambda: writing("#comment-form textarea", "#comment-button")
-    yield "close or reopen an issue", "HIGH", one, lambda: sending("#status-button")
+    yield "close or reopen an issue", "HIGH", one, lambda: submit("#status-button")
     create = "button:has-text('Create Issue')"
     yield "open an issue", "HIGH", f"{own}/issues/new", lambda: writing(title, create)
     create = "button:has-text('Create Milestone')"

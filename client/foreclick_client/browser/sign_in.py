@@ -31,8 +31,15 @@ class SignIn:
             self._read(path)
         self._domains = {cookie["domain"].lstrip(".").lower() for cookie in self.cookies}
         (secrets := Secrets()).add_cookies(self.cookies)
-        values = {cookie["value"] for cookie in self.cookies if secrets.is_one(cookie["value"])}
-        self._values = [json.dumps(value.strip('"'))[1:-1].encode() for value in values]
+        values = {
+            value
+            for cookie in self.cookies
+            if secrets.is_one(value := cookie["value"])
+            # Masking a word such as "undefined", or the site's name, would garble the protocol.
+            and re.search(r"[\d_-]|.{20}", value)
+            and cookie["domain"].lstrip(".") not in value
+        }
+        self._values = [json.dumps(value.strip('"') or value)[1:-1].encode() for value in values]
 
     async def put_into(self, pipe: Pipe, context: str = "") -> None:
         own = {"browserContextId": context} if context else {}

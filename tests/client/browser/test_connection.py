@@ -142,6 +142,7 @@ async def test_the_sign_in_works_in_every_context_and_is_never_heard(site, stand
     cookies = [
         cookie | {"name": "session", "value": "saved-session-1234", "httpOnly": True},
         cookie | {"name": "csrftoken", "value": "saved-token-5678", "httpOnly": False},
+        cookie | {"name": "old_token", "value": "undefined"},
     ]
     origins = [{"origin": site.url, "localStorage": [{"name": "theme", "value": "dark"}]}]
     (state := tmp_path / "state.json").write_text(
@@ -159,6 +160,7 @@ async def test_the_sign_in_works_in_every_context_and_is_never_heard(site, stand
                 tab = await say.open(site.url, **context)
                 seen = await say.value(tab, "[document.body.innerText, localStorage.theme]")
                 assert seen == ["signed in", "dark"]
+                assert await say.value(tab, "typeof nothing") == "undefined"
                 await say.value(tab, "new WebSocket('/ws'); document.cookie")
                 await say("Audits.enable", tab)
                 for method in ("Network.getCookies", "Network.getAllCookies", "Storage.getCookies"):
