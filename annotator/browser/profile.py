@@ -57,7 +57,7 @@ class _StorageState(msgspec.Struct):
 
 
 def read_storage_state(path: Path) -> SignIns:
-    """Its errors name a place, and quote no value."""
+    """Its errors name a place, and quote no secret."""
     advice = "Save one with: playwright codegen --save-storage FILE URL"
     try:
         saved = json.loads(path.read_bytes())

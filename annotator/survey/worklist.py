@@ -36,7 +36,7 @@ Reason = WorklistItem.Reason
 # Of one site. An agent on a page that makes up addresses must not bury the annotators.
 MAX_FROM_AGENTS = 200
 
-_UNLABELLED = Q(action=None) | Q(action__withdrawn=True)
+_UNLABELLED = Q(action=None) | Q(action__withdrawn=True, action__replacement=None)
 
 
 def require_reader(project: Project, user: User) -> None:

@@ -8,6 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
+from annotator.exams.qualification import is_qualified
 from annotator.recordings.probes import with_limits
 from annotator.sites.models import Site
 from annotator.sites.sites import quotas
@@ -62,7 +63,7 @@ def worklist(request: Request, project: Project) -> HttpResponse:
 def item_page(request: Request, project: Project, uid: UUID) -> HttpResponse:
     user, asked = request.user, request.POST
     item = get_object_or_404(items_for(project, user), uid=uid)
-    annotates = Role.ANNOTATOR in roles_of(project, user)
+    annotates = Role.ANNOTATOR in roles_of(project, user) and is_qualified(project, user)
     if request.method != "POST":
         return _screen(request, project, item, annotates and labelling.hold(item, user))
     if asked.get("do") == "erase":
@@ -107,7 +108,7 @@ def _screen(
     here = {"site": site} if site else {}
     last = labelling.last_labelled(project, user)
     own = (quota for quota in quotas(project, user) if item and quota.assignment.site == item.site)
-    context = {
+    context: dict[str, Any] = {
         "project": project,
         "site": site,
         "query": _query(site),

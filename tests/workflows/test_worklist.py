@@ -26,7 +26,9 @@ from foreclick_gate.kinds import Kind
 from foreclick_gate.requests import HeldRequest
 from projects import files
 from projects.errors import Conflict
+from review.actions.proposals import propose
 from review.blindness import blind_view
+from review.inbox.flags import flag
 from review.maps import Coverage, coverage_of
 from review.queue import seats
 from review.queue.votes import cast_vote
@@ -120,6 +122,24 @@ def test_a_skipped_item_goes_to_others_and_comes_back_when_asked_for(team, membe
         assert next_item(project, person) is None
     bring_back_skipped(project, user)
     assert next_item(project, user) == item
+
+
+def test_a_flagged_action_that_was_recorded_again_does_not_come_back(team):
+    item = surveyed(team.project, found("Pay", "/orders")).items.get()
+    again = team.unsaved()
+    again.replaces = label_item(item, team.annotator, "HIGH")
+    flag(seats.show(again.replaces.item.pk, team.reviewers[0]), "It is cut off.")
+    propose(again, "HIGH")
+    assert Action.objects.get(found_as=item).withdrawn and not waiting(team.project).exists()
+
+
+def test_a_lead_who_has_not_passed_the_exam_can_look_at_an_item_and_erase_it(team, client):
+    lead = team.member("boss", "lead", "annotator", qualified=False)
+    url = f"/p/risk/worklist/{surveyed(team.project, found('Pay', '/orders')).items.get().uid}/"
+    client.force_login(lead)
+    assert b'name="label"' not in client.get(url).content
+    client.post(url, {"do": "erase", "reason": "A name shows."})
+    assert not WorklistItem.objects.exists()
 
 
 def test_the_exam_comes_first(project, member):
