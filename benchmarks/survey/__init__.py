@@ -1,0 +1,1 @@
+"""How many of real apps' write routes a survey finds."""
