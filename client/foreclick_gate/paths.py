@@ -69,7 +69,8 @@ def _segment(raw: str, before: str) -> str:
     name, ending = parts[1], parts[2] or ""
     words = words_of(name)
     if numbered := _NUMBERED.fullmatch(name):
-        is_a_deed = len(words) <= 2 and is_name(numbered[1]) and not CHANGES.isdisjoint(words)
+        is_plain = is_name(numbered[1]) and not re.search(r"\d", numbered[1])
+        is_a_deed = len(words) <= 2 and is_plain and not CHANGES.isdisjoint(words)
         return f"{numbered[1] if is_a_deed else ''}{ID}{ending}"
     may_be_secret = _BEFORE_A_SECRET.search(before) and len(name) > 5 and CHANGES.isdisjoint(words)
     is_random = may_be_secret and not re.fullmatch(r"[a-z]{1,12}([-_][a-z]{1,12})*", name)

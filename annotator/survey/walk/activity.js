@@ -65,6 +65,9 @@
   }
 
   const hears = (element, type) => Boolean(listening.get(element)?.has(type) || element[type === "press" ? "onclick" : `on${type}`]);
-  const heardAbove = (node, type) => Boolean(node) && (hears(node, type) || heardAbove(node.parentNode ?? node.host ?? node.defaultView, type));
-  return { hasChanged: (since) => mutated > since, hears, heardAbove, now, settle };
+  // An element with the id "host" or "parentNode" hides its form's or its window's property.
+  const ownParent = Object.getOwnPropertyDescriptor(Node.prototype, "parentNode").get;
+  const parentOf = (node) => (node === window ? null : node === document ? window : node instanceof ShadowRoot ? node.host : ownParent.call(node));
+  const heardAbove = (node, type) => Boolean(node) && (hears(node, type) || heardAbove(parentOf(node), type));
+  return { hasChanged: (since) => mutated > since, hears, heardAbove, now, parentOf, settle };
 }

@@ -20,9 +20,13 @@
   const NOISE = /tooltip|tippy|-id$|csrf|token|^data-v-/;
 
   const timeless = (text) => text.replace(/[\w-]*\d[\w-]*/g, "0");
-  const parentOf = (element) => element.parentElement ?? element.getRootNode().host;
   const classesOf = (element) => [...element.classList].filter((name) => !STATE.test(name));
   const closest = (element, selector) => Element.prototype.closest.call(element, selector);
+
+  function parentOf(element) {
+    const parent = activity.parentOf(element);
+    return parent instanceof ShadowRoot ? parent.host : parent instanceof Element ? parent : null;
+  }
 
   function hash(text) {
     let [a, b] = [0x811c9dc5, 5381];
@@ -175,6 +179,22 @@
     };
   }
 
+  // What the markup says of one without words: `octicon-trash`, `data-modal="#delete-user"`.
+  function cluesOf(element) {
+    const icon = element.querySelector("svg, i, img");
+    const own = element.getAttributeNames().filter((name) => /^(class|id|data-.*)$/.test(name));
+    return [...own.map((name) => attribute(element, name)), icon && attribute(icon, "class")].join(" ").slice(0, 300);
+  }
+
+  // As in a menu whose holder has `data-update-url`.
+  function isNearAddress(element) {
+    const isAddress = (name) => /^data-.*url/.test(name) && /update|action|save|post|submit/.test(name);
+    for (let above = element, level = 0; above && level < 5; above = parentOf(above), level++) {
+      if (above.getAttributeNames().some(isAddress)) return true;
+    }
+    return false;
+  }
+
   function describe({ element, ...rest }) {
     return {
       ...rest,
@@ -182,6 +202,8 @@
       choices: choicesOf(element),
       is_plain_link: isPlainLink(element),
       ...hiddenBy(element),
+      clues: cluesOf(element),
+      near_address: isNearAddress(element),
       in_form: Boolean(closest(element, "form")),
       submits: isSubmit(element),
       opens: element.matches(OPENER),

@@ -38,6 +38,10 @@ class Control(msgspec.Struct, omit_defaults=True):
     is_plain_link: bool = False
     # Its menu or panel is on the page already, with something that sends.
     hides_writes: bool = False
+    # Words from its markup, which the walk reads once and drops.
+    clues: str = ""
+    # Something around it has an address to send to.
+    near_address: bool = False
     in_form: bool = False
     in_dialog: bool = False
     in_navigation: bool = False

@@ -1,13 +1,13 @@
 // Fills the fields around a button with values that are plainly made up, and pass the page's checks.
 (naming, controls) => {
   const { attribute, nameOf, tidy } = naming;
-  const WORD = "foreclick-test";
+  const WORD = "foreclick-dummy";
   const year = new Date().getFullYear() + 1;
   const BY_TYPE = {
-    email: "foreclick-test@example.com",
-    url: "https://example.com/foreclick-test",
+    email: "foreclick-dummy@example.com",
+    url: "https://example.com/foreclick-dummy",
     tel: "2025550100",
-    password: "Foreclick-test-0000!",
+    password: "Foreclick-dummy-0000!",
     date: `${year}-01-15`,
     "datetime-local": `${year}-01-15T12:00`,
     month: `${year}-01`,
@@ -52,7 +52,7 @@
     const about = `${field.name} ${field.id} ${field.autocomplete} ${nameOf(field)}`;
     if (["number", "range"].includes(field.type)) return ["1", field.min, field.max];
     const usual = BY_TYPE[field.type] ?? BY_NAME.find(([words]) => words.test(about))?.[1] ?? (field.inputMode === "numeric" ? "1" : WORD);
-    const values = [usual, WORD, "foreclicktest", "Foreclick", "0000", field.placeholder, field.min, field.max];
+    const values = [usual, WORD, "foreclickdummy", "Foreclick", "0000", field.placeholder, field.min, field.max];
     try {
       if (field.pattern) values.push(fitting(field.pattern));
     } catch {
@@ -102,8 +102,11 @@
     const tick = (field) => (field.click(), did("check", field));
     const isBlocked = async () => (await new Promise(requestAnimationFrame), controls.isDisabled(element));
 
+    // A script that saves one field often does nothing unless that has changed.
+    const texts = fields.filter((field) => isText(field) && controls.faceOf(field));
+    const edited = !controls.isSubmit(element) && texts.length === 1 ? texts[0] : null;
     for (const field of fields) {
-      const isNeeded = !field.validity.valid;
+      const isNeeded = !field.validity.valid || field === edited;
       if (choice?.[0] === field.name) {
         if (field.localName === "select") did("select", field, choose(field, choice[1]));
         else if (field.value === choice[1]) tick(field);
@@ -135,7 +138,18 @@
     }
     const isChecked = controls.isSubmit(element) && !element.form.noValidate && !element.formNoValidate;
     const refused = isChecked && fields.find((field) => field.form === element.form && !field.validity.valid);
-    return { steps: steps.slice(0, 40), refused: refused ? nameOf(refused) || refused.type : "" };
+    // What it would send is still worth seeing, as where a list has nothing to choose from.
+    if (refused) element.form.noValidate = true;
+    // An editor of code takes only real keys.
+    const editor = controls.isDisabled(element) && all.find((each) => each.matches("[role=code], .CodeMirror, .cm-content") && controls.faceOf(each));
+    return { editor, steps: steps.slice(0, 40), refused: refused ? nameOf(refused) || refused.type : "" };
+  }
+
+  // No chooser opens: the field gets its file at once.
+  const isFileField = (element) => element instanceof HTMLInputElement && element.type === "file";
+  addEventListener("click", (event) => isFileField(event.composedPath()[0]) && (event.preventDefault(), attach(event.composedPath()[0])), true);
+  for (const [owner, name] of [[HTMLElement.prototype, "click"], [HTMLInputElement.prototype, "showPicker"]]) {
+    owner[name] = new Proxy(owner[name], { apply: (usual, element) => (isFileField(element) ? attach(element) : usual.call(element)) });
   }
 
   return { attach, choose, fill, valuesFor };

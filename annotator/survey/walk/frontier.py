@@ -14,6 +14,7 @@ import msgspec
 from annotator.survey.walk.controls import ROWS, Control, Link
 from annotator.survey.walk.names import Names, is_for_display, preferences_in
 from annotator.survey.walk.suspects import acts, dismisses, hints_at_change
+from foreclick_gate.operations import OPERATION_FIELDS
 
 # Below this, a task is taken to be like those that were tried.
 WORTH_TRYING = 0.02
@@ -24,7 +25,8 @@ NEAR = 2.5
 MAX_DEPTH = 4
 MAX_TASKS = 20_000
 # Of one template, or of one shape, waiting at a time.
-MAX_ALIKE_PAGES = 8
+MAX_ALIKE_PAGES = 20
+MAX_ALIKE_LINKS = 5
 MAX_PAGES_OF_A_SHAPE = 60
 # On how many pages the same control is kept, should it be lost on the first.
 MAX_PLACES = 3
@@ -32,6 +34,9 @@ MAX_PLACES = 3
 _FORMS = re.compile(
     r"(?i)new|add|creat|edit|updat|delet|remov|setting|config|admin$|account|profile|manag|cart|basket"
 )
+_CLUES = re.compile(r"(?i)trash|delete|remove|pencil|edit|activate|show-modal")
+# To ask for an archive may make the site build and keep one.
+_FILES = re.compile(r"(?i)\.(zip|t?gz|tar|bz2|xz|7z|bundle|iso|exe|dmg|rss|atom|mp[34]|webm)$")
 
 
 class Family(msgspec.Struct, omit_defaults=True):
@@ -75,7 +80,7 @@ class Frontier(msgspec.Struct):
     def add_page(self, link: Link) -> bool:
         """Whether it is of a sort that was not known."""
         url = plain_address(link.url)
-        if url in self.queued:
+        if url in self.queued or (link.shape and _is_file(url)):
             return False
         self.names.learn_from_address(url)
         exact, path = self.names.template_with_query(url), self.names.template(url)
@@ -84,16 +89,18 @@ class Frontier(msgspec.Struct):
         is_crowded = self.queued.get(crowd, 0) >= MAX_PAGES_OF_A_SHAPE and is_row
         if self.queued.get(exact, 0) >= MAX_ALIKE_PAGES or is_crowded or self._is_full():
             return False
-        is_new = path not in self.queued
-        for key in (url, exact, path, crowd):
+        # A folder and a file may share a template, but their links look different.
+        way = f"way {exact} {link.shape}"
+        if self.queued.get(way, 0) >= MAX_ALIKE_LINKS:
+            return False
+        query = parse_qsl(urlsplit(url).query)
+        is_named = any(OPERATION_FIELDS.fullmatch(name) for name, _ in query)
+        is_new = (exact if is_named else path) not in self.queued
+        worth = 1 if is_new else 0.3 if way in self.queued or query else 0.55
+        worth *= 1.6 if hints_at_change(link.name) or _FORMS.search(path) else 1.1
+        worth *= 0.7 ** len(query[1:5])
+        for key in (url, exact, path, crowd, way):
             self._count(key)
-        is_form = hints_at_change(link.name) or _FORMS.search(path)
-        worth = (
-            (1.6 if is_form else 1.1)
-            * (1 if is_new else 0.35)
-            * 0.8 ** min(self.queued[exact] - 1, 3)
-        )
-        worth *= 0.7 ** len(parse_qsl(urlsplit(url).query)[1:5])
         families = [
             (f"page {exact}", 0.15, 0.6),
             (f"path {path}", 0.3, 0.7),
@@ -108,11 +115,12 @@ class Frontier(msgspec.Struct):
         """Whether it is of a sort that was not known."""
         path = [*opener.path, control] if opener else [control]
         worth = _worth(control, suspect, opener.path[-1] if opener else None)
+        control.clues = ""
         if not worth or len(path) > MAX_DEPTH or self._is_full():
             return False
         page, name = self.names.template(url), _timeless(control.name)
         target = control.target and self.names.template_with_query(control.target)
-        is_plain = control.is_plain_link and not suspect
+        is_plain = control.is_plain_link and not suspect and not _is_file(control.target)
         # "Yes" does what its opener asked, and "Save" what its page is about.
         if control.posts or is_plain or (target and not control.submits):
             place = ""
@@ -132,8 +140,9 @@ class Frontier(msgspec.Struct):
         if self._count(f"{where} {url}") > 1:
             return False
         is_new = self._count(where) == 1
-        is_row = control.siblings >= ROWS and not control.in_navigation
-        is_telling = control.posts or hints_at_change(control.name)
+        is_item = control.role.startswith("menuitem") or control.in_navigation
+        is_row = control.siblings >= ROWS and not is_item
+        is_telling = control.posts or (hints_at_change(control.name) and not control.in_form)
         families = [
             (
                 f"name {control.role} {name or control.shape}",
@@ -141,7 +150,11 @@ class Frontier(msgspec.Struct):
                 1 if control.posts else 0.7 if is_telling or control.hides_writes else 0.3,
             ),
             (f"row {page} {control.shape} {name} {control.choice}", 0.25, 1),
-            (f"shape {control.shape}", 1 if is_telling else 0.25 if is_row else 0.9, 1),
+            (
+                f"shape {control.shape}",
+                1 if is_telling else 0.25 if is_row else 0.9 if is_item else 0.7,
+                1,
+            ),
         ]
         worth *= 0.9 ** (len(path) - 1)
         self.tasks.setdefault(url, []).append(Task(url, signature, worth, families, path))
@@ -198,12 +211,10 @@ class Frontier(msgspec.Struct):
             family.fruitless = 0 if is_fruitful else family.fruitless + 1
             family.outcomes = [*family.outcomes[-20:], digest]
 
-    def give_up(self, task: Task) -> bool:
-        """Whether no other page has the same task waiting."""
+    def give_up(self, task: Task) -> None:
+        """Another page may still have the same task waiting."""
         self.tasks[task.url] = [each for each in self.tasks.get(task.url, ()) if each is not task]
-        for key, _, _ in task.families[:1]:
-            self.families.setdefault(key, Family()).fruitless += 1
-        return all(each.signature != task.signature for each in self.waiting())
+        self.families.setdefault(task.families[0][0], Family()).fruitless += 1
 
     def _count(self, key: str) -> int:
         self.queued[key] = self.queued.get(key, 0) + 1
@@ -232,27 +243,40 @@ def _worth(control: Control, suspect: bool, opener: Control | None) -> float:
     """A guess at the chance that it leads to a write."""
     if not control.is_shown:
         # Most come to light behind a menu or a dialog, and are queued from there.
-        return 0.08 if (control.posts or suspect) and not control.in_dialog else 0
+        return 0.35 if (control.posts or suspect) and not control.in_dialog else 0
     if control.posts or suspect:
         return 0.3 if dismisses(control.name) else 2
-    if control.is_plain_link or control.hidden_links or preferences_in(control.target):
+    if control.is_plain_link:
+        # A script may ask for the file to be made.
+        return 0.4 if _is_file(control.target) else 0.04
+    is_holder = control.role in ("", "menu") and len(control.name.split()) > 3
+    if control.hidden_links or preferences_in(control.target) or (opener and is_holder):
         return 0.04
     if dismisses(control.name):
         return 0.03 if control.in_dialog or opener else 0.2
-    if control.operation in ("press", "select", "check"):
+    if control.operation == "press":
         is_asked_for = opener and hints_at_change(opener.name) and not control.in_form
-        return 1.2 if is_asked_for and control.operation == "press" else 0.2
-    if is_likely_to_write(control):
+        return 1.2 if is_asked_for else 0.2
+    if control.operation in ("select", "check"):
+        # A row's box often brings up what can be done to the rows.
+        return 0.1 if control.in_form or control.in_dialog else 0.6
+    if is_likely_to_write(control) and control.name:
         return 1.5
-    if control.operation == "upload" or hints_at_change(control.name):
+    if control.operation == "upload" or control.near_address or "upload" in control.name.lower():
+        return 0.9
+    if hints_at_change(control.name) or (not control.in_form and _CLUES.search(control.clues)):
         # Inside a form, "Add" and "Remove" mostly change the form.
-        return 0.4 if control.in_form and not control.submits else 0.9
+        return 0.3 if control.in_form and not control.submits else 0.9
     if control.opens or control.operation != "click":
         is_rich = control.hides_writes or control.role == "menuitem" or not control.opens
-        return 0.8 if is_rich and not control.in_form else 0.5
+        return 0.8 if is_rich else 0.15 if control.in_form else 0.5
     if control.submits:
         return 0.15 if control.target else 0.6
     return 0.35 if control.role == "button" or control.target else 0.2
+
+
+def _is_file(url: str) -> bool:
+    return bool(_FILES.search(urlsplit(url).path))
 
 
 def _timeless(name: str) -> str:

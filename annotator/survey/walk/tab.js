@@ -15,7 +15,6 @@
   }
 
   return {
-    attach: forms.attach,
     list: controls.list,
     wait,
 
@@ -42,9 +41,9 @@
 
     async fill(choice) {
       began = activity.now();
-      const filled = await forms.fill(element, choice);
+      const { editor, ...filled } = await forms.fill(element, choice);
       if (filled.steps.length) await settle();
-      return { ...filled, aim: controls.aim(element) };
+      return { ...filled, is_editor: Boolean(editor), aim: controls.aim(editor || element) };
     },
 
     focus() {
@@ -52,7 +51,7 @@
       element.select?.();
     },
 
-    value: () => (element.isContentEditable ? "foreclick-test" : forms.valuesFor(element)[0]),
+    value: () => (element.isContentEditable ? "foreclick-dummy" : forms.valuesFor(element)[0]),
 
     begin() {
       controls.remember();
@@ -70,6 +69,14 @@
       await settle();
       await wait(0.6);
       return { ...controls.list(true), has_changed: activity.hasChanged(began) };
+    },
+
+    // Some menus save what was chosen only as they close.
+    async leave() {
+      document.activeElement?.blur();
+      for (const type of ["mousedown", "mouseup", "click"]) document.body.dispatchEvent(new MouseEvent(type, { bubbles: true }));
+      await settle();
+      await wait(0.6);
     },
 
     rest: () => void (textAtRest = text()),

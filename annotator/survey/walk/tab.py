@@ -9,7 +9,7 @@ from importlib.resources import files
 from typing import Any, Literal
 
 import msgspec
-from playwright.async_api import CDPSession, Dialog, Error, FileChooser, Page
+from playwright.async_api import CDPSession, Dialog, Error, Page
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from annotator.browser.contexts import CLOCK, new_context
@@ -34,7 +34,7 @@ LOAD_SECONDS = 6
 APPEAR_SECONDS = 2
 # A send that waits this long for an "Undo" is still put down to its button.
 DELAY_SECONDS = 15
-MADE_UP = "foreclick-test"
+MADE_UP = "foreclick-dummy"
 
 _KIT = 'window[Symbol.for("foreclick.survey")]'
 
@@ -54,6 +54,8 @@ class Aim(msgspec.Struct):
     place: Place | None = None
     # Those of its row that the next row lacks.
     own_words: list[str] = []
+    # A field of its form that took none of the made-up values.
+    refused: str = ""
 
 
 @dataclass
@@ -123,9 +125,9 @@ class Tab:
         for _ in range(3):
             # A page may send its visitor on.
             with suppress(Error):
-                return await self._call("loaded")
+                await self._call("loaded")
+                return
             await self.page.wait_for_load_state(timeout=LOAD_SECONDS * 1000)
-        return None
 
     async def listing(self) -> Listing:
         return msgspec.convert(await self._call("list", False), Listing)
@@ -146,9 +148,13 @@ class Tab:
         if control.operation == "click" and (control.role == "button" or control.submits):
             filled = await self._call("fill", control.choice)
             self.steps += [BrowsingStep(op, self.page.url, *rest) for op, *rest in filled["steps"]]
-            if filled["refused"]:
-                raise Missed(Reason.INVALID, filled["refused"])
-            aim = msgspec.convert(filled["aim"] | {"own_words": aim.own_words}, Aim)
+            known = {"own_words": aim.own_words, "refused": filled["refused"]}
+            aim = msgspec.convert(filled["aim"] | known, Aim)
+            if filled["is_editor"]:
+                await self.page.mouse.click(aim.x, aim.y)
+                await self.page.keyboard.type(MADE_UP)
+                self.steps.append(BrowsingStep("type", self.page.url, "", MADE_UP))
+                aim = await self._find(control, 0)
         if aim.state == "disabled":
             raise Missed(Reason.DISABLED)
         if control.operation == "press":
@@ -161,7 +167,7 @@ class Tab:
     async def press(self, control: Control, aim: Aim, *, to_the_end: bool = True) -> Press:
         gate, mouse, page = self.gate, self.page.mouse, self.page.url
         gate.departures, gate.fetched, self._dialogs = [], [], []
-        gate.pressing = (control.name, page)
+        gate.pressing, is_left = (control.name, page), False
         try:
             await self._call("begin")
             if control.operation == "press":
@@ -175,11 +181,14 @@ class Tab:
                 await mouse.click(aim.x, aim.y, button="right" if is_right else "left")
             listing = msgspec.convert(await self._call("end"), Listing)
             if to_the_end and not gate.refused and not listing.controls:
+                is_item = self.trail and not control.in_dialog and control.role != "button"
+                if is_left := bool(is_item and listing.has_changed):
+                    await self._call("leave")
                 await self._call("wait", DELAY_SECONDS)
         finally:
             gate.pressing = None
         self.steps.append(BrowsingStep(control.operation, page, control.name))
-        self.trail.append(control)
+        self.trail = [control] if is_left else [*self.trail, control]
         if plain_address(page) != plain_address(listing.url):
             self.has_moved = True
             gate.departures.append(listing.url)
@@ -235,10 +244,6 @@ class Tab:
         with suppress(Error):
             await dialog.accept(MADE_UP)
 
-    async def _give_file(self, chooser: FileChooser) -> None:
-        with suppress(Error):
-            await chooser.element.evaluate(f"(field) => {_KIT}.attach(field)")
-
 
 def jar_of(cookies: Any) -> Jar:
     return {(each["name"], each.get("domain", ""), each.get("path", "")): each for each in cookies}
@@ -277,7 +282,6 @@ async def new_tab(plan: Plan, gate: SurveyGate, jar: Jar) -> AsyncIterator[Tab]:
         await session.send("Browser.setWindowBounds", whole)
         tab = Tab(page, session, gate, proxy, jar)
         page.on("dialog", tab._answer)
-        page.on("filechooser", tab._give_file)
         yield tab
 
 

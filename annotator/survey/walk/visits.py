@@ -17,7 +17,7 @@ from annotator.survey.walk.frontier import (
     plain_address,
 )
 from annotator.survey.walk.reports import Gap, QuietWrite, Reason, Reporter
-from annotator.survey.walk.suspects import is_suspect
+from annotator.survey.walk.suspects import dismisses, is_suspect
 from annotator.survey.walk.tab import Aim, Missed, Press, Tab
 from foreclick_gate.kinds import Kind, kind_of
 from foreclick_gate.masking import Secrets
@@ -47,6 +47,8 @@ class Notes(msgspec.Struct):
     quiet: set[str] = set()
     samples: set[str] = set()
     gaps: set[str] = set()
+    # By signature. They are gaps only if the same control is not reached in another way.
+    missed: dict[str, tuple[str, Reason, str]] = {}
     # By the shape of their links, the latest pages with their `Names.own_parts`.
     opened: dict[str, list[tuple[str, list[str]]]] = {}
 
@@ -69,9 +71,12 @@ class Visitor:
             # Whatever else is on that page may hang as well.
             for other in frontier.tasks.get(task.url, ()):
                 other.worth *= 0.3
-        matters = not task.path or task.path[-1].posts or task.worth >= WORTH_TELLING
-        if frontier.give_up(task) and (matters or missed.reason is Reason.HUNG):
+        matters = task.worth >= WORTH_TELLING or any(each.posts for each in task.path)
+        frontier.give_up(task)
+        if not task.path or missed.reason is Reason.HUNG:
             await self._gap(task.url, missed.reason, name, missed.detail)
+        elif matters and len(self.notes.missed) < MAX_GAPS:
+            self.notes.missed[task.signature] = (task.url, missed.reason, name)
 
     async def _open(self, task: Task, with_twin: bool = True) -> None:
         frontier, names = self.notes.frontier, self.notes.frontier.names
@@ -153,6 +158,9 @@ class Visitor:
                     notes.kinds.setdefault(_key(kind), []).append(control.name)
             if not kinds:
                 notes.samples.add(control.shape)
+        is_stuck = control.posts and control.submits and not dismisses(control.name)
+        if is_stuck and not (press.writes or press.reads or press.listing.controls):
+            await self._gap(task.url, Reason.INVALID, control.name, aim.refused)
         shapes = {each.shape for each in press.listing.controls}
         goals = {notes.frontier.names.template(url) for url in press.departures}
         outcome = sorted(map(str, {*kinds, *shapes, *goals}))
@@ -167,10 +175,11 @@ class Visitor:
             try:
                 if tab.trail != way:
                     await tab.dismiss()
+                if not tab.trail:
                     tab.steps = tab.steps[:1]
                 return await self._follow(task)
-            except Missed as missed:
-                if was_fresh or missed.reason is Reason.INVALID:
+            except Missed:
+                if was_fresh or not task.path[-1].is_shown:
                     raise
         if not await self._load(task.url):
             raise Missed(Reason.LOST)

@@ -170,6 +170,10 @@ class _Walk:
     async def _tell_what_is_left(self) -> None:
         likely = (task for task in self._frontier.waiting() if task.worth >= WORTH_TELLING)
         left = sorted(likely, key=self._frontier.worth, reverse=True)
-        for task in list({each.signature: each for each in left}.values())[:MAX_LEFT]:
-            name = self._secrets.scrub(task.path[-1].name if task.path else "")
-            await self._tell(Gap(self._secrets.scrub(task.url), Reason.TIME, name))
+        gaps = {
+            task.signature: (task.url, Reason.TIME, task.path[-1].name if task.path else "")
+            for task in left[:MAX_LEFT]
+        }
+        for signature, (url, reason, name) in (self._notes.missed | gaps).items():
+            if signature not in self._frontier.done:
+                await self._tell(Gap(self._secrets.scrub(url), reason, self._secrets.scrub(name)))

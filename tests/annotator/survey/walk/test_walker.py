@@ -85,7 +85,8 @@ async def test_a_walk_presses_everything_and_sends_nothing(site):
         "/forms": f"<p>{SESSION}</p>"
         + form("/checked", "Apply", CHECKED)
         + form("/bulk", "Go", actions)
-        + form("/never", "Try", impossible)
+        + form("/anyway", "Go on", impossible)
+        + '<form method="post" onsubmit="return false"><button>Try</button></form>'
         + '<a href="/admin/users/7/delete/">Delete</a>',
         "/admin/users/7/delete/": form("", "Yes, delete"),
         "/behind": '<div style="height: 3000px"></div>' + form("/far", "Far down"),
@@ -98,7 +99,7 @@ async def test_a_walk_presses_everything_and_sends_nothing(site):
         *("DELETE /notes/{id}", "DELETE /books/{id}", "POST /wipe", "POST /mail", "POST /like"),
         *("PUT /role", "POST /tasks", "POST /pictures", "PATCH /files/{id}", "POST /hovered"),
         *("POST /checked", "POST /bulk action=archive", "POST /bulk action=publish", "POST /far"),
-        "POST /admin/users/{id}/delete/",
+        *("POST /admin/users/{id}/delete/", "POST /anyway"),
     }
     yes = told.kinds["DELETE /books/{id}"]
     assert (yes.element.role, yes.element.name) == ("button", "Yes")
