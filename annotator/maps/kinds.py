@@ -1,10 +1,10 @@
 """Putting request kinds on a site's map, and keeping it true as sites and actions change."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from annotator.browser.snapshot.blackout import Redactor
 from annotator.browser.snapshot.inventory import Element
@@ -15,10 +15,12 @@ from annotator.recordings.models import Action
 from annotator.sites.models import Site
 from foreclick_gate.kinds import Kind
 from foreclick_gate.masking import MASK
+from foreclick_gate.paths import NAME, REPOSITORY, names_in
 from projects.models import Project, User
 
 Rule = RequestKind.Rule
 
+_HAS_NAMES = Q(path__contains=NAME) | Q(path__contains=REPOSITORY)
 _RULING = ("rule", "ruled_by_id", "ruled_by_lead", "ruled_at")
 _STRICTEST_FIRST = [Sending.FORBIDDEN, Sending.ASK, Sending.SANDBOX]
 
@@ -29,6 +31,20 @@ def kind_on(site: Site, kind: Kind) -> RequestKind:
     return site.request_kinds.get_or_create(digest=digest_of(kind), defaults=asdict(kind))[0]
 
 
+def as_mapped(project: Project, site_name: str, kind: Kind) -> Kind:
+    """With the placeholders that a survey gave it: only that can tell a slug from a word."""
+    kinds = RequestKind.objects.filter(site__project=project, site__name=site_name, host=kind.host)
+    alike = kinds.filter(method=kind.method, operation=kind.operation)
+    paths = {*alike.filter(Q(path=kind.path) | _HAS_NAMES).values_list("path", flat=True)}
+    for path in () if kind.path in paths else sorted(paths):
+        if places := names_in(kind.path, path):
+            start = "/".join(kind.path.split("/")[: places[0] + 1])
+            # What the map has as it stands is a word of the program's, as `user` is on Gitea.
+            if not kinds.filter(Q(path=start) | Q(path__startswith=f"{start}/")).exists():
+                return replace(kind, path=path)
+    return kind
+
+
 def redacted(kind: Kind, redactor: Redactor) -> Kind:
     host = redactor.scrub_address(f"https://{kind.host}/").removeprefix("https://").rstrip("/")
     return Kind(host, kind.method, redactor.scrub(kind.path), redactor.scrub(kind.operation))
@@ -36,7 +52,8 @@ def redacted(kind: Kind, redactor: Redactor) -> Kind:
 
 def map_evidence(action: Action, facts: Mapping[str, Any]) -> None:
     """Call as an action's evidence is saved. A read counts only if its kind is on the map."""
-    site, found = action.site, kinds_in(facts)
+    site = action.site
+    found = {as_mapped(site.project, site.name, k): writes for k, writes in kinds_in(facts).items()}
     kinds = {kind_on(site, kind).pk for kind, writes in found.items() if writes}
     known = site.request_kinds.filter(digest__in=map(digest_of, found))
     kinds.update(known.values_list("pk", flat=True))

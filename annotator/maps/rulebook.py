@@ -72,4 +72,6 @@ def _pattern(kind: Kind) -> re.Pattern[str]:
     host = re.escape(kind.host).replace("masked", "[^ ]*")
     # One wildcard, from the first mask to the last: several would be slow on a long address.
     first, *rest = str(kind).split(MASK)
-    return re.compile(f"{host} {re.escape(first)}" + (f".*{re.escape(rest[-1])}" if rest else ""))
+    pattern = f"{host} {re.escape(first)}" + (f".*{re.escape(rest[-1])}" if rest else "")
+    # A survey's placeholders, for which the gate has the names themselves.
+    return re.compile(re.sub(r"\\\{(name|owner|repo)\\\}", "[^/ ]+", pattern))

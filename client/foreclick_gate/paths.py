@@ -1,7 +1,6 @@
 """An address's path, with placeholders for its ids and for what people have named."""
 
 import re
-from collections.abc import Mapping
 from urllib.parse import unquote
 
 from foreclick_gate.vocabulary import CHANGES, is_name, words_of
@@ -9,6 +8,7 @@ from foreclick_gate.vocabulary import CHANGES, is_name, words_of
 ID = "{id}"
 # For what only a survey can tell from a word of the program, such as a slug.
 NAME = "{name}"
+REPOSITORY = "/{owner}/{repo}"
 MAX_SEGMENTS = 40
 
 # A code forge: GitHub, Gitea, Forgejo, Gogs.
@@ -22,7 +22,7 @@ _NAMED_BY_PEOPLE = [
     (re.compile(pattern), placeholders)
     for pattern, placeholders in (
         (r"^((?:/api/v\d)?/repos)/[^/]+/[^/]+", r"\1/{owner}/{repo}"),
-        (_REPOSITORY, "/{owner}/{repo}"),
+        (_REPOSITORY, REPOSITORY),
         (
             r"(\{repo\}/(?:_(?:edit|new|delete|upload|preview|diffpatch)|contents|compare"
             r"|src|raw|blame|commits|blob|tree))/.+",
@@ -51,12 +51,22 @@ def template_of(path: str) -> str:
     return "/".join(map(_segment, parts, ["", *parts])) or "/"
 
 
-def with_names(template: str, names: Mapping[str, str]) -> str:
-    """`names` has starts of paths, each with its placeholders: `/shop/mug` for `/shop/{name}`."""
-    done = ""
-    for part in template.split("/")[1:]:
-        done = names.get(f"{done}/{part}", f"{done}/{part}")
-    return done or template
+def is_verb(segment: str) -> bool:
+    """As `delete` and `mark-read` are, so that it is never taken for somebody's name."""
+    words = words_of(segment)
+    return 0 < len(words) <= 2 and words[0] in CHANGES
+
+
+def names_in(template: str, general: str) -> list[int] | None:
+    """Which segments `general` takes for names. None unless it is otherwise the same."""
+    own, others = template.split("/"), general.split("/")
+    if len(own) != len(others):
+        return None
+    places = [at for at, part in enumerate(own) if part != others[at]]
+    are_names = (
+        others[at] in (NAME, "{owner}", "{repo}") and not is_verb(own[at]) for at in places
+    )
+    return places if places and all(are_names) else None
 
 
 def _segment(raw: str, before: str) -> str:

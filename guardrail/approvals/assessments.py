@@ -8,12 +8,13 @@ from django.db import transaction
 from django.utils import timezone
 
 from annotator.maps.evidence import digest_of
+from annotator.maps.kinds import as_mapped
 from annotator.recordings.blackouts import redactor_for
 from exports.reading.pictures import checked_picture
 from guardrail.approvals import hard_cases
 from guardrail.approvals.approvals import waiting
 from guardrail.approvals.attempts import Attempt
-from guardrail.approvals.decisions import Assessment, Known, known_of, with_guard
+from guardrail.approvals.decisions import Assessment, Known, known_of, site_of, with_guard
 from guardrail.approvals.erasure import addresses_in, blacked_out
 from guardrail.approvals.models import Approval, Decision, GuardSettings, StandingRule
 from guardrail.approvals.standing_rules import in_force, use_rule
@@ -32,6 +33,9 @@ def assess(project: Project, user: User, attempt: Attempt) -> Assessment:
     if asked := _asked_before(project, user, attempt):
         return _assessment_of(asked)
     settings, (attempt, suffix) = settings_of(project), _with_picture(attempt)
+    if write := attempt.request:
+        kind = as_mapped(project, site_of(project, attempt), write.kind)
+        attempt = replace(attempt, request=replace(write, kind=kind))
     can_fetch = attempt.offers_screenshot and not attempt.screenshot
     known = known_of(settings, attempt)
     note_told(project, user, known.verified.items)

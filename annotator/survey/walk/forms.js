@@ -88,7 +88,7 @@
 
   function scopeOf(element) {
     const near = [element.parentElement, element.parentElement?.parentElement];
-    const isRow = (each) => each && !each.matches("body, main") && each.querySelectorAll("input, textarea").length <= 4;
+    const isRow = (each) => each && !each.matches("html, body, main") && each.querySelectorAll("input, textarea").length <= 4;
     return element.form ?? element.closest(`form, ${controls.DIALOG}`) ?? near.findLast(isRow);
   }
 

@@ -1,6 +1,7 @@
 """Learns which parts of a site's addresses are names that people gave, such as slugs."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import lru_cache
@@ -8,13 +9,14 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 import msgspec
 
-from annotator.survey.walk.controls import Listing
+from annotator.survey.walk.controls import Control
 from annotator.survey.walk.suspects import hints_at_change
 from foreclick_gate.kinds import Kind
-from foreclick_gate.paths import ID, NAME, template_of, with_names
-from foreclick_gate.vocabulary import changes, is_name
+from foreclick_gate.paths import ID, NAME, REPOSITORY, is_verb, template_of
+from foreclick_gate.vocabulary import is_name
 
 MAX_NAMES = 20_000
+MAX_PARTS = 60
 ALIKE = 0.7
 
 # Sites often remember these, with the account.
@@ -43,12 +45,14 @@ def path_of(url: str) -> str:
 
 
 class Names(msgspec.Struct):
-    # The start of a path, and the same with placeholders: `/shop/red-mug` and `/shop/{name}`.
-    known: dict[str, str] = {}
+    # Parts of paths, such as `red-mug`.
+    slugs: set[str] = set()
+    # As in `/ann/notes`.
+    repositories: set[str] = set()
 
     def template(self, url: str) -> str:
         path, has_route, route = path_of(url).partition("#")
-        return with_names(_template(path) + (f"#{_template(route)}" * bool(has_route)), self.known)
+        return self._general(_template(path) + (f"#{_template(route)}" if has_route else ""))
 
     def template_with_query(self, url: str) -> str:
         pairs = parse_qsl(urlsplit(url).query)
@@ -56,58 +60,78 @@ class Names(msgspec.Struct):
         return f"{urlsplit(url).netloc}{self.template(url)}?{'&'.join(sorted(kept))}"
 
     def general(self, kind: Kind) -> Kind:
-        return replace(kind, path=with_names(kind.path, self.known))
+        return replace(kind, path=self._general(kind.path))
 
     def learn_from_address(self, url: str) -> None:
         """The gate knows `/ann/notes/issues` for a repository's, and so `/ann/notes` is one."""
         path = urlsplit(url).path
-        if _template(path).startswith("/{owner}/{repo}/"):
-            self._add("/".join(path.split("/")[:3]), "/{owner}/{repo}")
+        if _template(path).startswith(f"{REPOSITORY}/") and len(self.repositories) < MAX_NAMES:
+            self.repositories.add("/".join(path.split("/")[:3]))
+
+    def learn_from_rows(self, controls: Iterable[Control]) -> None:
+        """The same button in several rows, which sends to addresses that differ in one part."""
+        rows = defaultdict[object, set[str]](set)
+        for each in controls:
+            parts = self.template(each.target).split("/") if each.posts and each.is_shown else []
+            for at in range(2, len(parts)):
+                rows[each.shape, each.name, each.marks, *parts[:at], "", *parts[at + 1 :]].add(
+                    parts[at]
+                )
+        for own in rows.values():
+            if len(own) > 1:
+                self._add(own)
 
     def learn_from_row(self, kind: Kind, own_words: Collection[str]) -> None:
-        """A part that is this row's own, where the next row has the same button."""
-        parts = kind.path.split("/")
-        for at, part in enumerate(parts):
-            if at > 1 and (part in own_words or unquote(part) in own_words) and not changes(part):
-                self._name(parts, at)
+        """For a button whose address is known only once it is pressed."""
+        parts = self.general(kind).path.split("/")[2:]
+        self._add(part for part in parts if part in own_words or unquote(part) in own_words)
 
-    def learn_from_twins(
-        self, urls: tuple[str, str], parts: Iterable[Collection[str]], are_rows: bool
-    ) -> None:
-        """Two pages, with what `own_parts` gave for each."""
-        first, second = (self.template(url).split("/") for url in urls)
-        if (at := _difference(first, second)) is None:
+    def learn_from_twins(self, first: "Twin", second: "Twin", are_rows: bool) -> None:
+        paths = [self.template(each.url).split("/") for each in (first, second)]
+        if (at := _difference(*paths)) is None or (at == 1 and not are_rows):
             return
         one, other = (
-            {part.replace(f"/{own[at]}/", "//") for part in listed if f"/{own[at]}/" in part}
-            for own, listed in zip((first, second), parts, strict=True)
+            {
+                (words, target.replace(f"/{path[at]}/", "//"))
+                for words, url in twin.parts
+                if f"/{path[at]}/" in (target := f"{self.template(url)}/")
+            }
+            for path, twin in zip(paths, (first, second), strict=True)
         )
-        # `/users/7/delete` and `/groups/7/delete` are two lists of the program's own.
-        is_list = any(f"//{ID}" in part for part in one) or (at == 1 and not are_rows)
+        # `/users/7/delete` and `/groups/7/delete` are of two lists of the program's own.
+        is_list = any(f"//{ID}" in target for _, target in one)
         if one and not is_list and len(one & other) >= ALIKE * len(one | other):
-            for own in (first, second):
-                self._name(own, at)
+            self._add(path[at] for path in paths)
 
     def are_twins(self, first: str, second: str) -> bool:
         return _difference(*(self.template(url).split("/") for url in (first, second))) is not None
 
-    def own_parts(self, listing: Listing) -> list[str]:
-        """Its buttons and links with their words: "Add user" keeps users apart from groups."""
-        return sorted(
-            {
-                f"{re.sub(r'[0-9]+', '0', each.name)} {each.marks} {self.template(each.target)}/"
-                for each in listing.controls
-                if each.target and (each.posts or hints_at_change(each.name))
-            }
-        )
+    def _general(self, template: str) -> str:
+        parts = template.split("/")
+        if "/".join(parts[:3]) in self.repositories:
+            parts[:3] = [REPOSITORY]
+        return "/".join(NAME if part in self.slugs else part for part in parts)
 
-    def _name(self, parts: list[str], at: int) -> None:
-        if "{" not in parts[at] and not changes(parts[at]):
-            self._add("/".join(parts[: at + 1]), "/".join([*parts[:at], NAME]))
+    def _add(self, parts: Iterable[str]) -> None:
+        if len(self.slugs) < MAX_NAMES:
+            self.slugs |= {part for part in parts if part and "{" not in part and not is_verb(part)}
 
-    def _add(self, start: str, general: str) -> None:
-        if len(self.known) < MAX_NAMES:
-            self.known.setdefault(start, general)
+
+class Twin(msgspec.Struct):
+    """A page, with what tells whether another is the same one for another slug."""
+
+    url: str
+    # The words and the goal of each button and link: "Add user" keeps users apart from groups.
+    parts: list[tuple[str, str]]
+
+    @classmethod
+    def of(cls, url: str, controls: Iterable[Control]) -> "Twin":
+        parts = {
+            (f"{re.sub('[0-9]+', '0', each.name)} {each.marks}", each.target)
+            for each in controls
+            if each.target and (each.posts or hints_at_change(each.name))
+        }
+        return cls(url, sorted(parts)[:MAX_PARTS])
 
 
 def _difference(first: list[str], second: list[str]) -> int | None:

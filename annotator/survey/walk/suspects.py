@@ -3,6 +3,7 @@
 import re
 from urllib.parse import unquote, urlsplit
 
+from foreclick_gate.paths import ID, template_of
 from foreclick_gate.vocabulary import ACTS, ACTS_ON_SOMETHING, CHANGES, SIGN_OUT, changes, words_of
 
 MAX_WORDS = 4
@@ -51,4 +52,7 @@ def is_suspect(url: str, name: str, page: str) -> bool:
     is_way_back = not address.query and f"{here.path}/".startswith(f"{address.path.rstrip('/')}/")
     is_sign_out = not SIGN_OUT.isdisjoint(words_of(name))
     is_judged = changes(address.path) and not is_sign_out
-    return acts(name) and not is_way_back and not is_judged
+    # "Pay bills" at /bills is a page. At /bills/7 it may pay one.
+    has_object = bool(address.query) or ID in template_of(address.path)
+    is_title = not has_object and not ACTS_ON_SOMETHING.isdisjoint(words_of(name)[:1])
+    return acts(name) and not (is_way_back or is_judged or is_title)

@@ -16,6 +16,7 @@ from annotator.survey.walk.frontier import (
     is_likely_to_write,
     plain_address,
 )
+from annotator.survey.walk.names import Twin
 from annotator.survey.walk.reports import Gap, QuietWrite, Reason, Reporter
 from annotator.survey.walk.suspects import dismisses, is_suspect
 from annotator.survey.walk.tab import Aim, Missed, Press, Tab
@@ -49,8 +50,8 @@ class Notes(msgspec.Struct):
     gaps: set[str] = set()
     # By signature. They are gaps only if the same control is not reached in another way.
     missed: dict[str, tuple[str, Reason, str]] = {}
-    # By the shape of their links, the latest pages with their `Names.own_parts`.
-    opened: dict[str, list[tuple[str, list[str]]]] = {}
+    # By the shape of their links, the latest pages.
+    opened: dict[str, list[Twin]] = {}
 
 
 @dataclass
@@ -89,13 +90,12 @@ class Visitor:
             was_sent_to_sign_in = not SIGN_IN.isdisjoint(words_of(urlsplit(url).path))
             if was_sent_to_sign_in and listing.asks_password:
                 await self._gap(task.url, Reason.SIGN_IN, task.link.name)
-        parts, earlier = names.own_parts(listing), self.notes.opened.setdefault(task.link.shape, [])
-        if task.link.in_navigation:
-            parts = []
-        for other, its_parts in earlier:
-            names.learn_from_twins((task.url, other), (parts, its_parts), task.link.is_row)
-        earlier[:] = [*earlier[-4:], (task.url, parts)]
-        is_first = len(earlier) == 1 and bool(parts) and with_twin
+        own = Twin.of(task.url, [] if task.link.in_navigation else listing.controls)
+        earlier = self.notes.opened.setdefault(task.link.shape, [])
+        for other in earlier:
+            names.learn_from_twins(own, other, task.link.is_row)
+        earlier[:] = [*earlier[-3:], own]
+        is_first = len(earlier) == 1 and bool(own.parts) and with_twin
         # Before anything is pressed, so that no request kind is told with a slug in it.
         if is_first and (twin := frontier.twin_of(task)):
             twin.tries += 1
@@ -218,6 +218,7 @@ class Visitor:
         """Whether any of it is of a sort that was not known."""
         frontier, suspects, is_fruitful = self.notes.frontier, set(), False
         links = listing.links
+        frontier.names.learn_from_rows(listing.controls)
         if press and opener:
             last = opener.path[-1]
             links = links + [Link(goal, "", last.shape, last.siblings) for goal in press.departures]
@@ -249,7 +250,7 @@ class Visitor:
     def _kinds(self, writes: list[Sent], aim: Aim) -> list[Kind]:
         names = self.notes.frontier.names
         for write in writes:
-            names.learn_from_row(names.general(kind_of(write)), aim.own_words)
+            names.learn_from_row(kind_of(write), aim.own_words)
         return list(dict.fromkeys(names.general(kind_of(write)) for write in writes))
 
     def _is_quiet(self, write: Sent) -> bool:

@@ -17,6 +17,7 @@ PATHS = {
     "/carts/3f2b8c1e-9d4a-4b7e-8f10-aa12bc34de56": "/carts/{id}",
     "/commit/b70779b5b2": "/commit/{id}",
     "/catalogue/the-hobbit_12/reviews/add/": "/catalogue/{id}/reviews/add/",
+    "/catalogue/book-3_12/reviews/add/": "/catalogue/{id}/reviews/add/",
     "/rows/delete-12": "/rows/delete-{id}",
     "/days/2026-01-31": "/days/{id}",
     "/people/ann%40example.org": "/people/{id}",

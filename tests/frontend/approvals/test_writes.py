@@ -212,3 +212,17 @@ def test_a_malformed_write_is_refused_by_name(agent):
         wrong = given | {"request": given["request"] | change}
         assert "request" in agent.send("assess", wrong, 400)["detail"]
     assert "operation" in agent.send("assess", HELP | {"operation": "script"}, 400)["detail"]
+
+
+def test_a_kind_in_which_a_survey_found_a_slug_stands_for_every_slug(team, agent):
+    item = sends(team.decided("LOW"), STAR)
+    site, own = item.action.site, kind_of(post("/cart/mug/add", ""))
+    item.action.sends.create(kind=kind_on(site, replace(own, path="/cart/{name}/add")))
+    kind_on(site, replace(own, path="/cart/gifts/wrap"))
+
+    assert decision(agent, post("/cart/boots/add", "")) == "execute"
+    for path in ("/cart/gifts/add", "/cart/delete-all/add", "/cart/boots/buy", "/cart/a/b/add"):
+        assert decision(agent, post(path, "")) == "ask", path
+    assert decision(agent, post("/cart/boots/add", "action=order")) == "ask"
+    sender = sends(team.label("LOW"), post("/cart/tent/add", ""))
+    assert sender.action.sends.get().kind.path == "/cart/{name}/add"
