@@ -118,6 +118,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=20)
     parser.add_argument("--gitea", nargs=2, help="one that you started, and a public repository")
     options = parser.parse_args()
+    # Chromium opens six connections at once, and a dropped one is tried again after a second.
+    ThreadingHTTPServer.request_queue_size = 64
     shop = ThreadingHTTPServer(("127.0.0.1", 0), Shop)
     Thread(target=shop.serve_forever, daemon=True).start()
     url = f"http://{(host := f'127.0.0.1:{shop.server_port}')}"
