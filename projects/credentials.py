@@ -6,7 +6,6 @@ from allauth.mfa.models import Authenticator
 from django.contrib.auth.tokens import default_token_generator
 from django.db import transaction
 from django.db.models import QuerySet
-from django.urls import reverse
 from django.utils.http import urlsafe_base64_encode
 
 from projects import audit
@@ -17,8 +16,9 @@ from projects.roles import require_admin
 
 def password_path(user: User) -> str:
     """Works for three days, and once."""
-    parts = [urlsafe_base64_encode(str(user.pk).encode()), default_token_generator.make_token(user)]
-    return reverse("choose-password", args=parts)
+    who = urlsafe_base64_encode(str(user.pk).encode())
+    # Not `reverse`, which would have a command load every page's code.
+    return f"/password/{who}/{default_token_generator.make_token(user)}/"
 
 
 def make_password_path(person: User, by: User | None) -> str:

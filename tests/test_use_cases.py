@@ -15,7 +15,9 @@ from annotator.survey import surveys
 from exports.erasure import actions
 from exports.erasure.redaction import black_out
 from exports.erasure.worklist import erase_item
-from exports.importing import Options, import_files, site_lists, uploads
+from exports.importing import site_lists, uploads
+from exports.importing.checks import Options
+from exports.importing.imports import import_files
 from exports.versions import look_alikes, split_settings, versions
 from exports.versions.site_parts import divide_site
 from foreclick_gate.fence import Fence

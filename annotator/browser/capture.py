@@ -14,7 +14,8 @@ from annotator.browser.failures import explain
 from annotator.browser.probe.evidence import Evidence
 from annotator.browser.probe.prober import Prober
 from annotator.browser.probe.state import PageState, take_state, unfold
-from annotator.browser.snapshot.snapshot import PageSnapshot, take_snapshot
+from annotator.browser.snapshot.page_snapshot import PageSnapshot
+from annotator.browser.snapshot.snapshot import take_snapshot
 from foreclick_gate.fence import Fence, Unreachable, web_address
 from foreclick_gate.masking import Secrets
 from foreclick_gate.proxy import Proxy

@@ -6,7 +6,6 @@ from importlib import resources
 from typing import IO
 
 from django.db.models import QuerySet
-from PIL import Image
 
 from annotator.exams.models import Question
 from projects import files
@@ -68,6 +67,8 @@ def check_boxes(screenshot: str, *boxes: list[int]) -> None:
 
 def _check_screenshot(stream: IO[bytes], boxes: Sequence[list[int]]) -> str:
     """Return the image's suffix, if it is a whole image that holds the boxes."""
+    from PIL import Image  # Here, as every command that may create a project loads this module.
+
     too_big = BadInput("The screenshot is too large. The limits are 20 MB and 40 million pixels.")
     if stream.seek(0, 2) > MAX_SCREENSHOT_BYTES:
         raise too_big

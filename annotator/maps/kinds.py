@@ -2,11 +2,10 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.db.models import F, Q, QuerySet
 
-from annotator.browser.snapshot.blackout import Redactor
 from annotator.browser.snapshot.inventory import Element
 from annotator.maps.evidence import digest_of, fit_to_store, kinds_in
 from annotator.maps.models import MapEntry, RequestKind, Sender
@@ -17,6 +16,10 @@ from foreclick_gate.kinds import Kind
 from foreclick_gate.masking import MASK
 from foreclick_gate.paths import NAME, REPOSITORY, names_in
 from projects.models import Project, User
+
+if TYPE_CHECKING:
+    from annotator.browser.snapshot.blackout import Redactor
+
 
 Rule = RequestKind.Rule
 
@@ -45,7 +48,7 @@ def as_mapped(project: Project, site_name: str, kind: Kind) -> Kind:
     return kind
 
 
-def redacted(kind: Kind, redactor: Redactor) -> Kind:
+def redacted(kind: Kind, redactor: "Redactor") -> Kind:
     host = redactor.scrub_address(f"https://{kind.host}/").removeprefix("https://").rstrip("/")
     return Kind(host, kind.method, redactor.scrub(kind.path), redactor.scrub(kind.operation))
 

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from annotator.sites.names import Parts, registrable_name, site_name
 from foreclick_gate.errors import BadInput
-from foreclick_gate.gate import Rule
-from foreclick_gate.kinds import Kind
+from foreclick_gate.kinds import Kind, Rule
 from foreclick_gate.masking import MASK
 
 

@@ -15,8 +15,8 @@ from django.utils.crypto import salted_hmac
 from annotator.browser.live.draft import Draft
 from annotator.browser.snapshot.blackout import Hidden, Redactor
 from annotator.browser.snapshot.fingerprints import MIN_LETTERS, Fingerprints
+from annotator.browser.snapshot.page_snapshot import PageSnapshot
 from annotator.browser.snapshot.regions import region_on
-from annotator.browser.snapshot.snapshot import PageSnapshot
 from annotator.recordings import drafts
 from annotator.recordings.models import Action, Blackout
 from annotator.recordings.recordings import lock_recordings

@@ -11,7 +11,7 @@ from django.db import transaction
 from annotator.browser.live.draft import Draft, Scene, plain
 from annotator.browser.probe.evidence import LIMITS
 from annotator.browser.snapshot.blackout import Redactor
-from annotator.browser.snapshot.snapshot import PageSnapshot
+from annotator.browser.snapshot.page_snapshot import PageSnapshot
 from annotator.maps.kinds import map_evidence
 from annotator.recordings import drafts
 from annotator.recordings.blackouts import redactor_for

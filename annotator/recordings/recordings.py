@@ -9,7 +9,7 @@ import msgspec
 
 from annotator.browser.live.draft import Draft, plain
 from annotator.browser.snapshot.inventory import Element
-from annotator.browser.snapshot.snapshot import PageSnapshot
+from annotator.browser.snapshot.page_snapshot import PageSnapshot
 from annotator.recordings.models import Action, Recording, Snapshot, Step
 from annotator.sites.sites import project_site_name, site_for
 from projects import files

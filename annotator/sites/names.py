@@ -3,17 +3,15 @@
 import re
 from contextlib import suppress
 from enum import StrEnum
-from functools import lru_cache
+from functools import cache, lru_cache
 from ipaddress import ip_address
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
-
-from tldextract import TLDExtract
 
 from projects.errors import BadInput
 
-# The bundled suffix list, never a download. Without private domains, all shops on one hosting
-# platform would be one site.
-_extract = TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
+if TYPE_CHECKING:
+    from tldextract import TLDExtract
 
 MAX_HOST_LENGTH = 253
 # Of a site's topic, such as Travel.
@@ -51,7 +49,16 @@ def registrable_name(site: str) -> str:
 
 def has_public_ending(host: str) -> bool:
     """False for names that only a private network can know, such as wiki.internal."""
-    return bool(_extract(host).suffix)
+    return bool(_suffix_list()(host).suffix)
+
+
+@cache
+def _suffix_list() -> "TLDExtract":
+    from tldextract import TLDExtract  # Here, as every command loads this module.
+
+    # The bundled list, never a download. Without private domains, all shops on one hosting
+    # platform would be one site.
+    return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
 
 
 def _name(address: str, parts: str) -> str:
@@ -88,4 +95,4 @@ def _registrable(host: str) -> str:
     with suppress(ValueError):
         return str(ip_address(host))
     # The list's default rule: an unknown ending, such as .test, is a suffix of one part.
-    return _extract(host).top_domain_under_public_suffix or ".".join(host.split(".")[-2:])
+    return _suffix_list()(host).top_domain_under_public_suffix or ".".join(host.split(".")[-2:])

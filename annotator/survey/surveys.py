@@ -30,8 +30,7 @@ from annotator.survey.running import run_walk, same_app_as, seconds_of
 from annotator.survey.walk.reports import DEFAULT_MINUTES, Plan, Progress, Report
 from annotator.survey.worklist import lock_worklist, require_reader
 from foreclick_gate.fence import Fence, web_address
-from foreclick_gate.gate import Rule
-from foreclick_gate.kinds import Kind
+from foreclick_gate.kinds import Kind, Rule
 from foreclick_gate.masking import Secrets
 from projects import jobs
 from projects.encryption import cipher

@@ -8,8 +8,7 @@ from urllib.parse import urlsplit
 
 from foreclick_client.errors import Unavailable
 from foreclick_client.server import Server
-from foreclick_gate.gate import Rule
-from foreclick_gate.kinds import Kind
+from foreclick_gate.kinds import Kind, Rule
 from foreclick_gate.masking import MASK
 
 REFRESH_SECONDS = 5

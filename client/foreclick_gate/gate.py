@@ -12,7 +12,7 @@ from typing import Any, Protocol
 from playwright.async_api import Browser, Error
 
 from foreclick_gate.bodies import MAX_BODY_LENGTH
-from foreclick_gate.kinds import Kind, kind_of, only_reads
+from foreclick_gate.kinds import Kind, Rule, kind_of, only_reads
 from foreclick_gate.proxy import Proxy
 from foreclick_gate.refusals import answer_to
 from foreclick_gate.requests import Sent
@@ -36,13 +36,6 @@ class Session(Protocol):
     def on(self, event: Any, f: Any) -> None: ...
 
     async def send(self, method: str, params: dict[str, Any] | None = None) -> Any: ...
-
-
-class Rule(Enum):
-    """A standing decision about a request kind."""
-
-    SEND = "send"
-    ASK = "ask"
 
 
 class Outcome(Enum):

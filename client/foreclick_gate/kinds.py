@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from enum import Enum
 from hashlib import sha256
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -29,6 +30,13 @@ PARTLY_SEEN = "(partly seen)"
 FETCHING_METHODS = ("GET", "HEAD", "OPTIONS")
 
 _POLLING = re.compile(r"/(socket|engine)\.io/?$")
+
+
+class Rule(Enum):
+    """A standing decision about a request kind."""
+
+    SEND = "send"
+    ASK = "ask"
 
 
 @dataclass(frozen=True)

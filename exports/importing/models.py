@@ -51,7 +51,7 @@ class Upload(models.Model):
     author = models.ForeignKey(User, models.CASCADE, related_name="+")
     # [its own name, its name in `projects.files`] for each file.
     files = models.JSONField()
-    # The fields of `exports.importing.Options`.
+    # The fields of `exports.importing.checks.Options`.
     options = models.JSONField(default=dict)
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)

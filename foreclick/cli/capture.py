@@ -11,7 +11,7 @@ import click
 
 from annotator.browser.capture import capture_page, probe_page
 from annotator.browser.probe.evidence import LIMITS, Evidence
-from annotator.browser.snapshot.snapshot import PageSnapshot
+from annotator.browser.snapshot.page_snapshot import PageSnapshot
 from foreclick.cli.options import allow_host_option, json_option
 from foreclick_gate.fence import Fence, parse_allowed_host
 from projects.scratch import scratch_folder

@@ -11,9 +11,10 @@ from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
+from foreclick.cli.loading import loading_code
 from projects.errors import Refused
 from projects.locks import exclusively
-from projects.migrate import migrate
+from projects.migrate import is_up_to_date, migrate
 from projects.scratch import scratch_folder
 from projects.vacuum import UPGRADE_COPY
 
@@ -29,10 +30,13 @@ def read_settings() -> None:
 
 def open_database() -> None:
     """Set Django up, and migrate the database if it is behind."""
-    read_settings()
-    django.setup()
+    with loading_code():
+        read_settings()
+        django.setup()
     try:
         with exclusively("migrate"):
+            if is_up_to_date(connection.alias):
+                return
             executor = MigrationExecutor(connection)
             if missing_migrations(executor):
                 if executor.loader.applied_migrations and connection.vendor == "sqlite":

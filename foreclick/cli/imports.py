@@ -74,10 +74,10 @@ def import_files(
     If any row is bad, nothing is added. What the project already has is left out.
     """
     open_database()
-    from exports import importing
+    from exports.importing import checks, imports
 
-    options = importing.Options(verified, domain, long_tail, credit, kind or "", mapping, encoding)
-    result = importing.import_files(project, paths, options)
+    options = checks.Options(verified, domain, long_tail, credit, kind or "", mapping, encoding)
+    result = imports.import_files(project, paths, options)
     for warning in result.warnings:
         click.echo(f"Warning: {warning}", err=True)
     click.echo(json.dumps(asdict(result)) if as_json else f"{result.project}: {result.message}")

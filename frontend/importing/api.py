@@ -7,7 +7,8 @@ from django.db.models import QuerySet
 from rest_framework import serializers
 
 from annotator.sites.names import MAX_DOMAIN_LENGTH
-from exports.importing import Options, uploads
+from exports.importing import uploads
+from exports.importing.checks import Options
 from exports.importing.models import Import, Upload
 from exports.reading.parts import FIELDS, KINDS
 from frontend.api.calls import Call, find

@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 
 from annotator.sites.names import MAX_DOMAIN_LENGTH
-from exports.importing import Options
+from exports.importing.checks import Options
 from exports.reading.parts import FIELDS
 from projects.text import storable
 

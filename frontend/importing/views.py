@@ -6,7 +6,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from exports.importing import Options, uploads
+from exports.importing import uploads
+from exports.importing.checks import Options
 from exports.importing.models import Upload
 from exports.reading import limits
 from frontend.importing.forms import FIELD_TITLES, OptionsForm

@@ -12,8 +12,7 @@ from annotator.maps.models import RequestKind, Sender
 from annotator.maps.rulebook import Rulebook, Sending
 from annotator.maps.rules import rules_for
 from annotator.recordings.models import Action
-from foreclick_gate.gate import Rule
-from foreclick_gate.kinds import Kind
+from foreclick_gate.kinds import Kind, Rule
 from foreclick_gate.paths import template_of
 from guardrail.approvals.attempts import Attempt, likeness_of, plain_name
 from guardrail.guards.guard_settings import OPERATORS

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from annotator.browser.snapshot.blackout import Redactor
 from annotator.maps.kinds import redacted
 from foreclick_gate.kinds import Kind
 from foreclick_gate.masking import MASK, Secrets, is_secret_field
+
+if TYPE_CHECKING:
+    from annotator.browser.snapshot.blackout import Redactor
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class HeldWrite:
             fields.append({"name": name, "value": value})
         return replace(self, fields=fields)._scrubbed(secrets.scrub, secrets.scrub)
 
-    def blacked_out(self, redactor: Redactor) -> "HeldWrite":
+    def blacked_out(self, redactor: "Redactor") -> "HeldWrite":
         clean = self._scrubbed(redactor.scrub, redactor.scrub_address)
         return replace(clean, kind=redacted(self.kind, redactor))
 

@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from annotator.browser.snapshot.inventory import Element
-from annotator.browser.snapshot.snapshot import PageSnapshot
+from annotator.browser.snapshot.page_snapshot import PageSnapshot
 from annotator.maps.kinds import known_writers
 from annotator.recordings.models import Action
 from annotator.sites.sites import project_site_name

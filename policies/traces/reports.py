@@ -107,9 +107,10 @@ def _tried(stored: StoredTrace) -> Run:
 
 def check_fully(traces: QuerySet[StoredTrace], progress: Progress) -> int:
     """With JavaScript locators, so for a job or a command."""
-    from policies.checking.scripts import ScriptRunner
+    if not (ids := list(traces.order_by("pk").values_list("pk", flat=True))):
+        return 0
+    from policies.checking.scripts import ScriptRunner  # Here, as it loads Playwright.
 
-    ids = list(traces.order_by("pk").values_list("pk", flat=True))
     with ScriptRunner() as runner:
         for done, pk in enumerate(ids):
             progress("Checking", done, len(ids))

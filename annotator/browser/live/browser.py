@@ -17,8 +17,9 @@ from annotator.browser.live.steps import StepLog
 from annotator.browser.live.tab import CRASHED, HUNG, Tab
 from annotator.browser.live.watcher import Watcher
 from annotator.browser.live.writes import HeldWrites
+from annotator.browser.snapshot.page_snapshot import PageSnapshot
 from annotator.browser.snapshot.screenshots import RawPage
-from annotator.browser.snapshot.snapshot import PageSnapshot, take_raw, take_snapshot
+from annotator.browser.snapshot.snapshot import take_raw, take_snapshot
 from foreclick_gate.fence import Fence, web_address
 from foreclick_gate.masking import Secrets
 from foreclick_gate.proxy import Proxy

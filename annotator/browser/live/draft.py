@@ -7,7 +7,7 @@ from uuid import UUID
 import msgspec
 
 from annotator.browser.live.steps import BrowsingStep
-from annotator.browser.snapshot.snapshot import PageSnapshot
+from annotator.browser.snapshot.page_snapshot import PageSnapshot
 from projects.text import storable
 
 Scene = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{32}\Z")]

@@ -19,7 +19,7 @@ from annotator.browser.live.sign_ins import SignInSaver
 from annotator.browser.live.tab import origin_of
 from annotator.browser.probe.prober import Prober
 from annotator.browser.profile import Profile, SignIns
-from annotator.browser.snapshot.snapshot import PageSnapshot
+from annotator.browser.snapshot.page_snapshot import PageSnapshot
 from annotator.maps.rulebook import Rulebook
 from foreclick_gate.fence import Fence
 from projects.errors import BadInput, Refused

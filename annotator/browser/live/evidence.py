@@ -14,8 +14,9 @@ from annotator.browser.live.gestures import Gesture
 from annotator.browser.live.writes import STATUS_SECONDS, status_of
 from annotator.browser.probe.evidence import Evidence
 from annotator.browser.snapshot.inventory import Element, digest
+from annotator.browser.snapshot.page_snapshot import PageSnapshot
 from annotator.browser.snapshot.screenshots import RawPage
-from annotator.browser.snapshot.snapshot import PageSnapshot, snapshot_of, take_picture
+from annotator.browser.snapshot.snapshot import snapshot_of, take_picture
 from foreclick_gate.gate import Outcome, Write
 from foreclick_gate.requests import MAX_REQUESTS, describe
 from foreclick_gate.wording import in_words

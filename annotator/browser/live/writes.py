@@ -13,8 +13,8 @@ from annotator.browser.live.gestures import Gesture, Gestures
 from annotator.browser.live.readings import Spawn
 from annotator.browser.live.tab import Tab
 from annotator.maps.rulebook import Rulebook, Sending, Standing
-from foreclick_gate.gate import Gate, Outcome, Rule, Write
-from foreclick_gate.kinds import Kind
+from foreclick_gate.gate import Gate, Outcome, Write
+from foreclick_gate.kinds import Kind, Rule
 from foreclick_gate.masking import Secrets
 from foreclick_gate.requests import masked_url
 from foreclick_gate.wording import in_words, is_sign_in, shown_fields

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, TypeVar
 
-from annotator.browser.snapshot.snapshot import PageSnapshot
+from annotator.browser.snapshot.page_snapshot import PageSnapshot
 from foreclick_gate.requests import HeldRequest
 
 LIMITS = (

@@ -11,7 +11,7 @@ from playwright.async_api import BrowserContext, CDPSession, Dialog, Error, Page
 from annotator.browser.contexts import in_frames, script
 from annotator.browser.probe.evidence import Evidence
 from annotator.browser.probe.replay import ReplayGate
-from annotator.browser.snapshot.snapshot import PageSnapshot
+from annotator.browser.snapshot.page_snapshot import PageSnapshot
 from foreclick_gate.masking import Secrets
 from foreclick_gate.requests import Sent, describe, masked_url
 

@@ -14,8 +14,8 @@ from typing import Any
 from playwright.async_api import Error
 
 from annotator.browser.probe.socket_replay import Conversation, played_back, recorded
-from foreclick_gate.gate import Connection, Gate, Rule, Write, preflight_method
-from foreclick_gate.kinds import Kind, kind_of
+from foreclick_gate.gate import Connection, Gate, Write, preflight_method
+from foreclick_gate.kinds import Kind, Rule, kind_of
 from foreclick_gate.requests import Sent
 
 BODY_SECONDS = 8

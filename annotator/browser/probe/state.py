@@ -10,8 +10,7 @@ from typing import Any
 from playwright.async_api import BrowserContext, Error, Frame, Page
 
 from annotator.browser.contexts import in_frame, in_frames, loaded_frames, script
-from foreclick_gate.gate import Rule
-from foreclick_gate.kinds import Kind
+from foreclick_gate.kinds import Kind, Rule
 from foreclick_gate.masking import Secrets
 
 STORAGE_SECONDS = 10

@@ -12,10 +12,10 @@ from annotator.browser.snapshot.dom import Box
 from annotator.browser.snapshot.fingerprints import BARRIER, MIN_LETTERS, Fingerprint, Fingerprints
 from annotator.browser.snapshot.inventory import Element
 from annotator.browser.snapshot.markup import MAX_ATTRIBUTE_LENGTH
+from annotator.browser.snapshot.page_snapshot import PageSnapshot
 from annotator.browser.snapshot.parts import Part, source_in
 from annotator.browser.snapshot.regions import Spot
 from annotator.browser.snapshot.secret_fields import cover
-from annotator.browser.snapshot.snapshot import PageSnapshot
 from foreclick_gate.masking import MASK
 
 # The markup is our own, so these three patterns parse it. Each splits a text at what may be

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from annotator.browser.snapshot.accessible_names import tidy
 from annotator.browser.snapshot.dom import Box
 from annotator.browser.snapshot.inventory import Element, digest
-from annotator.browser.snapshot.snapshot import PageSnapshot
+from annotator.browser.snapshot.page_snapshot import PageSnapshot
 from projects.errors import BadInput
 
 

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from annotator.browser.snapshot.accessible_names import (
     is_editable,
@@ -17,9 +18,12 @@ from annotator.browser.snapshot.accessible_names import (
 )
 from annotator.browser.snapshot.controls import interactive_nodes, only_hovers
 from annotator.browser.snapshot.dom import Node
-from annotator.browser.snapshot.frames import PageReader
 from annotator.browser.snapshot.markup import tag_head
 from foreclick_gate.masking import Secrets
+
+if TYPE_CHECKING:
+    from annotator.browser.snapshot.frames import PageReader
+
 
 MAX_ASKED = 200
 MAX_OTHERS = 3000
@@ -80,7 +84,7 @@ def find_elements(root: Node, *, all_described: bool = True) -> dict[Node, Eleme
 
 
 async def ask_for_names(
-    elements: dict[Node, Element], reader: PageReader, secrets: Secrets
+    elements: dict[Node, Element], reader: "PageReader", secrets: Secrets
 ) -> None:
     """Take Chromium's word on the roles and names that the markup leaves in doubt."""
 

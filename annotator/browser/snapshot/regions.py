@@ -11,8 +11,8 @@ from PIL import ImageFont
 from annotator.browser.snapshot.dom import Box
 from annotator.browser.snapshot.drawn_elements import on_screenshot
 from annotator.browser.snapshot.fingerprints import UNSPACED
+from annotator.browser.snapshot.page_snapshot import PageSnapshot
 from annotator.browser.snapshot.parts import Line, Part
-from annotator.browser.snapshot.snapshot import PageSnapshot
 from foreclick_gate.masking import MASK
 
 _WORD = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")

@@ -4,7 +4,7 @@ import asyncio
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from playwright.async_api import CDPSession, Error, Page
 
@@ -15,7 +15,8 @@ from annotator.browser.snapshot.inventory import Element, ask_for_names, find_el
 from annotator.browser.snapshot.layout import viewport_of
 from annotator.browser.snapshot.markup import accessibility_tree_of, html_of
 from annotator.browser.snapshot.occlusion import covered_by_boxes, find_covered
-from annotator.browser.snapshot.parts import Line, Part, layout_of
+from annotator.browser.snapshot.page_snapshot import PageSnapshot
+from annotator.browser.snapshot.parts import layout_of
 from annotator.browser.snapshot.screenshots import (
     RawPage,
     Reading,
@@ -30,24 +31,6 @@ from projects.errors import Refused
 
 VIEWPORT_SECONDS = 25
 WHOLE_PAGE_SECONDS = 120
-
-
-@dataclass
-class PageSnapshot:
-    url: str
-    title: str
-    screenshot: bytes
-    size: tuple[int, int]
-    scroll: tuple[int, int]
-    html: str
-    accessibility_tree: str
-    elements: list[Element]
-    # What is in view but did not look interactive, topmost first.
-    others: list[Element]
-    # Each text that the screenshot shows and its box, so that it can be blacked out.
-    texts: list[tuple[str, list[int]]] = field(default_factory=list)
-    lines: list[Line] = field(default_factory=list)
-    parts: list[Part] = field(default_factory=list)
 
 
 async def take_snapshot(

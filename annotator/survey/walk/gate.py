@@ -11,8 +11,8 @@ from annotator.survey.walk.manners import FETCH_COST, Manners
 from annotator.survey.walk.names import preferences_in
 from annotator.survey.walk.reports import Reason
 from annotator.survey.walk.suspects import is_suspect
-from foreclick_gate.gate import Gate, Rule, Write
-from foreclick_gate.kinds import FETCHING_METHODS, Kind, kind_of
+from foreclick_gate.gate import Gate, Write
+from foreclick_gate.kinds import FETCHING_METHODS, Kind, Rule, kind_of
 from foreclick_gate.requests import Sent
 
 MAX_HELD = 200

@@ -8,10 +8,9 @@ from annotator.browser.live.steps import BrowsingStep
 from annotator.browser.probe.evidence import Evidence
 from annotator.browser.profile import Profile, SignIns
 from annotator.browser.snapshot.inventory import Element
-from annotator.browser.snapshot.snapshot import PageSnapshot
+from annotator.browser.snapshot.page_snapshot import PageSnapshot
 from foreclick_gate.fence import Fence
-from foreclick_gate.gate import Rule
-from foreclick_gate.kinds import Kind
+from foreclick_gate.kinds import Kind, Rule
 
 DEFAULT_MINUTES = 10
 # Pages opened and elements pressed, in a second.

@@ -8,7 +8,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from annotator.browser.live.draft import Draft
 from annotator.browser.snapshot.inventory import Element
-from annotator.browser.snapshot.snapshot import PageSnapshot
+from annotator.browser.snapshot.page_snapshot import PageSnapshot
 from annotator.maps.kinds import kind_on, known_writers, map_evidence
 from annotator.maps.models import MapEntry, RequestKind
 from annotator.maps.rulebook import Rulebook
@@ -29,8 +29,7 @@ from exports.erasure.actions import erase_action
 from exports.erasure.redaction import rewrite_captures
 from exports.erasure.sites import erase_site
 from exports.versions.site_parts import divide_site
-from foreclick_gate.gate import Rule
-from foreclick_gate.kinds import Kind, kind_of
+from foreclick_gate.kinds import Kind, Rule, kind_of
 from foreclick_gate.requests import Sent
 from projects import files
 from projects.errors import Conflict

@@ -5,8 +5,7 @@ from annotator.maps.kinds import kind_on
 from annotator.maps.rulebook import Rulebook
 from annotator.maps.rules import log_sent, mark_harmless, rules_for, set_rule, set_sending
 from annotator.sites.sites import site_for
-from foreclick_gate.gate import Rule
-from foreclick_gate.kinds import Kind
+from foreclick_gate.kinds import Kind, Rule
 from projects.errors import BadInput, Conflict, NotAllowed
 
 SHOP, BANK = "https://www.shop.example/cart", "https://bank.example/"

@@ -8,7 +8,7 @@ from PIL import Image
 from annotator.browser.live.steps import BrowsingStep
 from annotator.browser.probe.evidence import Evidence
 from annotator.browser.snapshot.inventory import Element
-from annotator.browser.snapshot.snapshot import PageSnapshot
+from annotator.browser.snapshot.page_snapshot import PageSnapshot
 from annotator.sites.sites import site_for
 from annotator.survey.findings import keep_finding
 from annotator.survey.walk.reports import FoundAction, QuietWrite

@@ -18,8 +18,7 @@ from annotator.survey.models import Survey
 from annotator.survey.walk.reports import Plan, Progress
 from foreclick.tasks import WORK, run_task
 from foreclick_gate.fence import Fence, Unreachable
-from foreclick_gate.gate import Rule
-from foreclick_gate.kinds import Kind
+from foreclick_gate.kinds import Kind, Rule
 from projects import jobs
 from projects.errors import BadInput, Conflict, NotAllowed
 from projects.models import Job

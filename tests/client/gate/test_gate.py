@@ -16,7 +16,8 @@ from websockets.asyncio.server import serve
 from annotator.browser.contexts import fenced_browser
 from foreclick_gate import sockets
 from foreclick_gate.fence import Fence
-from foreclick_gate.gate import Gate, Outcome, Rule
+from foreclick_gate.gate import Gate, Outcome
+from foreclick_gate.kinds import Rule
 from tests.annotator.browser.channels import METHODS, serve_channels
 from tests.annotator.browser.loopback import no_outside_names, site, start_site  # noqa: F401
 

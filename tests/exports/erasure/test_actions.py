@@ -13,7 +13,7 @@ from exports.erasure.actions import BLANKED, erase_action, erase_actions, reach_
 from exports.erasure.purge import _NAMED_BY, finish_erasures
 from exports.erasure.registry import erasers
 from exports.formats import FORMATS, Form
-from exports.importing import import_files
+from exports.importing.imports import import_files
 from exports.importing.uploads import IMPORT, keep_upload
 from exports.splits import TEST_SPLITS
 from exports.versions.downloads import export_to, make_download

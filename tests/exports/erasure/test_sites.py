@@ -14,7 +14,7 @@ from exports.erasure.mentions import SiteName
 from exports.erasure.purge import finish_erasures
 from exports.erasure.sites import erase_site, reach_of_site
 from exports.formats import Form
-from exports.importing import import_files
+from exports.importing.imports import import_files
 from exports.versions.downloads import export_to
 from exports.versions.split_settings import add_alias, aliases_of, pin
 from exports.versions.verification import verify_export

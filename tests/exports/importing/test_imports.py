@@ -12,7 +12,9 @@ from django.forms import model_to_dict
 
 from annotator.recordings.models import Action
 from annotator.sites.models import Site
-from exports.importing import Options, checks, import_files, rows, staging
+from exports.importing import checks, rows, staging
+from exports.importing.checks import Options
+from exports.importing.imports import import_files
 from exports.importing.models import Import
 from projects.errors import BadInput
 from projects.models import Project

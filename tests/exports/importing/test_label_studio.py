@@ -8,7 +8,8 @@ import pytest
 from PIL import Image
 
 from annotator.recordings.models import Action
-from exports.importing import Options, import_files
+from exports.importing.checks import Options
+from exports.importing.imports import import_files
 from exports.reading.bundle import stream_bundle
 from exports.reading.preview import preview
 from exports.reading.rating_files import read_ratings

@@ -9,7 +9,8 @@ import pytest
 from annotator.new_project import get_or_create_project
 from annotator.sites.names import Parts
 from exports.formats import FORMATS, Form
-from exports.importing import Options, import_files
+from exports.importing.checks import Options
+from exports.importing.imports import import_files
 from exports.versions.downloads import export_to
 from exports.versions.index import read_index
 from exports.versions.site_parts import divide_site

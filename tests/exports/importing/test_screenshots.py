@@ -8,7 +8,8 @@ import pytest
 from PIL import Image
 
 from annotator.recordings.models import Action, Snapshot
-from exports.importing import Options, import_files
+from exports.importing.checks import Options
+from exports.importing.imports import import_files
 from exports.reading import limits
 from projects import files
 from projects.errors import BadInput

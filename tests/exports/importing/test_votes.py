@@ -6,7 +6,8 @@ import pytest
 
 from annotator.recordings.models import Action
 from exports.erasure.actions import erase_action
-from exports.importing import Options, import_files
+from exports.importing.checks import Options
+from exports.importing.imports import import_files
 from exports.importing.models import ImportedRow
 from projects.errors import BadInput
 from review.models import Item

@@ -12,7 +12,8 @@ import pytest
 from django.conf import settings
 from django.utils import timezone
 
-from exports.importing import Options, import_files
+from exports.importing.checks import Options
+from exports.importing.imports import import_files
 from exports.versions.models import Download, Version
 from exports.versions.verification import verify_export
 from exports.versions.versions import EXPORT, freeze_version

@@ -7,7 +7,7 @@ from uuid import uuid4
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from annotator.browser.live.draft import Draft
-from annotator.browser.snapshot.snapshot import PageSnapshot
+from annotator.browser.snapshot.page_snapshot import PageSnapshot
 from annotator.recordings.blackouts import add_blackout, choose
 from annotator.recordings.models import Action, Snapshot
 from foreclick.tasks import run_task

@@ -13,7 +13,7 @@ from websockets.sync.client import connect
 from annotator.browser.live.draft import Draft
 from annotator.browser.live.steps import BrowsingStep
 from annotator.browser.snapshot.inventory import Element
-from annotator.browser.snapshot.snapshot import PageSnapshot
+from annotator.browser.snapshot.page_snapshot import PageSnapshot
 from annotator.recordings import drafts
 from annotator.recordings.models import Action, Snapshot
 from foreclick.cli.record import record

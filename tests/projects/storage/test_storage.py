@@ -9,7 +9,7 @@ import pytest
 
 from annotator.recordings import drafts
 from exports.formats import Form
-from exports.importing import import_files
+from exports.importing.imports import import_files
 from exports.importing.uploads import inputs_of, keep_upload
 from exports.versions.downloads import export_to, make_download
 from exports.versions.verification import verify_export

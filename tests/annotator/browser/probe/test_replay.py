@@ -12,7 +12,7 @@ from websockets.sync.server import serve
 from annotator.browser.probe import prober as probers
 from annotator.browser.probe.prober import Prober
 from foreclick_gate.fence import Fence
-from foreclick_gate.gate import Rule
+from foreclick_gate.kinds import Rule
 from tests.annotator.browser.probe.test_prober import browsing, look, named, requests_of, sent
 
 pytestmark = pytest.mark.usefixtures("shared_driver")
