@@ -129,7 +129,7 @@ def _inside(text: str) -> list[tuple[str, str]]:
 def _shown(name: str, value: str, secrets: Secrets) -> str:
     if not value:
         return ""
-    value = value[:5000]
+    is_cut, value = len(value) > 5000, value[:5000]
     is_parameter = is_name(value) or value.isalnum()
     if (
         TOKEN_NAME.search(name)
@@ -143,7 +143,8 @@ def _shown(name: str, value: str, secrets: Secrets) -> str:
         return MASK
     text = " ".join(_RANDOM.sub(MASK, secrets.scrub(value)).split())
     text = "".join(letter for letter in text if letter.isprintable())
-    return text if len(text) <= MAX_VALUE_LENGTH else f"{text[: MAX_VALUE_LENGTH - 1]}…"
+    is_whole = len(text) <= MAX_VALUE_LENGTH and not is_cut
+    return text if is_whole else f"{text[: MAX_VALUE_LENGTH - 1]}…"
 
 
 def _names_a_secret(document: str) -> bool:

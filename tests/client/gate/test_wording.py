@@ -77,3 +77,7 @@ def test_a_cells_code_is_shown():
 
 def test_what_is_typed_at_a_kernels_password_prompt_is_not_shown():
     assert shown(message(jupyter("input_reply", value="opensesame"))) == {"value": MASK}
+
+
+def test_a_value_that_was_cut_says_so_however_little_is_left():
+    assert shown(request("POST /pay", {"amount": f"5{' ' * 5000}000"})) == {"amount": "5…"}
