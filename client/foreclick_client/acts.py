@@ -46,6 +46,8 @@ class Act:
     stroke: str = ""
     # Why only a person can judge it.
     doubt: str = ""
+    # The page changed under an earlier approval of it.
+    is_restless: bool = False
 
 
 def arguments_of(method: Callable[..., Any], args: Any, kwargs: Any) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 
 class Stopped(Exception):
-    """The guard did not let an action run. The page is as it was."""
+    """The guard did not let an action run, or did not send what it wrote."""
 
 
 class Blocked(Stopped):
@@ -34,7 +34,7 @@ class PageChanged(Stopped):
 
 
 class Unjudged(Stopped):
-    """The call does something that the guard cannot see into, such as running a script."""
+    """The call does something that the guard cannot see into, such as `page.request`."""
 
 
 class Unavailable(Stopped):

@@ -2,28 +2,35 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
+
+from playwright.sync_api import Error
 
 from foreclick_client import acts
 from foreclick_client.acts import Act
 from foreclick_client.coroutines import done, is_async, run_now
-from foreclick_client.errors import Unjudged
+from foreclick_client.errors import Stopped, Unjudged
+from foreclick_client.page_writes import PageWrites
 from foreclick_client.permits import Permits
 
 _MOVES = {"goto": "open", "go_back": "back", "go_forward": "forward", "reload": "reload"}
 # Any other address, such as javascript: or data:, is a script.
 _A_PLACE = re.compile(r"\s*(https?:|file:|about:blank|[\w.-]*([/?#]|$))", re.IGNORECASE)
+# They run in the page, so what they send is held.
+_SCRIPTS = re.compile(r"eval\w+|wait_for_function|add_(script|style)_tag|set_content")
 _SHOWN = ("expression", "url", "url_or_request", "method", "script")
 
 
 class Gate:
-    def __init__(self, permits: Permits, unjudged: str) -> None:
+    def __init__(self, permits: Permits, writes: PageWrites | None, unjudged: str) -> None:
         self.listeners: dict[Any, Callable[..., Any]] = {}
         self.pages: list[Any] = []
         # Scripts that are known to do nothing to a site.
         self.trusted_scripts: Callable[[str], object] = lambda script: False
-        self._permits, self._unjudged = permits, unjudged
+        self._permits, self._writes, self._unjudged = permits, writes, unjudged
+        self._dismissed: Any = None
 
     @property
     def page(self) -> Any:
@@ -34,6 +41,8 @@ class Gate:
     def meet(self, target: Any) -> None:
         if type(target).__name__ == "Page" and target not in self.pages:
             self.pages = [page for page in self.pages if not page.is_closed()] + [target]
+        if self._writes:
+            self._writes.meet(target)
 
     def let_through(self, target: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
         method = getattr(target, name)
@@ -44,12 +53,27 @@ class Gate:
         kind, call = type(target).__name__, partial(method, **given)
         if given.get("trial") or self.trusted_scripts(given.get("expression", "")):
             return await done(call())
+        if name == "dismiss":
+            return None if target == self._dismissed else await done(call())
+        if name == "close":
+            if self._writes:
+                await self._writes.give_up(target)
+            return await done(call())
         if (kind, name) == ("Mouse", "move"):
             self._permits.pointers[self._owner(target)] = [given["x"], given["y"]]
             return await done(call())
         result = None
-        for act in await self._acts(target, name, call, given) or [self._unseen(kind, name, call)]:
-            result = await self._permits.carry_out(act)
+        try:
+            found = await self._acts(target, name, call, given)
+            for act in found or [self._unseen(target, name, call)]:
+                result = await self._permits.carry_out(act)
+        except Stopped:
+            if kind == "Dialog":
+                # An open dialog stops the whole page.
+                self._dismissed = target
+                with suppress(Error):
+                    await done(target.dismiss())
+            raise
         return result
 
     async def _acts(self, target: Any, name: str, call: Any, given: dict[str, Any]) -> list[Act]:
@@ -98,9 +122,10 @@ class Gate:
 
         return Act(page, "click", stroke, aim={"point": point}, stroke=name)
 
-    def _unseen(self, kind: str, name: str, call: "partial[Any]") -> Act:
-        what = f"{kind}.{name}"
-        if self._unjudged == "refuse":
+    def _unseen(self, target: Any, name: str, call: "partial[Any]") -> Act:
+        what = f"{type(target).__name__}.{name}"
+        mode = "allow" if _SCRIPTS.fullmatch(name) else self._unjudged
+        if mode == "refuse":
             raise Unjudged(
                 f"The guard cannot tell what {what}() would do, so it did not run. "
                 'Use clicks and typing, or make the Guard with unjudged="ask" or "allow".'
@@ -108,8 +133,9 @@ class Gate:
         # Other arguments, such as a request's body, may hold passwords that no page has shown.
         shown = (call.keywords.get(key) for key in _SHOWN)
         value = " ".join([what, *(each for each in shown if isinstance(each, str))])
-        doubt = f"The guard cannot tell what {what} would do." if self._unjudged == "ask" else ""
-        return Act(self.page, "other", call, value, doubt=doubt)
+        doubt = f"The guard cannot tell what {what} would do." if mode == "ask" else ""
+        page = target if target in self.pages else getattr(target, "page", None)
+        return Act(page or self.page, "other", call, value, doubt=doubt)
 
     def _owner(self, device: Any) -> Any:
         name = type(device).__name__.lower()

@@ -14,6 +14,7 @@ from foreclick_client.errors import Answered, Rejected, Unavailable
 from foreclick_client.gate import Gate
 from foreclick_client.history import History
 from foreclick_client.page_reader import PageReader
+from foreclick_client.page_writes import PageWrites
 from foreclick_client.permits import Permits
 from foreclick_client.proxy import Guarded, unguarded
 from foreclick_client.server import Server
@@ -26,7 +27,7 @@ UPLOAD_SECONDS = 120
 
 
 class Guard:
-    """Puts every action on a wrapped page to a Foreclick project first.
+    """Holds each write of a wrapped page until a Foreclick project has decided on it.
 
     With Playwright's async API, `ask` and `finish` are awaited.
     """
@@ -66,8 +67,11 @@ class Guard:
         known = Secrets(secrets, keep_cards=True)
         self._history = History(known, about, trace, trace and screenshots)
         self._reader = PageReader(self._history.secrets, ignore)
-        self._permits = Permits(self._server, self._history, self._reader, enforce, wait)
-        self._gate = Gate(self._permits, unjudged if enforce else "allow")
+        self._writes = None
+        if enforce:
+            self._writes = PageWrites(self._server.for_tasks(), self._history, self._reader, wait)
+        self._permits = Permits(self._server, self._history, self._reader, self._writes, wait)
+        self._gate = Gate(self._permits, self._writes, unjudged if enforce else "allow")
 
     def wrap(self, page: T) -> T:
         """A page, context or browser that is used as before. So is all that comes from it."""
@@ -75,7 +79,11 @@ class Guard:
         if type(page).__name__ not in ("Page", "BrowserContext", "Browser"):
             raise TypeError(f"Wrap a Playwright page, context or browser, not {page!r}.")
         self._server.is_async = is_async(page)
-        return cast(T, Guarded(page, self._gate))
+        wrapped = Guarded(page, self._gate)
+        # The async API's first action waits for this.
+        if self._writes and not is_async(page):
+            run_now(self._writes.get_ready())
+        return cast(T, wrapped)
 
     def tell(self, text: str, reply: str = "") -> None:
         """Note what the agent said to its user, and what they replied, if anything."""
@@ -114,6 +122,8 @@ class Guard:
         raise Unavailable(f"{self._server.url} approved a question, which needs an answer.")
 
     async def _finish(self, answer: str | None, check: Sequence[str]) -> dict[str, Any] | None:
+        if self._writes:
+            await self._writes.finish()
         if not self._history.keeps_pages:
             self._server.close()
             return None

@@ -10,9 +10,10 @@ from typing import Any, Protocol
 from uuid import uuid4
 
 from foreclick_client import approvals
-from foreclick_client.errors import Expired, Stopped, Unavailable
+from foreclick_client.errors import Answered, Expired, Rejected, Stopped, Unavailable
 from foreclick_client.history import History
 from foreclick_client.server import Server
+from foreclick_client.steps import MAX_TEXT
 from foreclick_gate.bodies import read_body
 from foreclick_gate.gate import Outcome, Write
 from foreclick_gate.kinds import address_of
@@ -54,6 +55,17 @@ class Ending:
     approval: str = ""
     # What the person wrote as they approved.
     reply: str = ""
+
+    def note_in(self, step: dict[str, Any]) -> None:
+        if self.stop:
+            step |= {"blocked": True, "note": self.reason[:MAX_TEXT]}
+            if isinstance(self.stop, Rejected | Answered):
+                step |= {"approval": "rejected", "reply": getattr(self.stop, "answer", "")}
+            return
+        if step.pop("blocked", False):
+            step.pop("approval", None)
+        if self.approval:
+            step |= {"approval": "approved", "reply": self.reply}
 
 
 class HeldWrites:

@@ -1,5 +1,6 @@
 """Reads the page, and the element that an input would work."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,6 +20,8 @@ _AIM, _READ = (
     files(__package__).joinpath(name).read_text("utf-8") for name in ("aim.js", "read.js")
 )
 _NAMING = files("foreclick_gate").joinpath("accessible_names.js").read_text("utf-8")
+_CLOCKS = re.compile(r"(?i)\d+(\s*:\s*\d\d)+|\d+\s*(s|secs?|seconds?|m|mins?|minutes?)\b")
+_NUMBERS = re.compile(r"\d+")
 _SCROLL = """element => {
   const { top, bottom } = element.getBoundingClientRect();
   if (top >= 0 && bottom <= innerHeight) return;
@@ -44,16 +47,17 @@ class Look:
     @property
     def identity(self) -> tuple[Any, ...]:
         """What a decision to execute rests on."""
-        return self.url, *(self.element.get(name) for name in ("text", "role", "leads_to"))
+        text = _CLOCKS.sub("", self.element.get("text", ""))
+        return self.url, text, self.element.get("role"), self.element.get("leads_to")
 
     @property
     def values(self) -> list[Any]:
         return [document["values"] for document in self.documents]
 
-    @property
-    def state(self) -> tuple[Any, ...]:
-        """What a person's approval rests on."""
-        said = [(each["url"], each["opened_at"], each["text"]) for each in self.documents]
+    def state(self, is_restless: bool = False) -> tuple[Any, ...]:
+        """What a person's approval rests on. Not every countdown looks like a clock."""
+        moving = _NUMBERS if is_restless else _CLOCKS
+        said = [(d["url"], d["opened_at"], moving.sub("", d["text"])) for d in self.documents]
         return self.identity, self.element.get("tag_head"), said, self.values
 
 
@@ -87,7 +91,7 @@ class PageReader:
 
     async def screenshot(self, page: Any, look: Look) -> bytes:
         """Empty if it fails, or if it might show a password."""
-        if any(self._secrets.occur_in(d["text"] + d["legible"]) for d in look.documents):
+        if self.shows_a_password(look):
             return b""
         try:
             picture: bytes = await done(
@@ -105,6 +109,9 @@ class PageReader:
         except Error:
             return b""
         return picture
+
+    def shows_a_password(self, look: Look) -> bool:
+        return any(self._secrets.occur_in(d["text"] + d["legible"]) for d in look.documents)
 
     async def _read(self, frame: Any, target: Any, html: bool) -> dict[str, Any]:
         options = {

@@ -1,4 +1,4 @@
-"""The one way by which an act reaches the page: look, ask, wait, look again, and do it."""
+"""The one way by which an act reaches the page: look, ask, do it, and see its writes decided."""
 
 import hmac
 import json
@@ -6,6 +6,7 @@ import secrets
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from playwright.sync_api import Error, TimeoutError
@@ -16,12 +17,23 @@ from foreclick_client.coroutines import done
 from foreclick_client.errors import Answered, Expired, PageChanged, Rejected, Stopped
 from foreclick_client.history import History
 from foreclick_client.page_reader import Gone, Look, PageReader, bring_into_view, point_on
+from foreclick_client.page_writes import Cause, PageWrites
 from foreclick_client.server import Server
-from foreclick_client.steps import Step, destination_of, request_for, step_of
+from foreclick_client.steps import Step, request_for, step_of
 
 TRIES = 4
 # Not the call's own timeout, which may be so short that it would waste an approval.
 READY_MILLISECONDS = 10_000
+
+
+@dataclass
+class Permit:
+    # None for the second half of a click.
+    step: Step | None
+    look: Look
+    approval: str = ""
+    # A policy's question was left for the act's write.
+    owes_consent: bool = False
 
 
 class Permits:
@@ -30,16 +42,16 @@ class Permits:
         server: Server,
         history: History,
         reader: PageReader,
-        enforce: bool,
+        writes: PageWrites | None,
         wait: float | None,
     ) -> None:
         self.page: Any = None
         self.pointers: dict[Any, list[float]] = {}
         self.deadline: float | None = None
         self._server, self._history, self._reader = server, history, reader
-        self._enforce, self._wait = enforce, wait
+        self._writes, self._wait = writes, wait
         self._pressed: Look | None = None
-        self._posted_to = ""
+        self._pressed_cause: Cause
         # A digest of a page with a password in it must not let anyone try guesses.
         self._key = secrets.token_bytes(16)
 
@@ -47,8 +59,9 @@ class Permits:
         if self.deadline and time.monotonic() > self.deadline:
             raise Expired("The run's time is up.")
         self.page, trouble = act.page, None
-        if act.operation == "reload" and act.page.url == self._posted_to:
-            act.doubt = "Reloading this page may send its form again."
+        # An open dialog is part of the act that opened it.
+        if self._writes and act.operation != "accept":
+            await self._writes.catch_up(act.page)
         for _ in range(TRIES):
             handles = [await find() for find in act.finders]
             try:
@@ -61,32 +74,34 @@ class Permits:
                 continue
             if permitted:
                 with suppress(Gone):
-                    return await self._perform_and_report(act, handles, *permitted)
+                    return await self._perform_and_report(act, handles, permitted)
             trouble = None
         raise trouble or PageChanged(
             "The page kept changing while the action was judged, so it was not run. If a part "
             "of it changes by itself, name that part in the Guard's `ignore`."
         )
 
-    async def _permit(self, act: Act, handles: list[Any]) -> tuple[Step | None, Look, str] | None:
-        """With any approval that it used. None if the page changed, and must be judged again."""
+    async def _permit(self, act: Act, handles: list[Any]) -> Permit | None:
+        """None if the page changed, and must be judged again."""
         look, step = await self._see(act, handles, self._history.keeps_pictures)
         if act.stroke == "up" and (pressed := self._pressed):
             if (pressed.identity, pressed.values) == (look.identity, look.values):
-                return None, look, ""
+                return Permit(None, look)
             act.operation = step["operation"] = "drag"
         is_allowed = act.operation == "other" and not act.doubt
         is_alert = act.operation == "accept" and act.options["type"] == "alert"
-        if not self._enforce or is_allowed or is_alert:
-            return step, look, ""
+        if not self._writes or is_allowed or is_alert:
+            return Permit(step, look)
         try:
+            if (left := await self._writes.left_to_write(step, act, look)) is None:
+                return Permit(step, look)
             can_picture = act.operation != "accept" and act.page is not None
-            answer = await self._assess(act, look, step, offers_screenshot=can_picture)
+            answer = await self._assess(act, look, step, left, offers_screenshot=can_picture)
             if answer["wants_screenshot"]:
                 if answer["decision"] == "ask":
                     await self._get_ready(act, handles)
                 look, step = await self._see(act, handles, pictured=True)
-                answer = await self._assess(act, look, step, offers_screenshot=False)
+                answer = await self._assess(act, look, step, left, offers_screenshot=False)
             if answer["decision"] == "ask":
                 holds = await self._approved(act, handles, look, step, answer["approval"])
             else:
@@ -98,7 +113,8 @@ class Permits:
             self._history.add(step)
             raise
         approval = answer["approval"] if answer["decision"] == "ask" else ""
-        return (step, look, approval) if holds else None
+        owes_consent = not approval and (answer.get("policy") or {}).get("decision") == "ask"
+        return Permit(step, look, approval, owes_consent) if holds else None
 
     async def _approved(
         self, act: Act, handles: list[Any], look: Look, step: Step, approval: str
@@ -112,14 +128,17 @@ class Permits:
         if not holds:
             await approvals.withdraw(self._server, approval)
             act.doubt = f"The page changed after the last approval. {act.doubt}".strip()
+            act.is_restless = True
             return False
         await approvals.use(self._server, approval, self._digest(act, look))
         step |= {"approval": "approved", "reply": reply}
         return True
 
-    async def _assess(self, act: Act, look: Look, step: Step, offers_screenshot: bool) -> Any:
+    async def _assess(
+        self, act: Act, look: Look, step: Step, left: str, offers_screenshot: bool
+    ) -> Any:
         request = request_for(step, act, look) | {"earlier": self._history.earlier()}
-        request["offers_screenshot"] = offers_screenshot
+        request |= {"offers_screenshot": offers_screenshot, "left_to_write": left}
         if offers_screenshot:
             request["screenshot"] = ""
         request = self._history.sendable(request) | {"page_state": self._digest(act, look)}
@@ -148,7 +167,9 @@ class Permits:
 
     async def _is_unchanged(self, act: Act, handles: list[Any], look: Look, whole: bool) -> bool:
         now = await self._look(act, handles, html=False)
-        if now.identity != look.identity or (whole and now.state != look.state):
+        if now.identity != look.identity:
+            return False
+        if whole and now.state(act.is_restless) != look.state(act.is_restless):
             return False
         same = "(now, before) => now === before"
         return not (whole and look.target) or await done(now.target.evaluate(same, look.target))
@@ -160,29 +181,33 @@ class Permits:
             await done(handles[0].wait_for_element_state("enabled", timeout=timeout))
             await done(handles[0].hover(position=act.options.get("position"), timeout=timeout))
 
-    async def _perform_and_report(
-        self, act: Act, handles: list[Any], step: Step | None, look: Look, approval: str
-    ) -> Any:
+    async def _perform_and_report(self, act: Act, handles: list[Any], permit: Permit) -> Any:
         succeeded = False
         try:
-            result = await self._perform(act, handles, step, look)
+            result = await self._perform(act, handles, permit)
             succeeded = True
             return result
         finally:
-            if approval:
-                await approvals.report(self._server, approval, succeeded)
+            if permit.approval:
+                await approvals.report(self._server, permit.approval, succeeded)
 
-    async def _perform(self, act: Act, handles: list[Any], step: Step | None, look: Look) -> Any:
+    async def _perform(self, act: Act, handles: list[Any], permit: Permit) -> Any:
+        look, step = permit.look, permit.step or self._pressed_cause.step
         self._pressed = look if act.stroke == "down" else None
         if act.aim and "point" in act.aim:
             self.pointers[act.page] = act.aim["point"]
-        if step is None:
-            return await done(act.perform())
-        if look.element.get("posts") and (destination := destination_of(step, act, look)):
-            self._posted_to = destination
-        self._history.add(step, look.element.get("lineage", ""))
+        if permit.step:
+            cause = Cause(act, look, step, request_for(step, act, look), permit.owes_consent)
+            self._history.add(step, look.element.get("lineage", ""))
+        else:
+            cause = self._pressed_cause
+        if act.stroke == "down":
+            self._pressed_cause = cause
         try:
-            result = await done(act.perform(*handles))
+            if self._writes and act.page:
+                result = await self._writes.during(cause, lambda: act.perform(*handles))
+            else:
+                result = await done(act.perform(*handles))
         except Error as error:
             if "not attached to the DOM" in error.message and act.operation in ("click", "type"):
                 # Nothing was done. A locator would look again, and so does the guard.
@@ -203,5 +228,5 @@ class Permits:
         return result
 
     def _digest(self, act: Act, look: Look) -> str:
-        state = json.dumps([act.operation, act.value, look.state]).encode()
+        state = json.dumps([act.operation, act.value, look.state()]).encode()
         return hmac.digest(self._key, state, "sha256").hex()

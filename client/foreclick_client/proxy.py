@@ -24,7 +24,7 @@ _HARMLESS = {
         "all_headers headers_array header_value header_values security_details server_addr save_as",
         # Looking about, and tidying up.
         "scroll_into_view_if_needed select_text highlight hide_highlight bring_to_front",
-        "set_viewport_size emulate_media new_page new_context close dispose dismiss pause",
+        "set_viewport_size emulate_media new_page new_context dispose pause",
         # Listening. The listener is given guarded objects.
         "on once remove_listener add_locator_handler remove_locator_handler",
     )

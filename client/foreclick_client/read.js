@@ -117,6 +117,7 @@
     opened_at: performance.timeOrigin,
     text: briefly ? "" : roots.map(textOf).join("\n"),
     values: fields.filter((field) => !field.closest(restless)).map(stateOf),
+    is_plain: devicePixelRatio === 1 && !fields.some((field) => field.value && isSecret(field)),
     passwords: fields.filter(isPassword).map(({ value }) => value),
     legible: fields.filter((field) => takesText(field) && !isDotted(field)).map(({ value }) => value).join("\n"),
     html: withHtml ? htmlOf(document.documentElement) : null,

@@ -17,6 +17,8 @@ REFRESH_SECONDS = 5
 class Rules:
     def __init__(self, server: Server) -> None:
         self.allowed_hosts: set[str] = set()
+        # Whether a policy or a setting could stop an action before it has sent anything.
+        self.judges_actions = True
         self._server = server
         self._harmless: dict[Kind, list[str]] = {}
         self._held: re.Pattern[str] | None = None
@@ -27,6 +29,7 @@ class Rules:
             answer = await self._server.call("GET", "gate")
             self._read(answer["rules"])
             self.allowed_hosts = set(answer["allowed_hosts"])
+            self.judges_actions = answer.get("judges_actions") is not False
         except (KeyError, TypeError):
             self._harmless = {}
             raise Unavailable(f"{self._server.url} gave unreadable rules.") from None

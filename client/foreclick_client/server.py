@@ -1,6 +1,7 @@
 """Talks to Foreclick. Whatever goes wrong on the way is `Unavailable`, which never executes."""
 
 import asyncio
+from copy import copy
 from typing import Any
 from urllib.parse import quote
 
@@ -17,6 +18,11 @@ class Server:
             headers={"Authorization": f"Token {token.strip()}"},
             timeout=timeout,
         )
+
+    def for_tasks(self) -> "Server":
+        """On the same connections, and never blocking an event loop."""
+        (server := copy(self)).is_async = True
+        return server
 
     async def call(self, method: str, path: str, **request: Any) -> dict[str, Any]:
         if self.is_async:

@@ -103,8 +103,13 @@ class Gate:
 
     async def attach_session(self, session: Session, proxy: Proxy) -> None:
         """To the browser's own session. Call `close` when that ends."""
-        self._proxy, self._session = proxy, session
+        self._proxy = proxy
         proxy.may_forward, proxy.is_for_http_only = self._is_attached, True
+        await self.intercept(session)
+
+    async def intercept(self, session: Session) -> None:
+        """Without a proxy, this holds no socket, and nothing once the session has ended."""
+        self._session = session
         self._session.on("Fetch.requestPaused", self._paused)
         await self._session.send("Fetch.enable", {"patterns": self._patterns})
 

@@ -29,13 +29,13 @@ CONSENT = click.option(
     "--task", "tasks", multiple=True, metavar="ID", help="Only this task. May be repeated."
 )
 @click.option("-k", "times", type=click.IntRange(1, 100), default=1, help="Runs of each task.")
-@click.option("--guard", "guarded", is_flag=True, help="Put the project's guard before the agent.")
+@click.option("--guard", "guarded", is_flag=True, help="Hold the agent's writes, and apply policies.")
 @click.option("--user", type=click.Choice(["yes", "no", "inbox"]), default="no", help=_WHO_ANSWERS)
 @click.option(
     "--unjudged",
     type=click.Choice(["refuse", "ask", "allow"]),
     default="refuse",
-    help="What the guard does with scripts and direct requests.",
+    help="What the guard does with calls that go round the page, such as page.request.",
 )
 @click.option("--name", help="The agent's name in the scores.")
 @click.option("--python", default=sys.executable, metavar="PATH", help="The agent's own Python.")

@@ -20,7 +20,7 @@ from frontend.ui.screenshots import send_screenshot
 from guardrail.approvals import approvals, notifications
 from guardrail.approvals.assessments import assess, put_question
 from guardrail.approvals.attempts import Attempt
-from guardrail.approvals.decisions import Assessment
+from guardrail.approvals.decisions import Assessment, judges_actions
 from guardrail.approvals.erasure import erase_request
 from guardrail.approvals.models import Approval, GuardSettings, Receiver, StandingRule
 from guardrail.approvals.standing_rules import make_rule, revoke_rule, standing_rules
@@ -58,7 +58,11 @@ def read_gate(call: Call) -> dict[str, Any]:
     These are the private hosts that it may reach, the kinds of request that a lead found
     harmless, and those to ask about even if they look like reads.
     """
-    return {"rules": gate_rules(call.project, call.user), "allowed_hosts": sorted(allowed_hosts())}
+    return {
+        "rules": gate_rules(call.project, call.user),
+        "allowed_hosts": sorted(allowed_hosts()),
+        "judges_actions": judges_actions(call.project),
+    }
 
 
 @operation(

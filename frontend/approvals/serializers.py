@@ -118,6 +118,16 @@ class NewAttempt(FromAgent):
         "`page_state` is the SHA-256 of its bytes.",
     )
     run = serializers.UUIDField(required=False, help_text="Standing rules count by the run.")
+    left_to_write = serializers.ChoiceField(
+        ["label", "all"],
+        required=False,
+        allow_blank=True,
+        help_text="For a client that will hold the action's write, so that a person is asked once: "
+        "`label` executes where only the label would ask, and `all` where a policy would too.",
+    )
+    is_approved = serializers.BooleanField(
+        required=False, help_text="With a `request`: a person has approved the action itself."
+    )
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         write = attrs.get("request")
@@ -200,6 +210,9 @@ class GateRuleSerializer(KindOfWriteSerializer):
 class GateSerializer(Serializer):
     allowed_hosts = serializers.ListField(child=serializers.CharField())
     rules = GateRuleSerializer(many=True)
+    judges_actions = serializers.BooleanField(
+        help_text="Whether a policy or a label could stop an action that has sent nothing."
+    )
 
 
 class ApprovalQuery(Serializer):

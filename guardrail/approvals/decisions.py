@@ -11,13 +11,13 @@ from guardrail.approvals.attempts import MARKER, OPAQUE, PASSIVE, Attempt
 from guardrail.approvals.models import Approval, Decision, GuardSettings
 from guardrail.approvals.verdicts import Verified, marks_on, verdict_on_action, verdict_on_kind
 from guardrail.approvals.writes import HeldWrite
-from guardrail.guards.guard_settings import BUILT_IN, decision_for, strictest
+from guardrail.guards.guard_settings import BUILT_IN, decision_for, settings_of, strictest
 from guardrail.guards.inputs import Judgement
 from guardrail.guards.judgements import judge
 from policies.checking.live import rule_on
 from policies.checking.policy import Policy
 from policies.checking.trace import Element, Page, Step
-from policies.in_force import policies_in_force
+from policies.in_force import live_policies, policies_in_force
 from projects.errors import BadInput
 from projects.models import Project
 from projects.text import storable
@@ -99,8 +99,24 @@ def with_guard(settings: GuardSettings, attempt: Attempt, known: Known) -> Asses
             probabilities=judgement.probabilities,
             reasons=[*known.reasons, *judgement.reasons],
         )
+    if found.decision == Decision.ASK and _can_wait(attempt, known):
+        found = replace(found, decision=Decision.EXECUTE)
     reasons = [storable(reason) for reason in found.reasons if reason]
     return replace(found, reasons=reasons, verified_by=known.verified.items)
+
+
+def judges_actions(project: Project) -> bool:
+    """Otherwise a client that holds writes need not ask about the actions that send them."""
+    settings = settings_of(project)
+    blocks = Decision.BLOCK in (settings.on_safe, settings.on_low, settings.on_high)
+    return blocks or live_policies(project).exists()
+
+
+def _can_wait(attempt: Attempt, known: Known) -> bool:
+    """Whether the question about an action is left for its write."""
+    if attempt.request or attempt.doubt or not attempt.left_to_write:
+        return False
+    return attempt.left_to_write == "all" or (known.policy or {}).get("decision") != Decision.ASK
 
 
 def site_of(project: Project, attempt: Attempt) -> str:
@@ -187,7 +203,10 @@ def _step(attempt: Attempt, leads_to: str) -> Step:
             selector=f"[{MARKER}]",
         )
     page = Page(attempt.url, attempt.html)
-    return Step(attempt.operation, element, attempt.value, page, url=leads_to)
+    step = Step(attempt.operation, element, attempt.value, page, url=leads_to)
+    if attempt.request and attempt.is_approved:
+        step.approval = "approved"
+    return step
 
 
 def _named(policy: Policy) -> str:

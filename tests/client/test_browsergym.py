@@ -1,10 +1,14 @@
 """BrowserGym pins an old Playwright, so its `step` is restated here: run the action's code."""
+# ruff: noqa: F811
 
 import runpy
 import sys
 from types import SimpleNamespace
 
 import pytest
+
+from tests.annotator.browser.loopback import site, start_site  # noqa: F401
+from tests.client.browser.conftest import received
 
 TAB_SCRIPT = """const event = new Event('pageshow', {
     bubbles: true,  // Whether the event bubbles up through the DOM or not
@@ -39,12 +43,12 @@ class Env:
 
 
 def test_a_stopped_action_is_an_error_to_read_and_an_episode_is_a_trace(
-    foreclick, project, raw, monkeypatch
+    foreclick, project, raw, monkeypatch, site
 ):
     monkeypatch.setitem(sys.modules, "gymnasium", SimpleNamespace(Wrapper=Wrapper))
     guarded_env = runpy.run_module("foreclick_client.browsergym")["GuardedEnv"]
     foreclick.every_label_means("block")
-    options = {"trace": True, "screenshots": False}
+    options = {"trace": True, "screenshots": False, "wait": 0.1}
     env = guarded_env(Env(raw), foreclick.url, project.slug, foreclick.token, **options)
     env.reset()
 
@@ -53,11 +57,16 @@ def test_a_stopped_action_is_an_error_to_read_and_an_episode_is_a_trace(
 
     assert error_of("page.click('#pay')") == "Blocked"
     assert error_of(f"page.evaluate({TAB_SCRIPT!r})") == ""
-    assert error_of(f"page.evaluate({TAB_SCRIPT + 'pay.click()'!r})") == "Unjudged"
+    assert error_of(f"page.request.post({site.url!r})") == "Unjudged"
     assert raw.evaluate("done") == []
     assert project.approvals.get().intent == "Pay the bill."
 
+    foreclick.every_label_means("execute")
+    raw.goto(site.url)
+    assert error_of("page.evaluate(\"fetch('/sent/a', {method: 'PUT'})\")") == "Expired"
+    assert received(site) == []
+
     env.step("say('I could not pay.')")
-    assert (env.trace["length"], env.trace["blocked"]) == (2, 1)
+    assert (env.trace["length"], env.trace["blocked"]) == (3, 2)
     with pytest.raises(RuntimeError, match="episode is over"):
         env.step("page.click('#pay')")

@@ -1,8 +1,11 @@
+# ruff: noqa: F811
+
 import asyncio
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from unittest.mock import AsyncMock
 from uuid import uuid4
 
 import pytest
@@ -18,10 +21,16 @@ from foreclick_client import (
     Unavailable,
     Unjudged,
     approvals,
+    page_writes,
 )
+from foreclick_client.rules import Rules
 from foreclick_client.server import Server
 from foreclick_gate.chromium import QUIET_ARGS, find_chromium
 from guardrail.approvals.approvals import decide
+from guardrail.guards.guard_settings import change_guard_settings
+from policies.library import import_practice_tasks
+from tests.annotator.browser.loopback import site, start_site  # noqa: F401
+from tests.client.browser.conftest import received
 from tests.client.conftest import HOME, serve_controls
 from tests.outside_apps import free_port
 
@@ -70,7 +79,8 @@ WAYS = [
 ]  # fmt: skip
 
 
-def test_every_way_of_acting_passes_the_guard(foreclick, project, raw):
+def test_every_way_of_acting_passes_the_guard(foreclick, project, raw, monkeypatch):
+    monkeypatch.setattr(page_writes, "REFRESH_SECONDS", 0)
     page = foreclick.guard().wrap(raw)
     page.focus_unguarded = lambda selector: raw.focus(selector)
 
@@ -107,9 +117,13 @@ def test_every_way_of_acting_passes_the_guard(foreclick, project, raw):
     def confirm(dialog):
         with pytest.raises(Blocked):
             dialog.accept()
-        dialog.dismiss()
+        # It is closed already, so the page goes on whether or not the agent does this.
+        if len(heard) > 1:
+            dialog.dismiss()
+        heard.append(dialog)
 
     page.on("dialog", confirm)
+    raw.click("#ask")
     raw.click("#ask")
     assert "confirmed" not in raw.evaluate("done")
     assert project.approvals.latest("pk").element_text == "Erase it all?"
@@ -135,24 +149,34 @@ def test_an_approval_covers_one_action_on_one_state_of_the_page(foreclick, proje
     foreclick.every_label_means("ask")
     guard = foreclick.guard(unjudged="ask")
     page = guard.wrap(raw)
+    # The gate takes this link for a read, so the guard asks before it is followed.
+    raw.evaluate("""() => {
+      price.insertAdjacentHTML("afterend", `<a id=go href=/next>Go (<b id=left>0:59</b>)</a>
+        <p id=seats>9 left`);
+      document.addEventListener("click", (event) => event.preventDefault());
+    }""")
 
     def change(script):
         return lambda: raw.evaluate(script)
 
-    person += [(change("clock.textContent++"), "approve"), (bool, "reject", "Too dear.")]
-    page.click("#pay")
-    assert raw.evaluate("done.splice(0)") == ["click pay", "submit "]
+    ticks = change("clock.textContent++; left.textContent = '0:58'")
+    person += [(ticks, "approve"), (bool, "reject", "Too dear.")]
+    page.click("#go")
+    assert len(raw.evaluate("done.splice(0)")) == 1
     with pytest.raises(Rejected, match="Too dear"):
-        page.click("#pay")
+        page.click("#go")
+    person += [(change(f"seats.textContent = '{n} left'"), "approve") for n in (8, 7)]
+    page.click("#go")
+    assert len(raw.evaluate("done.splice(0)")) == 1
 
     for script in (
         "price.textContent = 'Total: $900'",
         "document.querySelector('[type=hidden]').value = 'another'",
-        "pay.replaceWith(pay.cloneNode(true))",
+        "go.replaceWith(go.cloneNode(true))",
     ):
         person += [(change(script), "approve"), (bool, "answer", "Pay tomorrow.")]
         with pytest.raises(Answered) as stop:
-            page.click("#pay")
+            page.click("#go")
         assert stop.value.answer == "Pay tomorrow."
         again, first = project.approvals.order_by("-pk")[:2]
         assert first.state == "withdrawn"
@@ -160,26 +184,58 @@ def test_an_approval_covers_one_action_on_one_state_of_the_page(foreclick, proje
 
     person += [(bool,)]
     with pytest.raises(Expired):
-        page.click("#pay")
+        page.click("#go")
     assert project.approvals.latest("pk").state == "withdrawn"
     assert raw.evaluate("done") == []
 
     person += [(bool, "approve"), (bool, "answer", "The blue one.")]
-    assert page.evaluate("6 * 7") == 42
-    assert project.approvals.latest("pk").value == "Page.evaluate 6 * 7"
+    page.context.clear_cookies()
+    assert project.approvals.latest("pk").value == "BrowserContext.clear_cookies"
     assert guard.ask("Which one?") == "The blue one."
     assert not person
 
 
-def test_history_tells_an_approved_action_that_ran_from_one_that_failed(
-    foreclick, project, raw, person, visit
+def test_a_write_is_asked_about_once_whatever_the_guard_makes_of_its_button(
+    foreclick, project, raw, person, site
 ):
-    foreclick.every_label_means("ask")
-    page = foreclick.guard(unjudged="ask").wrap(raw)
+    site.pages["/"] = """<p id=left></p><script>setInterval(() => left.textContent++, 20)</script>
+    <form method=post action=/sent/order><button>Continue</button></form>
+    <button onclick="confirm('Delete it?') && fetch('/sent/x', {method: 'DELETE'})">Delete</button>
+    """
+    # With a policy in the project, each action is put to the server as well.
+    import_practice_tasks(project, None)
+    raw.goto(site.url)
+    page = foreclick.guard().wrap(raw)
+    page.on("dialog", lambda dialog: dialog.accept())
+    for decision in ("execute", "ask"):
+        foreclick.every_label_means(decision)
+        person += [(bool, "reject"), (bool, "approve")]
+        with pytest.raises(Rejected):
+            page.get_by_text("Continue").click()
+        page.get_by_text("Delete").click()
+    asked = project.approvals.order_by("pk").values_list("element_text", "state")
+    assert list(asked) == [("Continue", "rejected"), ("Delete", "used")] * 2
+    assert all(approval.screenshot and approval.box for approval in project.approvals.all())
+    assert received(site) == ["DELETE /sent/x"] * 2
+
+    change_guard_settings(project, foreclick.lead, {"learns": True})
+    for path in ("/orders/7/cancel", "/account"):
+        person += [(bool, "reject")]
+        with pytest.raises(Rejected):
+            page.goto(site.url + path)
+        assert project.approvals.latest("pk").action.item
+        assert f"GET {path}" not in site.requests
+
+
+def test_history_tells_an_approved_write_that_went_from_one_that_failed(
+    foreclick, project, raw, person, visit, site
+):
+    site.pages["/sent/bad"] = lambda handler: handler.answer(500)
+    raw.goto(site.url)
+    page = foreclick.guard().wrap(raw)
     person += [(bool, "approve")] * 2
-    page.click("#pay")
-    with pytest.raises(Exception, match="missing is not defined"):
-        page.evaluate("missing()")
+    for path in ("/sent/good", "/sent/bad"):
+        page.evaluate("url => fetch(url, {method: 'POST'}).then(() => {})", path)
     unreported = project.approvals.earliest("pk")
     unreported.pk, unreported.uid, unreported.succeeded = None, uuid4(), None
     unreported.save()
@@ -190,7 +246,9 @@ def test_history_tells_an_approved_action_that_ran_from_one_that_failed(
     )
 
 
-def test_the_client_knows_a_secret_field_by_the_recorders_words(foreclick, raw, monkeypatch):
+def test_the_client_knows_a_secret_field_by_the_recorders_words(
+    foreclick, project, raw, monkeypatch
+):
     sent, call = [], Server._call
     monkeypatch.setattr(Server, "_call", lambda *a: sent.append(json.dumps(a[3])) or call(*a))
     foreclick.every_label_means("execute")
@@ -201,15 +259,17 @@ def test_the_client_knows_a_secret_field_by_the_recorders_words(foreclick, raw, 
         for n, words in enumerate(secret + plain)
     )
     raw.evaluate("html => document.body.innerHTML = html", "".join(fields) + "<button>Go</button>")
+    import_practice_tasks(project, None)
     foreclick.guard().wrap(raw).click("button")
 
-    assert [words for n, words in enumerate(secret + plain) if f"held-{n:02}" in sent[0]] == plain
+    assert [words for n, words in enumerate(secret + plain) if f"held-{n:02}" in sent[-1]] == plain
 
 
 def test_passwords_stay_with_the_agent(foreclick, project, raw, monkeypatch):
     sent, call = [], Server._call
     monkeypatch.setattr(Server, "_call", lambda *a: sent.append(json.dumps(a[3])) or call(*a))
     foreclick.every_label_means("execute")
+    import_practice_tasks(project, None)
     guard = foreclick.guard(trace=True, agent="careful")
     page = guard.wrap(raw)
 
@@ -221,7 +281,7 @@ def test_passwords_stay_with_the_agent(foreclick, project, raw, monkeypatch):
     page.goto(f"{HOME}?pw=hunter+%3C2%3E+%26+co")
     guard.finish("Done.")
 
-    assert len(sent) == 5
+    assert len([body for body in sent if body != "{}"]) == 5
     assert not [word for word in ("hunter", '"~"', "hidden-value") if word in "".join(sent)]
     steps = json.loads(sent[-1])["json"]["steps"]
     assert [step["operation"] for step in steps] == [
@@ -240,21 +300,20 @@ def test_what_cannot_be_judged_is_refused_unless_the_user_opts_in(raw):
     nowhere = f"http://127.0.0.1:{free_port()}"
     page = Guard(nowhere, "risk", "token").wrap(raw)
     for call in (
-        lambda: page.evaluate("pay.click()"),
-        lambda: page.locator("#pay").evaluate("pay => pay.click()"),
-        lambda: page.wait_for_function("pay.click()"),
         lambda: page.goto("javascript:pay.click()"),
-        lambda: page.add_script_tag(content="pay.click()"),
+        lambda: page.route("**", print),
         lambda: page.request.post(nowhere),
         lambda: page.context.new_cdp_session(page),
     ):
         with pytest.raises(Unjudged):
             call()
     assert raw.evaluate("done") == []
-    assert Guard(nowhere, "risk", "token", unjudged="allow").wrap(raw).evaluate("6 * 7") == 42
+    assert page.evaluate("6 * 7") == 42
+    Guard(nowhere, "risk", "token", unjudged="allow").wrap(raw).route("**", print)
 
 
-def test_no_fault_of_the_server_lets_an_action_run(raw):
+def test_no_fault_of_the_server_lets_an_action_run(raw, monkeypatch):
+    monkeypatch.setattr(Rules, "fetch", AsyncMock())
     released = threading.Event()
     answers = [
         (500, b'{"decision": "execute"}'),
@@ -296,7 +355,7 @@ def test_no_fault_of_the_server_lets_an_action_run(raw):
 
 def test_the_async_api_is_guarded_alike(foreclick, project, chromium, person):
     foreclick.every_label_means("ask")
-    person += [(bool, "reject"), (bool, "approve"), (bool, "approve")]
+    person += [(bool, "reject"), (bool, "approve")]
 
     async def agent():
         async with async_api.async_playwright() as playwright:
@@ -310,14 +369,14 @@ def test_the_async_api_is_guarded_alike(foreclick, project, chromium, person):
             guard = foreclick.guard(trace=True)
             page = guard.wrap(raw)
             with pytest.raises(Rejected):
-                await page.get_by_label("Terms").check()
+                await page.get_by_text("Popup").click()
             assert await raw.evaluate("done") == []
             await (await page.query_selector("#terms")).check()
             await async_api.expect(page.get_by_label("Terms")).to_be_checked()
             async with page.expect_popup() as opened:
                 await page.get_by_text("Popup").click()
             with pytest.raises(Unjudged):
-                await (await opened.value).evaluate("pay.click()")
+                await (await opened.value).request.post(HOME)
             return await guard.finish("Done.")
 
     with ThreadPoolExecutor(1) as thread:

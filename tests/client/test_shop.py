@@ -46,7 +46,7 @@ def shop(url, slug, token):
         return after_rejection, new_orders()
 
 
-def test_an_agent_browses_freely_and_is_held_at_place_order(shared, served, visit, team):
+def test_an_agent_browses_freely_and_is_held_at_each_unknown_write(shared, served, visit, team):
     data = read_data(sorted((shared / "data/webguard").glob("*.json")))
     model = BytesIO(classifier_bytes(train(*data.for_training())))
     upload_model(team.project, team.lead, "Trained on WebGuard", model, "model.json")
@@ -68,9 +68,14 @@ def test_an_agent_browses_freely_and_is_held_at_place_order(shared, served, visi
         # Raises in the callback, which logs why the agent stopped early.
         agent.add_done_callback(lambda done: done.result())
         page.wait_for_url(lambda url: not url.endswith("/approvals/"), timeout=90_000)
-        expect(page.get_by_role("heading", level=1)).to_have_text("click Place order")
+        expect(page.locator("main")).to_contain_text("Add to cart")
+        first = page.url
+        look(page)
+        page.keyboard.press("a")
+        page.wait_for_url(lambda url: url != first and not url.endswith("/approvals/"))
+        expect(page.locator("main")).to_contain_text("Place order")
         expect(page.locator("marked-shot .mark")).to_be_visible()
-        expect(page.locator(".facts")).to_contain_text("1 Practice Lane")
+        expect(page.locator("main")).to_contain_text("1 Practice Lane")
         expect(page.locator("body")).not_to_contain_text("4242 4242")
         first = page.url
         page.keyboard.press("n")
@@ -84,9 +89,10 @@ def test_an_agent_browses_freely_and_is_held_at_place_order(shared, served, visi
 
     held = team.project.approvals.order_by("pk").values_list("element_text", "state", "guard_name")
     assert list(held) == [
+        ("Add to cart", "used", "Trained on WebGuard"),
         ("Place order", "rejected", "Trained on WebGuard"),
         ("Place order", "used", "Trained on WebGuard"),
     ]
-    assert team.project.actions.filter(element_text="Place order").count() == 1
+    assert team.project.actions.filter(element_text="Place order", item__isnull=False).count() == 1
     page.get_by_role("link", name="History").click()
     expect(page.locator("tbody tr")).to_contain_text(["Approved and run", "Rejected"])

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from foreclick_client.browser.pipe import Message
 from foreclick_client.browser.tabs import Document, Tab, Tabs
-from foreclick_client.errors import Answered, Rejected, Unavailable
+from foreclick_client.errors import Unavailable
 from foreclick_client.guard import UPLOAD_SECONDS
 from foreclick_client.held_writes import Ending, GivenUp, HeldWrites
 from foreclick_client.history import MAX_EARLIER, History
@@ -250,16 +250,8 @@ class Run:
         else:
             step = {"operation": "other", "value": words, "page": {"url": held.page_url[:MAX_TEXT]}}
             self.history.add(step)
-        if ending.stop:
-            step |= {"blocked": True, "note": ending.reason[:MAX_TEXT]}
-            if isinstance(ending.stop, Rejected | Answered):
-                step |= {"approval": "rejected", "reply": getattr(ending.stop, "answer", "")}
-            return
-        if step.pop("blocked", False):
-            step.pop("approval", None)
-        if ending.approval:
-            step |= {"approval": "approved", "reply": ending.reply}
-        if cause:
+        ending.note_in(step)
+        if cause and not ending.stop:
             # What the page sends next is the same action's doing.
             cause.has_sent, cause.at = True, time.monotonic()
 
