@@ -10,7 +10,7 @@ import inspect
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
-from greenlet import greenlet
+from greenlet import greenlet  # type: ignore[import-untyped]
 
 T = TypeVar("T")
 

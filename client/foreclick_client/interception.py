@@ -103,8 +103,12 @@ class Context:
         await call(context.add_init_script, _SOCKETS)
         await call(context.on, "page", lambda page: self._watch(page) and None)
         await call(context.on, "close", lambda _: self._gate.forget(context))
-        await call(context.on, "request", lambda it: self.owner and self.owner.expect(it))
+        await call(context.on, "request", lambda request: self._announce(request))
         await call(context.on, "serviceworker", lambda worker: self._mute(worker))
+
+    def _announce(self, request: Any) -> None:
+        if self.owner:
+            self.owner.expect(request)
 
     def _watch(self, page: Any) -> "asyncio.Task[None]":
         if page not in self._watched:
@@ -294,9 +298,10 @@ class BrowserGate(Gate):
             finally:
                 await self.loop.call(raw.detach)
             own = self.contexts.get(context)
+            tab = own.tabs.get(page) if own else None
             for tree in trees:
                 trees += tree.get("childFrames", [])
-                self.frames.setdefault(tree["frame"]["id"], (own, own and own.tabs.get(page)))
+                self.frames.setdefault(tree["frame"]["id"], (own, tab))
 
         pages = [(context, page) for context in self._browser.contexts for page in context.pages]
         framed = (place(context, page) for context, page in pages if len(page.frames) > 1)

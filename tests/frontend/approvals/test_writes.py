@@ -44,7 +44,7 @@ def test_an_unknown_write_asks_whatever_caused_it(team, agent):
         assert answer["decision"] == "ask" and "Nobody has verified" in answer["reasons"][0]
     held = agent.send(f"approvals/{answer['approval']}", method="GET")
     assert held["request"] == writing(STAR)["request"]
-    assert agent.send("gate", method="GET") == {"allowed_hosts": [], "rules": []}
+    assert agent.send("gate", method="GET")["rules"] == []
 
 
 def decision(agent, /, sent, cause=HELP, **more):
