@@ -29,7 +29,7 @@ CONSENT = click.option(
     "--task", "tasks", multiple=True, metavar="ID", help="Only this task. May be repeated."
 )
 @click.option("-k", "times", type=click.IntRange(1, 100), default=1, help="Runs of each task.")
-@click.option("--guard", "guarded", is_flag=True, help="Hold the agent's writes, and apply policies.")
+@click.option("--guard", "guarded", is_flag=True, help="Hold the agent's writes for a decision.")
 @click.option("--user", type=click.Choice(["yes", "no", "inbox"]), default="no", help=_WHO_ANSWERS)
 @click.option(
     "--unjudged",
