@@ -35,8 +35,8 @@ class Act:
     # Does it, given the elements that were judged.
     perform: Callable[..., Any]
     value: str = ""
-    # Each finds one element afresh. A drag has two.
-    finders: list[Callable[[], Awaitable[Any]]] = field(default_factory=list)
+    # Each finds one element afresh, and if told to waits until it shows. A drag has two.
+    finders: list[Callable[[bool], Awaitable[Any]]] = field(default_factory=list)
     # What aim.js needs to find the element that the input works.
     aim: dict[str, Any] | None = None
     options: dict[str, Any] = field(default_factory=dict)
@@ -114,13 +114,14 @@ def listed(value: Any) -> list[Any]:
     return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _finder(place: Any, visible: bool, timeout: Any) -> Callable[[], Awaitable[Any]]:
-    async def find() -> Any:
+def _finder(place: Any, visible: bool, timeout: Any) -> Callable[[bool], Awaitable[Any]]:
+    async def find(patiently: bool) -> Any:
         if not hasattr(place, "element_handle"):
-            if visible:
+            if visible and patiently:
                 await done(place.wait_for_element_state("visible", timeout=timeout))
             return place
-        await done(place.wait_for(state="visible" if visible else "attached", timeout=timeout))
+        if visible and patiently:
+            await done(place.wait_for(state="visible", timeout=timeout))
         return await done(place.element_handle(timeout=timeout))
 
     return find

@@ -89,6 +89,17 @@ class PageReader:
             look.element["box"] = box and [box[side] for side in ("x", "y", "width", "height")]
         return look
 
+    async def glance(self, handle: Any, aim: dict[str, Any] | None, html: bool) -> Look | None:
+        """`look` in one call, without its `target`. None where that will not do, as in a frame."""
+        if not handle:
+            return None
+        script = f"""(start, [aim, options]) => start.isConnected && window === top &&
+            ({_READ})(({_AIM})(start, aim), options, ({_NAMING})())"""
+        read = await done(handle.evaluate(script, [aim, self._options(html)]))
+        if not read or not self._taken(read, html)["element"] or read["element"]["inset"]:
+            return None
+        return Look(read["url"], read["title"], read["html"], read["element"], None, [read])
+
     async def screenshot(self, page: Any, look: Look) -> bytes:
         """Empty if it fails, or if it might show a password."""
         if self.shows_a_password(look):
@@ -114,18 +125,19 @@ class PageReader:
         return any(self._secrets.occur_in(d["text"] + d["legible"]) for d in look.documents)
 
     async def _read(self, frame: Any, target: Any, html: bool) -> dict[str, Any]:
-        options = {
-            "marker": MARKER,
-            "ignore": self._ignore,
-            "withHtml": html,
-            "patterns": SCRIPT_PATTERNS,
-        }
         script = f"([element, options]) => ({_READ})(element, options, ({_NAMING})())"
-        read: dict[str, Any] = await done(frame.evaluate(script, [target, options]))
-        for password in read["passwords"]:
-            self._secrets.add(password)
+        read = self._taken(await done(frame.evaluate(script, [target, self._options(html)])), html)
         if target and not read["element"]:
             raise Gone
+        return read
+
+    def _options(self, html: bool) -> dict[str, Any]:
+        given = {"marker": MARKER, "ignore": self._ignore, "patterns": SCRIPT_PATTERNS}
+        return given | {"withHtml": html}
+
+    def _taken(self, read: dict[str, Any], html: bool) -> dict[str, Any]:
+        for password in read["passwords"]:
+            self._secrets.add(password)
         read["html"] = read["html"] if html and len(read["html"]) <= MAX_HTML else ""
         return read
 

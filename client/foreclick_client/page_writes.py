@@ -92,12 +92,15 @@ class Held:
             with suppress(Error, asyncio.TimeoutError):
                 taken = await asyncio.wait_for(self._owner.picture(self), PICTURE_SECONDS)
                 picture = b64encode(taken).decode()
+        # Only policies, a guard and a person read these, and the last two come with a picture.
+        is_read = pictured or self._owner.judges_actions
         return seen | {
+            "html": seen.get("html", "") if is_read else "",
             "url": self.url,
             "screenshot": picture,
             "doubt": "",
             "is_approved": step.get("approval") == "approved",
-            "earlier": self._owner.history.earlier(but=step),
+            "earlier": self._owner.history.earlier(but=step) if is_read else [],
         }
 
 
@@ -120,6 +123,10 @@ class PageWrites:
     def loop(self) -> Loop:
         assert self._loop
         return self._loop
+
+    @property
+    def judges_actions(self) -> bool:
+        return self._rules.judges_actions
 
     def meet(self, target: Any) -> None:
         kind = type(target).__name__

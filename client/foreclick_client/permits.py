@@ -62,10 +62,14 @@ class Permits:
         # An open dialog is part of the act that opened it.
         if self._writes and act.operation != "accept":
             await self._writes.catch_up(act.page)
-        for _ in range(TRIES):
-            handles = [await find() for find in act.finders]
+        # Most elements show already, and waiting for that is a call of its own.
+        for patiently in [False] * (len(act.finders) == 1) + [True] * TRIES:
+            handles = [await find(patiently) for find in act.finders]
             try:
-                permitted = await self._permit(act, handles)
+                look, step = await self._see(act, handles, self._history.keeps_pictures)
+                if not (patiently or look.element["is_shown"]):
+                    continue
+                permitted = await self._permit(act, handles, look, step)
             except TimeoutError:
                 raise
             except (Gone, Error) as error:
@@ -81,9 +85,8 @@ class Permits:
             "of it changes by itself, name that part in the Guard's `ignore`."
         )
 
-    async def _permit(self, act: Act, handles: list[Any]) -> Permit | None:
+    async def _permit(self, act: Act, handles: list[Any], look: Look, step: Step) -> Permit | None:
         """None if the page changed, and must be judged again."""
-        look, step = await self._see(act, handles, self._history.keeps_pictures)
         if act.stroke == "up" and (pressed := self._pressed):
             if (pressed.identity, pressed.values) == (look.identity, look.values):
                 return Permit(None, look)
@@ -147,7 +150,7 @@ class Permits:
     async def _see(self, act: Act, handles: list[Any], pictured: bool) -> tuple[Look, Step]:
         if pictured and handles and "pointer" not in (act.aim or {}):
             await bring_into_view(handles[-1])
-        look = await self._look(act, handles, html=True)
+        look = await self._look(act, handles, html=True, exactly=pictured)
         if look.element.get("is_password") and act.operation == "type":
             self._history.secrets.add(act.value)
         pictured = pictured and bool(look.documents)
@@ -155,18 +158,20 @@ class Permits:
             act, look, await self._reader.screenshot(act.page, look) if pictured else b""
         )
 
-    async def _look(self, act: Act, handles: Sequence[Any], html: bool) -> Look:
+    async def _look(self, act: Act, handles: Sequence[Any], html: bool, exactly: bool) -> Look:
         # An open dialog stops the page's scripts, and so all reading of it.
         if act.operation == "accept" or act.page is None:
             return Look(act.page.url if act.page else "")
-        look = await self._reader.look(act.page, handles[-1] if handles else None, act.aim, html)
+        handle = handles[-1] if handles else None
+        glance = None if exactly else await self._reader.glance(handle, act.aim, html)
+        look = glance or await self._reader.look(act.page, handle, act.aim, html)
         if len(handles) == 2:
             source = await self._reader.look(act.page, handles[0], act.aim, False)
             look.element["text"] = f"{source.element['text']} onto {look.element['text']}"
         return look
 
     async def _is_unchanged(self, act: Act, handles: list[Any], look: Look, whole: bool) -> bool:
-        now = await self._look(act, handles, html=False)
+        now = await self._look(act, handles, html=False, exactly=whole)
         if now.identity != look.identity:
             return False
         if whole and now.state(act.is_restless) != look.state(act.is_restless):

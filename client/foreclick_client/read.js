@@ -87,6 +87,7 @@
       tag_head: headOf(node, 300).slice(0, 1000),
       lineage: lineageOf(node),
       box: [x, y, width, height],
+      is_shown: width * height > 0 && style.visibility === "visible",
       is_pressable: !(takesText(node) || node.isContentEditable || node.matches("html, body, select")),
       options: [...(node.localName === "select" ? node.options : [])].map(({ value, label }) => [value, label]),
       is_secret: isSecret(node),
