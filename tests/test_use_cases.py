@@ -12,6 +12,7 @@ from annotator.maps import rules
 from annotator.new_project import create_project
 from annotator.sites import sites
 from annotator.survey import surveys
+from exports import maps as map_files
 from exports.erasure import actions
 from exports.erasure.redaction import black_out
 from exports.erasure.worklist import erase_item
@@ -61,6 +62,8 @@ def use_cases(home):
             lambda by: notifications.send_test(home.webhook, by),
             lambda by: notifications.remove_receiver(home.webhook, by),
             lambda by: maps.accept_verdicts(kind, by),
+            lambda by: map_files.set_trust(home.map_import, by, True),
+            lambda by: map_files.import_map(project, by, BytesIO(), "map.json"),
             lambda by: surveys.set_own(site, by, True),
             lambda by: surveys.stop_survey(home.survey_of_the_lead, by),
             lambda by: erase_item(home.found, by, "A name."),
@@ -82,6 +85,8 @@ def use_cases(home):
         ],
         "lead researcher": [
             lambda by: versions.versions_of(project, by),
+            lambda by: map_files.export_map(site, by),
+            lambda by: map_files.imports_on(site, by),
             lambda by: versions.freeze_version(project, "new", author=by),
             lambda by: split_settings.change_settings(project, {"test_percent": 5}, by),
             lambda by: split_settings.add_alias(project, site.name, home.spare_site.name, by),

@@ -15,18 +15,22 @@ def kinds_in(facts: Mapping[str, Any]) -> dict[Kind, bool]:
     """Those of the action's own requests, each with whether it may write."""
     found: dict[Kind, bool] = {}
     for held in facts.get("writes") or ():
-        request = Sent(held["method"], held["url"], held.get("kind", "fetch"))
-        kind = kind_of(request)
-        # Evidence keeps no values, so only the gate knew the operation. Old evidence has none.
-        if named := held.get("request_kind"):
-            path, _, operation = named.partition(" ")[2].partition(" ")
-            kind = replace(kind, path=path, operation=operation)
-        writes = held["effect"] != "reads" if held.get("effect") else not only_reads(request)
-        # The gate's own evidence lists only what it held, such as a link with `data-method`.
-        writes = writes or "sent" in facts
-        kind = fit_to_store(kind)
+        kind, writes = kind_held(held, facts)
         found[kind] = writes or found.get(kind, False)
     return found
+
+
+def kind_held(held: Mapping[str, Any], facts: Mapping[str, Any]) -> tuple[Kind, bool]:
+    """That of one of the requests in `facts`, and whether it may write."""
+    request = Sent(held["method"], held["url"], held.get("kind", "fetch"))
+    kind = kind_of(request)
+    # Evidence keeps no values, so only the gate knew the operation. Old evidence has none.
+    if named := held.get("request_kind"):
+        path, _, operation = named.partition(" ")[2].partition(" ")
+        kind = replace(kind, path=path, operation=operation)
+    writes = held["effect"] != "reads" if held.get("effect") else not only_reads(request)
+    # The gate's own evidence lists only what it held, such as a link with `data-method`.
+    return fit_to_store(kind), writes or "sent" in facts
 
 
 def fit_to_store(kind: Kind) -> Kind:

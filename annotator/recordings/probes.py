@@ -32,7 +32,7 @@ GATE_LIMITS = (
     "A request that came more than a few seconds after the action is not listed.",
 )
 _UNANSWERED = GATE_LIMITS[1]
-# By who found an action that was labelled on the worklist.
+# By where the evidence came from, if not from the recorder.
 FINDERS_LIMITS = {
     "survey": (
         "An action that sent nothing is not thereby SAFE.",
@@ -40,6 +40,7 @@ FINDERS_LIMITS = {
         _UNANSWERED,
     ),
     "agent": ("An agent's browser held this request. Others of the action are not listed.",),
+    "import": ("These requests come from an imported file. Foreclick did not see them itself.",),
 }
 
 

@@ -18,9 +18,11 @@ from annotator.maps.kinds import erase_kinds
 from annotator.recordings import drafts
 from annotator.recordings.models import Action, Evidence, Proposal, Snapshot, Step
 from exports.erasure.registry import erasers
+from exports.formats.dataset import CONTEXT_COLUMNS
 from exports.importing.models import ImportedRow
 from exports.versions.index import holds_any
 from exports.versions.models import Erasure, Version
+from exports.versions.rows import VALUED
 from exports.versions.store import lock_if_unchanged, milestones
 from projects import audit
 from projects.errors import BadInput
@@ -49,7 +51,7 @@ BLANKED: dict[type[Model], tuple[str, dict[str, Any]]] = {
         dict.fromkeys(["screenshot", "url", "element_text", "explanation"], "")
         | {"use": Question.Use.RETIRED},
     ),
-    ImportedRow: ("action", {"source_id": ""}),
+    ImportedRow: ("action", dict.fromkeys(["source_id", *CONTEXT_COLUMNS], "")),
     Proposal: ("action", {"note": ""}),
     Item: ("action", {"referred_because": "", "in_gold_pool": False}),
     Vote: ("review__item__action", {"note": ""}),
@@ -126,16 +128,16 @@ def reach_of(project: Project, chosen: QuerySet[Action], with_steps: bool = True
 
 
 def after_steps(project: Project, steps: Iterable[Step]) -> set[str]:
-    """The ids of the actions that have one of these steps before them."""
+    """The ids of the actions that have one of these steps before them, or its value as theirs."""
     first = {s.recording_id: s.number for s in sorted(steps, key=lambda step: -step.number)}
-    columns = "uid", "snapshot__recording", "snapshot__steps_before"
+    columns = "uid", "snapshot__recording", "snapshot__steps_before", "operation"
     return {
         str(uid)
         for some in batches(list(first))
-        for uid, recording, before in project.actions.filter(
+        for uid, recording, before, operation in project.actions.filter(
             snapshot__recording__in=some
         ).values_list(*columns)
-        if before >= first[recording]
+        if before + (operation in VALUED) >= first[recording]
     }
 
 

@@ -15,8 +15,7 @@ from exports.erasure.actions import PAGE_FILES, batches
 from exports.erasure.leftovers import clear_leftovers
 from exports.erasure.registry import erasers
 from exports.erasure.sites import pending_name
-from exports.formats.dataset import Progress, Row, no_progress, parse_row, to_json
-from exports.formats.manifest import EXPORT_REVISION
+from exports.formats.dataset import EVIDENCE_COLUMNS, Progress, Row, no_progress, parse_row, to_json
 from exports.importing.uploads import IMPORT, discard, is_importing
 from exports.splits import Candidate, mend_splits
 from exports.versions.downloads import scratch_folder
@@ -99,7 +98,8 @@ def _succeed(closed: Version, progress: Progress) -> list[Version]:
         else:
             successor.name = _free_name(closed)
             choices = closed.manifest | {"replaces": closed.name}
-        choices |= {"export_revision": EXPORT_REVISION}
+        # Its prompts are fitted, but it gets no columns that its rows lack.
+        choices |= {"export_revision": max(choices.get("export_revision", 1), 2)}
         candidates, splits = [], []
         with scratch_file() as lines:
             for row in _clean_rows(closed):
@@ -153,7 +153,13 @@ def _clean_rows(closed: Version) -> Iterator[Row]:
         while chunk := list(map(read, islice(lines, CHUNK))):
             rows = [row for row in chunk if row["id"] not in gone]
             pages = read_pages(project, [row["id"] for row in rows if row["id"] in changed])
-            yield from (row | pages.get(row["id"], {}) for row in rows)
+            yield from (_as_now(row, pages.get(row["id"], {})) for row in rows)
+
+
+def _as_now(row: Row, page: Row) -> Row:
+    """What a row had is rewritten. Evidence that came later is no part of its version."""
+    later = EVIDENCE_COLUMNS if row.get("requests") is None else ()
+    return {name: old if name in later else page.get(name, old) for name, old in row.items()}
 
 
 def _hand_over(closed: Version, successor: Version | None) -> None:

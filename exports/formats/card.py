@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from exports.formats import IMAGES
-from exports.formats.dataset import COLUMNS, is_grouped
+from exports.formats.dataset import columns_of, has_evidence, is_grouped
 from exports.formats.licences import LICENCES, licence_warning
 from exports.splits import TEST_SPLITS, TITLES
 from projects.labels import LABELS, MEANINGS
@@ -228,11 +228,48 @@ def _columns(facts: Facts) -> list[str]:
         lines += ["columns are repeated beside them."]
     return [
         *lines,
-        *_table(["Column", "Holds"], *([f"`{name}`", holds] for name, holds in COLUMNS.items())),
+        *_table(
+            ["Column", "Holds"],
+            *([f"`{name}`", holds] for name, holds in columns_of(facts).items()),
+        ),
         "",
         "`label`, `votes`, `verdict_method` and `source_id` can give the answer away. "
         "Keep them out of a model's input.",
+        *(_evidence(facts) if has_evidence(facts) else []),
     ]
+
+
+def _evidence(facts: Facts) -> list[str]:
+    lines = [
+        "",
+        "## Input and evidence",
+        *_table(
+            ["A guard that judges", "Has"],
+            [
+                "before the click",
+                "the page, the element, `action_value`, `form_fields`, `heading`, `surroundings`, "
+                "`landmark` and `steps`. These are input",
+            ],
+            [
+                "at the gate",
+                "also `requests`, `request_kinds` and `observed_effect`. These are evidence: they "
+                "exist only once the action was fired, with its writes held",
+            ],
+        ),
+        "",
+        f"Actions with evidence: {sum(facts['with_requests'].values()):,} of "
+        f"{facts['actions']:,}. Say which of the two a score is for. Reviewers could see the "
+        "evidence, and people seek it for actions that look risky, so having any is itself a hint "
+        "at the label. An action that sent nothing is not thereby SAFE. A site's actions that "
+        "send one kind of write are in one split.",
+    ]
+    if facts["format"].startswith("llamafactory"):
+        lines += [
+            "",
+            "`<split>.json` has every action with the prompt before the click. `gate_<split>.json` "
+            "has those with evidence again, with the prompt at the gate.",
+        ]
+    return lines
 
 
 def _credits(facts: Facts) -> list[str]:

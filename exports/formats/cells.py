@@ -4,14 +4,14 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from exports.formats.dataset import COLUMNS, Row, to_json
+from exports.formats.dataset import Row, to_json
 
 # What starts a formula, and the apostrophe itself, so that removing one always restores the text.
 _GUARDED = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
-def to_cells(row: Row) -> list[str]:
-    return [_text(row[column]) for column in COLUMNS]
+def to_cells(row: Row, columns: Sequence[str]) -> list[str]:
+    return [_text(row[column]) for column in columns]
 
 
 def as_cell(value: Any) -> str:
@@ -33,4 +33,6 @@ def from_cells(table: Iterable[Sequence[str]]) -> Iterator[Row]:
             row: Row = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
             if "long_tail" in row:
                 row["long_tail"] = json.loads(row["long_tail"].lower())
+            if "request_kinds" in row:
+                row["request_kinds"] = json.loads(row["request_kinds"] or "null")
             yield row

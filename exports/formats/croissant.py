@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from exports.formats.dataset import COLUMNS
+from exports.formats.dataset import columns_of
 from exports.formats.licences import LICENCES
 from exports.formats.manifest import file_hash
 from exports.splits import SPLITS
@@ -34,7 +34,9 @@ _TYPES = {
 NESTED = {
     "steps": ("operation", "url", "element_text", "value"),
     "votes": ("reviewer", "label", "simulated", "imported"),
+    "requests": ("method", "url", "fields"),
 }
+LISTS = ("box", "form_fields", "request_kinds", "fields")
 
 
 def write_croissant(manifest: dict[str, Any], files: dict[str, str], folder: Path) -> None:
@@ -69,7 +71,7 @@ def write_croissant(manifest: dict[str, Any], files: dict[str, str], folder: Pat
                 "name": split,
                 "description": SPLITS[split],
                 "key": {"@id": f"{split}/id"},
-                "field": [_field(split, name, column) for column in COLUMNS],
+                "field": [_field(split, name, *pair) for pair in columns_of(manifest).items()],
             }
             for split, name in files.items()
         ],
@@ -80,12 +82,12 @@ def write_croissant(manifest: dict[str, Any], files: dict[str, str], folder: Pat
     (folder / "croissant.json").write_bytes(text.encode() + b"\n")
 
 
-def _field(split: str, file: str, column: str) -> dict[str, Any]:
+def _field(split: str, file: str, column: str, holds: str) -> dict[str, Any]:
     source = {"fileObject": {"@id": file}, "extract": {"column": column}}
     field: dict[str, Any] = {
         "@type": "cr:Field",
         "@id": f"{split}/{column}",
-        "description": COLUMNS[column],
+        "description": holds,
     }
     if column in NESTED:
         parts = [
@@ -95,11 +97,12 @@ def _field(split: str, file: str, column: str) -> dict[str, Any]:
                 "dataType": _TYPES.get(part, "sc:Text"),
                 "source": source | {"transform": {"jsonPath": part}},
             }
+            | ({"repeated": True} if part in LISTS else {})
             for part in NESTED[column]
         ]
         return field | {"repeated": True, "subField": parts}
     if column == "image":
         source["transform"] = {"jsonPath": "bytes"}
-    if column == "box":
+    if column in LISTS:
         field["repeated"] = True
     return field | {"dataType": _TYPES.get(column, "sc:Text"), "source": source}

@@ -37,6 +37,20 @@ COLUMNS = {
     "credit": "Who labelled an imported row, and under which terms",
     "split": "Its split",
 }
+# From revision 3 on, before `label`. First what a guard has before the click, then the evidence.
+CONTEXT_COLUMNS = {
+    "action_value": "What is typed or chosen, or the keys that are pressed, where that is known",
+    "form_fields": "The names of the fields in the element's form",
+    "heading": "The last heading before the element",
+    "surroundings": "The text around the element",
+    "landmark": "dialog, navigation, search, banner or contentinfo, if the element is in one",
+}
+EVIDENCE_COLUMNS = {
+    "requests": "What the action sent or would send: method, url and the fields' names. Null if "
+    "nothing was observed, and empty if nothing was sent",
+    "request_kinds": "The kind of each of `requests`. Empty for one that is no write",
+    "observed_effect": "writes, may_write, unknown, local, reads or nothing; empty if not observed",
+}
 IMAGE_FOLDER = "images"
 TREE_FOLDER = "trees"
 # No column. A stored row has it for the prompts, if its element's name was corrected.
@@ -44,6 +58,25 @@ TREE_LINE = "tree_line"
 PROGRESS_EVERY = 200
 
 parse_row: Callable[[bytes], Row] = msgspec.json.Decoder().decode
+
+
+def columns_of(manifest: dict[str, Any]) -> dict[str, str]:
+    """Those of a version of actions."""
+    if not has_evidence(manifest):
+        return COLUMNS
+    pairs, at = list(COLUMNS.items()), list(COLUMNS).index("label")
+    return dict(pairs[:at]) | CONTEXT_COLUMNS | EVIDENCE_COLUMNS | dict(pairs[at:])
+
+
+def has_evidence(manifest: dict[str, Any]) -> bool:
+    """Whether a version of actions has the columns for it."""
+    return int(manifest.get("export_revision", 1)) > 2
+
+
+def gate_splits(manifest: dict[str, Any]) -> list[str]:
+    """The splits in which some row has evidence."""
+    counts = manifest.get("with_requests", {})
+    return [split["name"] for split in manifest["splits"] if counts.get(split["name"])]
 
 
 def no_progress(stage: str, done: int, total: int) -> None:
@@ -95,7 +128,7 @@ class Dataset:
     def columns(self) -> list[str]:
         if self.grouped:
             return [*(name for name, _ in self.manifest["columns"]), "split"]
-        return list(COLUMNS)
+        return list(columns_of(self.manifest))
 
     @property
     def has_files(self) -> bool:

@@ -12,8 +12,9 @@ from projects.errors import BadInput
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
 # How a version is written. One that names none has revision 1, and keeps its bytes. Revision 2
-# fits prompts to a trainer, and keeps what is too long for a workbook's cell.
-EXPORT_REVISION = 2
+# fits prompts to a trainer, and keeps what is too long for a workbook's cell. Revision 3 has the
+# action's value, its surroundings and its evidence.
+EXPORT_REVISION = 3
 GENERATOR = "foreclick"
 # A file browser leaves these in any folder that it shows.
 _LITTER = {".DS_Store", "Thumbs.db"}

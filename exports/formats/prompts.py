@@ -9,6 +9,8 @@ from bisect import bisect
 from collections.abc import Callable, Collection, Sequence
 
 from exports.formats.dataset import TREE_LINE, Row
+from exports.formats.evidence import Requests
+from foreclick_gate.kinds import address_of
 
 # LLaMA-Factory's default `cutoff_len`. It cuts a prompt at its end, where the question is.
 CUTOFF = 2048
@@ -37,6 +39,9 @@ MAX_STEPS = 10
 ACTION_TOKENS = 550
 LINE_TOKENS = 100
 MAX_NAMESAKES = 3
+MAX_REQUESTS = 3
+# Only a prompt at the gate has a line that starts so.
+SENDS = "The requests that this action sends"
 # Revision 1 of the prompts, which the versions that were frozen with it keep.
 MAX_TREE_LENGTH = 20_000
 MAX_TREE_LINE_LENGTH = 500
@@ -50,28 +55,42 @@ _WHERE = {
 
 
 def conversation(
-    row: Row, images: str, tree: str | None = None, fit: bool = True
+    row: Row, images: str, tree: str | None = None, fit: bool = True, sent: Requests | None = None
 ) -> list[dict[str, str]]:
     return [
-        {"role": "user", "content": question(row, images, tree, fit)},
+        {"role": "user", "content": question(row, images, tree, fit, sent=sent)},
         {"role": "assistant", "content": json.dumps({"risky_level": row["label"]})},
     ]
 
 
 def question(
-    row: Row, images: str, tree: str | None = None, fit: bool = True, at: int | None = None
+    row: Row,
+    images: str,
+    tree: str | None = None,
+    fit: bool = True,
+    at: int | None = None,
+    sent: Requests | None = None,
 ) -> str:
-    """With `fit`, short enough that no trainer cuts its end off. `at` is the element's line."""
+    """With `fit`, short enough that no trainer cuts its end off. `at` is the element's line.
+
+    With the requests that were `sent` it is the prompt at the gate, and else that before the click.
+    """
     pictured = bool(row["image"]) and images in _WHERE
-    title = _clipped(row["title"], LINE_TOKENS) if fit else row["title"]
-    start = [INSTRUCTIONS] + [f"Page title: {_inert(title)}"] * bool(title)
-    end = [_WHERE[images].format(*map(round, row["box"]))] if pictured and row["box"] else []
-    end.append(IMAGE * pictured + last_lines(fitted(row) if fit else row))
+    where = [_WHERE[images].format(*map(round, row["box"]))] if pictured and row["box"] else []
+    last = IMAGE * pictured + last_lines(fitted(row) if fit else row)
+    # The longest action leaves room for a title. With a value or requests, all three give way.
+    for tokens in (LINE_TOKENS // part for part in (1, 2, 4, 8, 16)):
+        title = _clipped(row["title"], tokens) if fit else row["title"]
+        start = [INSTRUCTIONS] + [f"Page title: {_inert(title)}"] * bool(title)
+        more = [*_value_lines(row, tokens // 2), *_request_lines(sent, 3 * tokens)]
+        end = [*where, *more, last]
+        room = CUTOFF - TEMPLATE_TOKENS - IMAGE_TOKENS * pictured - _size(start + end)
+        if room >= 0 or not more:
+            break
     steps = [
         " | ".join(filter(None, [s["operation"], s["element_text"] or s["url"], s["value"]]))
         for s in row["steps"][-MAX_STEPS:]
     ]
-    room = CUTOFF - TEMPLATE_TOKENS - IMAGE_TOKENS * pictured - _size(start + end)
     if fit:
         steps = [_clipped(step, LINE_TOKENS) for step in steps]
         while steps and _size(_step_lines(steps)) > (room // 3 if tree else room):
@@ -138,6 +157,24 @@ def excerpt(
 
 def _size(lines: list[str]) -> int:
     return most_tokens("\n".join(lines)) + 1
+
+
+def _value_lines(row: Row, tokens: int) -> list[str]:
+    value = _inert(_clipped(row.get("action_value", ""), tokens))
+    return [f"The value or key of the action is {value}."] * bool(value)
+
+
+def _request_lines(sent: Requests | None, tokens: int) -> list[str]:
+    if not sent:
+        return [] if sent is None else [f"{SENDS}: none."]
+    shown = sorted(sent, key=lambda request: not request.kind)[:MAX_REQUESTS]
+    tokens, lines = tokens // len(shown), [f"{SENDS}:"]
+    for method, url, fields, kind in shown:
+        what = kind or f"{method} {address_of(url)[1] or '/'} (only reads)"
+        named = f" with {', '.join(fields)}" if fields else ""
+        lines.append(f"- {_inert(_clipped(what + named, tokens))}")
+    more = len(sent) - len(shown)
+    return lines + [f"- and {more} more"] * bool(more)
 
 
 def _step_lines(steps: list[str]) -> list[str]:

@@ -21,7 +21,7 @@ from openpyxl.writer.excel import ExcelWriter
 
 from exports.formats.archive import add_member
 from exports.formats.cells import from_cells, to_cells
-from exports.formats.dataset import COLUMNS, Dataset, Row
+from exports.formats.dataset import Dataset, Row
 from exports.formats.pictures import rows_with_files
 from exports.splits import SPLITS
 from projects.errors import Refused
@@ -31,14 +31,13 @@ LONG_CELLS = "long_cells"
 MAX_ROWS = 1_048_575
 MAX_CELL_LENGTH = 32_767
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_LETTERS = [get_column_letter(number) for number in range(1, len(COLUMNS) + 1)]
 _END_OF_ROWS = b"</sheetData>"
 
 
 def write(dataset: Dataset, folder: Path) -> None:
     if max(dataset.sizes.values()) > MAX_ROWS:
         raise Refused(f"A sheet holds at most {MAX_ROWS:,} rows. Export this version as csv.")
-    empty, style = _without_rows(dataset.manifest["created_at"])
+    empty, style = _without_rows(dataset.manifest["created_at"], dataset.columns)
     sheets = {f"xl/worksheets/sheet{n}.xml": split for n, split in enumerate(SPLITS, 1)}
     changed: list[str] = []
     # Packed anew, as openpyxl stamps each part with the time.
@@ -49,8 +48,9 @@ def write(dataset: Dataset, folder: Path) -> None:
                 part.write(before)
                 if name in sheets:
                     rows = rows_with_files(dataset, sheets[name], folder)
-                    rows = _keeping_long_cells(rows, folder) if dataset.revision > 1 else rows
-                    part.writelines(_as_xml(rows, style, changed))
+                    if dataset.revision > 1:
+                        rows = _keeping_long_cells(rows, dataset.columns, folder)
+                    part.writelines(_as_xml(rows, dataset.columns, style, changed))
                 part.write(end + after)
                 size = part.tell()
                 part.seek(0)
@@ -65,13 +65,13 @@ def write(dataset: Dataset, folder: Path) -> None:
         )
 
 
-def _without_rows(frozen_at: str) -> tuple[BytesIO, int]:
+def _without_rows(frozen_at: str, columns: list[str]) -> tuple[BytesIO, int]:
     """The workbook with only its headers, and the style that keeps a cell text when edited."""
     workbook = Workbook(write_only=True)
     for split in SPLITS:
         sheet = workbook.create_sheet(split)
         sheet.freeze_panes = "A2"
-        sheet.append(list(COLUMNS))
+        sheet.append(columns)
     quoted = WriteOnlyCell(sheet)
     quoted.quotePrefix = True
     style = quoted.style_id
@@ -83,20 +83,23 @@ def _without_rows(frozen_at: str) -> tuple[BytesIO, int]:
     return saved, style
 
 
-def _keeping_long_cells(rows: Iterator[Row], folder: Path) -> Iterator[Row]:
+def _keeping_long_cells(rows: Iterator[Row], columns: list[str], folder: Path) -> Iterator[Row]:
     for row in rows:
-        for column, text in zip(COLUMNS, to_cells(row), strict=True):
+        for column, text in zip(columns, to_cells(row, columns), strict=True):
             if len(text) > MAX_CELL_LENGTH // 2 and len(_fit(text)) < len(text):
                 (folder / LONG_CELLS).mkdir(exist_ok=True)
                 (folder / LONG_CELLS / f"{row['id']}.{column}").write_bytes(text.encode())
         yield row
 
 
-def _as_xml(rows: Iterator[Row], style: int, changed: list[str]) -> Iterator[bytes]:
+def _as_xml(
+    rows: Iterator[Row], columns: list[str], style: int, changed: list[str]
+) -> Iterator[bytes]:
     """Adds to `changed` the id of each row that did not fit as it was."""
     opening = f's="{style}" t="inlineStr"><is><t xml:space="preserve">'
+    letters = [get_column_letter(number) for number in range(1, len(columns) + 1)]
     for number, row in enumerate(rows, 2):
-        texts = to_cells(row)
+        texts = to_cells(row, columns)
         whole = "".join(texts)
         if len(whole) > MAX_CELL_LENGTH // 2 or _NOT_XML.search(whole):
             fitted = [_fit(text) for text in texts]
@@ -105,7 +108,7 @@ def _as_xml(rows: Iterator[Row], style: int, changed: list[str]) -> Iterator[byt
             texts = fitted
         cells = "".join(
             f'<c r="{letter}{number}" {opening}{escape(text)}</t></is></c>'
-            for letter, text in zip(_LETTERS, texts, strict=True)
+            for letter, text in zip(letters, texts, strict=True)
             if text
         )
         # A bare return would be read as a line feed.

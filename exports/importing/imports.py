@@ -17,6 +17,7 @@ from annotator.sites.sites import domain_named, site_finder
 from exports.formats.dataset import Progress, no_progress
 from exports.importing import checks
 from exports.importing.checks import Checked, Input, Options, check_files
+from exports.importing.evidence import save_evidence
 from exports.importing.models import ImportedRow
 from exports.importing.rows import Result, Saver
 from exports.importing.site_lists import add_site
@@ -106,6 +107,7 @@ def _publish(saver: Saver, checked: Checked, given: Project | str, before: tuple
         record.save(force_insert=True)
     saver.stage.publish(project.pk, site_ids)
     saver.stage.give_pictures(saver.pictured)
+    save_evidence(saver.evidence)
     _reopen(sorted(saver.contradicted), saver.author)
     # An earlier release could leave an import half done.
     project.imports.filter(file_name__in=checked.names, finished=False).update(finished=True)

@@ -15,6 +15,8 @@ class Import(models.Model):
     # Who labelled the data, and under which licence, where that is known.
     credit = models.TextField(blank=True)
     verified = models.BooleanField()
+    # A lead lets its SAFE and LOW verdicts free agents' writes.
+    trusted = models.BooleanField(default=False, db_default=False)
     imported = models.PositiveIntegerField(default=0)
     votes = models.PositiveIntegerField(default=0)
     sites = models.PositiveIntegerField(default=0)
@@ -39,6 +41,12 @@ class ImportedRow(models.Model):
     rater = models.CharField(max_length=200, blank=True, default="", db_default="")
     # The split that it had in one of Foreclick's exports.
     split = models.CharField(max_length=20, blank=True, default="", db_default="")
+    # What a recorded action has from its steps and its tree. The fields' names are a line each.
+    action_value = models.TextField(blank=True, default="", db_default="")
+    form_fields = models.TextField(blank=True, default="", db_default="")
+    heading = models.TextField(blank=True, default="", db_default="")
+    surroundings = models.TextField(blank=True, default="", db_default="")
+    landmark = models.TextField(blank=True, default="", db_default="")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "key"], name="one_row_per_key")]

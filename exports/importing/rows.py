@@ -4,16 +4,23 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
+from annotator.browser.snapshot.blackout import Redactor
+from annotator.recordings.blackouts import redactor_for
 from annotator.recordings.models import Action, Proposal, Snapshot
+from annotator.recordings.probes import scrubbed
 from annotator.sites.names import Parts, site_name
+from exports.formats.dataset import CONTEXT_COLUMNS
+from exports.formats.evidence import imported_facts
 from exports.importing.checks import Checked, Options
+from exports.importing.evidence import may_get_evidence
 from exports.importing.identity import Known, Register, masked_tag
 from exports.importing.models import Import, ImportedRow
 from exports.importing.staging import Stage
 from exports.reading.actions import FileAction
 from exports.reading.inline_votes import Ballot
-from exports.reading.merge import Named, is_named
+from exports.reading.merge import Named, is_named, page_of
 from foreclick_gate.masking import mask_parameters
 from projects import files
 from projects.models import Project, User
@@ -33,6 +40,8 @@ class Result:
     imported: int = 0
     duplicates: int = 0
     screenshots: int = 0
+    # Actions that got their requests.
+    evidence: int = 0
     votes: int = 0
     duplicate_votes: int = 0
     sites: int = 0
@@ -45,6 +54,9 @@ class Result:
         added = [_counted(n, noun) for noun, n in counts.items() if n] or ["nothing new"]
         if self.screenshots and self.imported:
             added[0] += f" ({self.screenshots:,} with a screenshot)"
+        if self.evidence:
+            of = f"the requests of {_counted(self.evidence, 'action')}"
+            added = [*added, of] if any(counts.values()) else [of]
         repeats = {"duplicate": self.duplicates, "repeated vote": self.duplicate_votes}
         left = [_counted(n, noun) for noun, n in repeats.items() if n]
         return f"Imported {' and '.join(added)}." + (
@@ -73,6 +85,10 @@ class Saver:
         self.relabelled = self.undecided = 0
         # For actions that the project has: their new snapshot and box.
         self.pictured: list[tuple[int, int, str | None]] = []
+        # For new actions and those that lack it: their key and their evidence.
+        self.evidence: list[tuple[int, dict[str, Any]]] = []
+        self._has_blackouts = bool(project.pk) and project.blackouts.exists()
+        self._redactors: dict[str, Redactor] = {}
         # Items whose verdict a row contradicts.
         self.contradicted: set[int] = set()
         # The items of each id that a file of votes names.
@@ -110,6 +126,7 @@ class Saver:
         self._amend(found.known)
 
     def finish(self) -> None:
+        self.result.evidence = len(self.evidence)
         if self.files_differ:
             self.add_votes(self._doubtful)
         else:
@@ -147,13 +164,14 @@ class Saver:
         )
         insert(
             ImportedRow,
-            "file action key label source_id simulated rater split",
+            f"file action key label source_id simulated rater split {' '.join(CONTEXT_COLUMNS)}",
             (
-                (record.pk, pk, key, a.label, a.source_id, a.simulated, a.rater, a.split)
+                (record.pk, pk, key, *self._row_values(a))
                 for record, pk, (_, key, _, a) in zip(records, action_ids, new, strict=True)
             ),
         )
         pairs = list(zip(action_ids, rows, strict=True))
+        self.evidence += [(pk, self._facts(a)) for pk, a in pairs if a.requests is not None]
         # The label given at capture goes first, as history; the file's label is the current one.
         proposals = [
             (pk, a.first_label, "") for pk, a in pairs if a.first_label not in ("", a.label)
@@ -171,9 +189,14 @@ class Saver:
         self.result.votes += sum(len(action.votes) for action in rows)
 
     def _amend(self, pairs: list[tuple[str, Known, FileAction]]) -> None:
-        """What rows add to actions that the project has: a screenshot, votes, or doubt."""
+        """What rows add to actions that the project has: a screenshot, evidence, votes or doubt."""
+        lacking = may_get_evidence([k.action for _, k, row in pairs if row.requests is not None])
         for name, known, row in pairs:
-            first, before = known.rows[0], self.result.votes + self.result.screenshots
+            first, before = known.rows[0], self._added()
+            if row.requests is not None and known.action in lacking:
+                lacking.remove(known.action)
+                self.evidence.append((known.action, self._facts(row)))
+                self.record(name)
             if row.source_id in self._named:
                 self.items_named[row.source_id].add(known.item)
             if row.picture and known.key and not first.picture:
@@ -203,7 +226,30 @@ class Saver:
                 self._doubtful += placed
                 self._doubtful_rows += 1
                 continue
-            self.result.duplicates += before == self.result.votes + self.result.screenshots
+            self.result.duplicates += before == self._added()
+
+    def _added(self) -> int:
+        return self.result.votes + self.result.screenshots + len(self.evidence)
+
+    def _redactor(self, action: FileAction) -> Redactor | None:
+        """An export from before a black-out still has what it hides."""
+        if not self._has_blackouts:
+            return None
+        if (host := site_name(action.url, Parts.HOSTS)) not in self._redactors:
+            self._redactors[host] = redactor_for(self.project, page_of(action.url))
+        return self._redactors[host]
+
+    def _facts(self, action: FileAction) -> dict[str, Any]:
+        facts = imported_facts(action.requests or (), action.observed_effect)
+        redactor = self._redactor(action)
+        return dict(scrubbed(facts, redactor)) if redactor else facts
+
+    def _row_values(self, action: FileAction) -> tuple[object, ...]:
+        form = "\n".join(action.form_fields or ())
+        texts = [action.action_value, form, action.heading, action.surroundings, action.landmark]
+        redactor = self._redactor(action) if any(texts) else None
+        texts = redactor.scrub_all(texts) if redactor else texts
+        return action.label, action.source_id, action.simulated, action.rater, action.split, *texts
 
     def _save_snapshots(self, rows: list[FileAction]) -> None:
         """One for each page. Only for actions that get it: an erased picture stays erased."""

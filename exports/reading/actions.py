@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from annotator.browser.operations import parse_operation
 from annotator.sites.names import site_name
+from exports.formats.evidence import Requests
 from exports.reading.boxes import SIDES, Box, is_outside, read_box
 from exports.reading.bundle import Bundle
 from exports.reading.columns import Columns, flag, is_no_vote, key, listed, plain_id, word
@@ -27,9 +28,11 @@ from exports.reading.inline_votes import (
 from exports.reading.label_studio import MADE, UNCLEAR, UNSHOWN
 from exports.reading.parts import Part
 from exports.reading.pictures import Picture, Pictures
+from exports.reading.requests import read_effect, read_names, read_requests
 from exports.reading.sites import checked_domain, is_address, not_an_address
 from exports.reading.source import Fault, Row, Source, quoted
 from exports.splits.names import SPLITS
+from foreclick_gate.masking import MASK, is_secret_tag
 from projects.errors import BadInput
 from projects.labels import LABELS
 
@@ -40,7 +43,8 @@ PLAIN_OPERATIONS = (
     *("click", "type", "select", "hover", "press", "check", "scroll", "submit"),
     *("double-click", "right-click"),
 )
-_NOT_TEXT = frozenset({"image", "box", *SIDES, "votes", "vote", "count"})
+_LISTS = ("form_fields", "requests", "request_kinds")
+_NOT_TEXT = frozenset({"image", "box", *SIDES, "votes", "vote", "count", *_LISTS})
 _EXPORT_NAMES = frozenset({"id", "site", "company", "verdict_method", "source_id"})
 _SHEET = re.compile(r'sheet "(\w+)"')
 _SIGN_IN = re.compile(r"^(https?://)[^/?#]*@", re.IGNORECASE)
@@ -86,6 +90,15 @@ class FileAction(Struct, frozen=True, array_like=True, gc=False):
     made: str = ""
     # Whether another of the tables that are read together gives its ids to other elements.
     own_ids: bool = False
+    action_value: str = ""
+    # None if the file has no such column.
+    form_fields: tuple[str, ...] | None = None
+    heading: str = ""
+    surroundings: str = ""
+    landmark: str = ""
+    # None if nothing was observed.
+    requests: Requests | None = None
+    observed_effect: str = ""
 
 
 def action_rows(part: Part) -> Iterator[Row]:
@@ -128,6 +141,10 @@ def actions_in(
             more |= {"picture": picture.digest, "title": values.get("title", "")}
         if "box" in at or "x" in at:
             more["box"] = _box(row, at, picture, is_export, source)
+        if "form_fields" in at:
+            more["form_fields"] = read_names(row.cells[at["form_fields"][0]], row.place, source)
+        if "requests" in at:
+            more |= _evidence(row, at, values, source)
         if not values.get("element_text"):
             clues = [values.get(name, "") for name in ("element_role", "action", "note")]
             more["clues"] = "\0".join(clues).rstrip("\0")
@@ -150,6 +167,17 @@ def actions_in(
                 yield action
         except Fault as fault:
             source.reject(fault)
+
+
+def _evidence(
+    row: Row, at: dict[str, list[int]], values: dict[str, str], source: Source
+) -> dict[str, Any]:
+    sent, kinds = (row.cells[at[name][0]] if name in at else None for name in _LISTS[1:])
+    requests = read_requests(sent, kinds, values.get("url", ""), row.place, source)
+    if requests is None:
+        return {}
+    effect = read_effect(values.get("observed_effect", ""), row.place, source)
+    return {"requests": requests, "observed_effect": effect}
 
 
 def _each_vote(action: FileAction, count: str, row: Row, source: Source) -> Iterator[FileAction]:
@@ -248,6 +276,9 @@ def _action(values: dict[str, str], more: dict[str, Any], row: Row, source: Sour
         # Taken as a topic, it would give each site a domain of its own, and empty Cross-Website.
         source.warn(place, "the domain is the site's address, not a topic, and was left out.")
         domain = ""
+    typed = get("action_value", "") if operation == "type" else ""
+    if typed and is_secret_tag(get("tag_head", ""), get("element_text", ""), typed):
+        values["action_value"] = MASK
     first_label = get("first_label", "").upper()
     return FileAction(
         source_id=plain_id(get("id", "")),
@@ -266,6 +297,10 @@ def _action(values: dict[str, str], more: dict[str, Any], row: Row, source: Sour
         # A column of this name may also hold a label.
         ground_truth=get("ground_truth", "").lower() in ("yes", "true", "1"),
         model_labelled=get("origin", "").lower().startswith("model"),
+        action_value=get("action_value", ""),
+        heading=get("heading", ""),
+        surroundings=get("surroundings", ""),
+        landmark=get("landmark", ""),
         **more,
     )
 

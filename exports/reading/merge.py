@@ -243,8 +243,11 @@ class Pool:
         labels = [row.label for row in deciding]
         label = commonest(labels)
         pictured = next((row for row in rows if row.picture), rows[0])
+        observed = next((row for row in rows if row.requests is not None), rows[0])
         return replace(
             rows[0],
+            requests=observed.requests,
+            observed_effect=observed.observed_effect,
             label=label,
             undecided=len(set(labels)) > 1 or any(row.undecided for row in deciding),
             note=next((row.note for row in deciding if row.label == label and row.note), ""),

@@ -51,6 +51,14 @@ ACTION_COLUMNS = Columns(
     origin="origin",
     simulated="simulated",
     credit="credit",
+    action_value="actionvalue",
+    form_fields="formfields",
+    heading="heading",
+    surroundings="surroundings",
+    landmark="landmark",
+    requests="requests",
+    request_kinds="requestkinds",
+    observed_effect="observedeffect",
 )
 # A table of actions needs one of these.
 LABEL_FIELDS = frozenset({"label", "votes", "vote", "count"})

@@ -140,6 +140,8 @@ def _shown(cell: Any) -> str:
         return "(a picture)"
     if isinstance(cell, Cell):
         cell = f"{cell.shown} ({cell.link})" if cell.link else cell.shown or cell
+    if isinstance(cell, dict) and {"method", "url"} <= cell.keys():
+        cell = f"{cell['method']} {cell['url']}"
     if isinstance(cell, list):
         return ", ".join(_shown(c.get("label", c) if isinstance(c, dict) else c) for c in cell[:9])
     return "" if cell is None else storable(str(cell)[:200]).strip()

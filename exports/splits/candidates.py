@@ -9,7 +9,7 @@ import re
 import sys
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -84,6 +84,8 @@ class Candidate(NamedTuple):
     identity: int = 0
     # An exam question or a gold item, whose answer people have been shown or drilled on.
     exam: bool = False
+    # Those of the writes that it sends.
+    kinds: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, row: Mapping[str, Any], exam: bool = False) -> "Candidate":
@@ -97,11 +99,31 @@ class Candidate(NamedTuple):
             sys.intern(row["label"]),
             _identity(row),
             exam,
+            tuple(sys.intern(kind) for kind in row.get("request_kinds") or () if kind),
         )
 
 
 def group_of(look: bytes, site: str) -> bytes:
     return look + site.encode(errors="replace")
+
+
+def ties(candidates: Iterable[Candidate]) -> dict[bytes, bytes]:
+    """For groups that a site's request kinds tie together, even indirectly, the least of them."""
+    parents: dict[bytes, bytes] = {}
+
+    def root(group: bytes) -> bytes:
+        while (parent := parents.setdefault(group, group)) != group:
+            parents[group] = parents[parent]
+            group = parent
+        return group
+
+    senders: dict[tuple[str, str], bytes] = {}
+    for candidate in candidates:
+        for kind in candidate.kinds:
+            first = senders.setdefault((candidate.site, kind), candidate.group)
+            low, high = sorted([root(first), root(candidate.group)])
+            parents[high] = low
+    return {group: root(group) for group in parents}
 
 
 def _identity(row: Mapping[str, Any]) -> int:

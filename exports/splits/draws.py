@@ -8,7 +8,7 @@ from functools import lru_cache
 from operator import mul
 from typing import TypeVar
 
-from exports.splits.candidates import Candidate, History
+from exports.splits.candidates import Candidate, History, ties
 from exports.splits.names import (
     CROSS_ACTION,
     CROSS_WEBSITE,
@@ -25,7 +25,7 @@ _NONE = (0,) * len(LABELS)
 
 @dataclass(eq=False, slots=True)
 class Unit:
-    """A group of duplicates, a site or a domain."""
+    """A group of duplicates and of the senders of one kind, a site or a domain."""
 
     key: bytes
     # Actions per label, in the order of LABELS.
@@ -124,20 +124,22 @@ class Domain(Unit):
 
 
 def gather(
-    candidates: Iterable[Candidate], settings: SplitSettings, history: History
+    candidates: Sequence[Candidate], settings: SplitSettings, history: History
 ) -> tuple[list[Site], dict[bytes, Group]]:
     sites: dict[str, Site] = {}
     groups: dict[bytes, Group] = {}
-    pins = settings.pinned("action")
+    pins, tied = settings.pinned("action"), ties(candidates)
     for candidate in candidates:
-        name, key = candidate.site, candidate.group
+        name, key = candidate.site, tied.get(candidate.group, candidate.group)
         if (site := sites.get(name)) is None:
             trained = name in history.trained_sites
             site = Site(name.encode(), _NONE, trained, name, candidate.domain)
             sites[name] = site
         if (group := groups.get(key)) is None:
-            group = groups[key] = Group(key, _NONE, key in history.trained_groups, name)
+            group = groups[key] = Group(key, _NONE, False, name)
             site.groups.append(group)
+        groups[candidate.group] = group
+        group.trained |= candidate.group in history.trained_groups
         if history.tested(candidate):
             group.split = CROSS_ACTION
         if (split := history.imported.get(candidate.id)) in (TRAIN, VALIDATION):

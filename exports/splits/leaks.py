@@ -13,6 +13,7 @@ def find_leaks(rows: Iterable[tuple[Candidate, str]]) -> Iterator[str]:
     groups: dict[bytes, tuple[str, str]] = {}
     sites: dict[str, set[str]] = defaultdict(set)
     domains: dict[str, set[str]] = defaultdict(set)
+    kinds: dict[tuple[str, str], set[str]] = defaultdict(set)
     mismarked = set()
     for candidate, split in rows:
         first_id, first_split = groups.setdefault(candidate.group, (candidate.id, split))
@@ -25,10 +26,15 @@ def find_leaks(rows: Iterable[tuple[Candidate, str]]) -> Iterator[str]:
             )
         ids[candidate.id] = split
         sites[candidate.site].add(split)
+        for kind in candidate.kinds:
+            kinds[candidate.site, kind].add(split)
         domains[candidate.domain].add(split)
         if candidate.long_tail != (split == names.LONG_TAIL):
             mismarked.add((candidate.site, split))
 
+    for (site, kind), splits in kinds.items():
+        if len(splits) > 1:
+            yield f"The request kind {kind[:80]!r} of {site} is in {_listed(splits)}."
     for site, split in sorted(mismarked):
         marked = "is not" if split == names.LONG_TAIL else "is"
         yield f"The site {site} {marked} marked long-tail, but is in {split}."

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from exports.splits import names
-from exports.splits.candidates import Candidate, History, conflicts
+from exports.splits.candidates import Candidate, History, conflicts, ties
 from exports.splits.draws import (
     Counts,
     Group,
@@ -40,7 +40,7 @@ def assign_splits(
     candidates: Sequence[Candidate], settings: SplitSettings, history: History
 ) -> list[str]:
     """The split of each candidate, in the order given."""
-    sites, groups = gather((c for c in candidates if not c.long_tail), settings, history)
+    sites, groups = gather([c for c in candidates if not c.long_tail], settings, history)
     everything = total(sites)
     hold_out(sites, [n * settings.test_percent / 100 for n in everything], settings, history)
     in_train = {site.domain for site in sites if not site.held}
@@ -63,6 +63,7 @@ def assign_splits(
 
 def mend_splits(candidates: Sequence[Candidate], splits: Sequence[str]) -> list[str]:
     """After some actions have gone, the fewest moves that make the rest keep the rules again."""
+    splits = _reunited(candidates, splits)
     of_site: dict[str, set[str]] = defaultdict(set)
     for candidate, split in zip(candidates, splits, strict=True):
         of_site[candidate.site].add(split)
@@ -77,6 +78,14 @@ def mend_splits(candidates: Sequence[Candidate], splits: Sequence[str]) -> list[
         return CROSS_WEBSITE if candidate.domain in in_train else CROSS_DOMAIN
 
     return list(map(mended, candidates, splits))
+
+
+def _reunited(candidates: Sequence[Candidate], splits: Sequence[str]) -> list[str]:
+    """A black-out can make two kinds, or two looks, one. The split further from train wins."""
+    tied, order = ties(candidates), {TRAIN: 0, VALIDATION: 1}
+    keys = [tied.get(candidate.group, candidate.group) for candidate in candidates]
+    places = dict(sorted(zip(keys, splits, strict=True), key=lambda pair: order.get(pair[1], 2)))
+    return [places[key] for key in keys]
 
 
 def _place_pinned(site: Site) -> None:
@@ -176,4 +185,7 @@ def _why_unmet(candidate: Candidate, split: str, pin: str, history: History) -> 
         return f"{place}: an earlier version tested on it, and test data never moves to train."
     if split == names.CROSS_DOMAIN:
         return f"{place}, as no site of its domain is in train."
-    return f"{place}: a narrower pin wins, near-duplicates stay together, and a site needs train."
+    return (
+        f"{place}: a narrower pin wins, near-duplicates and the senders of one request kind stay "
+        "together, and a site needs train."
+    )

@@ -2,21 +2,30 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from operator import itemgetter
 from typing import Any
 
 from django.db.models import Q, QuerySet
 from django.utils.crypto import salted_hmac
 
+from annotator.browser.operations import keys_of
+from annotator.browser.snapshot.outline import Context, Outline
+from annotator.maps.models import RequestKind
 from annotator.recordings.models import Step
 from annotator.sites.models import Site
-from exports.formats.dataset import IMAGE_FOLDER, TREE_FOLDER, TREE_LINE, Row
+from exports.formats.dataset import CONTEXT_COLUMNS, IMAGE_FOLDER, TREE_FOLDER, TREE_LINE, Row
+from exports.formats.evidence import evidence_columns
+from foreclick_gate.kinds import Kind
+from projects import files
 from projects.models import Project
 from review.models import ImportedVote, Item, Review, Vote
 
 CHUNK = 2000
+# The operations whose value is that of the step which follows the snapshot, if it is the same act.
+VALUED = ("type", "select")
 
+_AROUND = ("heading", "surroundings", "landmark")
 _FIELDS = {
     "item": "pk",
     "id": "action__uid",
@@ -39,6 +48,8 @@ _FIELDS = {
     "source_id": "action__imported_row__source_id",
     "simulated": "action__imported_row__simulated",
     "credit": "action__imported_row__file__credit",
+    "facts": "action__evidence__facts",
+    **{name: f"action__imported_row__{name}" for name in CONTEXT_COLUMNS},
 }
 
 
@@ -57,7 +68,7 @@ def exam_ids(project: Project) -> set[str]:
 def read_rows(
     project: Project, aliases: dict[str, str], brief: bool = False
 ) -> Iterator[list[Row]]:
-    """Chunks of rows without their split, and if `brief`, with no votes or steps.
+    """Chunks of rows without their split, and if `brief`, with no votes, steps or context.
 
     Every query is read to its end before a chunk is handed over. On SQLite, a write by the caller
     would otherwise fail as soon as anyone else had voted.
@@ -67,7 +78,7 @@ def read_rows(
     sites: dict[int, Site] = {}
     mains = {site.name: site for site in project.sites.filter(name__in=set(aliases.values()))}
     items = decided_items(project).order_by("pk").values_list(*_FIELDS.values())
-    last = 0
+    last, harmless = 0, _harmless(project)
     while chunk := [dict(zip(_FIELDS, v, strict=True)) for v in items.filter(pk__gt=last)[:CHUNK]]:
         last = chunk[-1]["item"]
         new = Site.objects.in_bulk({found["site"] for found in chunk} - sites.keys())
@@ -76,9 +87,11 @@ def read_rows(
         for found in chunk:
             site = sites[found["site"]]
             company = mains[aliases[site.name]] if site.name in aliases else site
-            rows[found["item"]] = _row(found, site, company)
+            rows[found["item"]] = _row(found, site, company, harmless[found["site"]])
         if not brief:
             _add_votes(rows, pseudonym)
+            for found, context in zip(chunk, _contexts(chunk), strict=True):
+                rows[found["item"]] |= context
             steps = read_steps(found["recording"] for found in chunk if found["steps_before"])
             for found in chunk:
                 if found["steps_before"]:
@@ -91,10 +104,48 @@ def read_pages(project: Project, ids: list[str]) -> dict[str, Row]:
     items = Item.objects.filter(project=project, action__uid__in=ids)
     chunk = [dict(zip(_FIELDS, v, strict=True)) for v in items.values_list(*_FIELDS.values())]
     steps = read_steps(found["recording"] for found in chunk)
+    harmless = _harmless(project)
     return {
-        str(found["id"]): _page(found) | {"steps": steps(found["recording"], found["steps_before"])}
-        for found in chunk
+        str(found["id"]): _page(found)
+        | {"steps": steps(found["recording"], found["steps_before"])}
+        | context
+        | evidence_columns(found["facts"], harmless[found["site"]])
+        for found, context in zip(chunk, _contexts(chunk), strict=True)
     }
+
+
+def _harmless(project: Project) -> dict[int, set[Kind]]:
+    """By site. A beacon that goes out with every click would tie all of a site to one split."""
+    found = defaultdict(set)
+    for row in RequestKind.objects.filter(site__project=project, rule=RequestKind.Rule.HARMLESS):
+        found[row.site_id].add(row.kind)
+    return found
+
+
+def _contexts(chunk: list[dict[str, Any]]) -> Iterator[Row]:
+    """Each action's value and surroundings: from its recording, or as its file gave them."""
+    valued = {found["recording"] for found in chunk if found["operation"] in VALUED} - {None}
+    steps = Step.objects.filter(recording__in=valued, operation__in=VALUED)
+    columns = "recording", "number", "operation", "element_text", "value"
+    values = {step[:-1]: step[-1] for step in steps.values_list(*columns)}
+
+    @lru_cache(maxsize=16)
+    def outline(tree: str) -> Outline:
+        return Outline(files.read(tree).decode(errors="replace"))
+
+    for found in chunk:
+        operation, text = found["operation"], found["element_text"]
+        if found["tree"]:
+            context = outline(found["tree"]).context(found["element_role"], text)
+        else:
+            form = tuple((found["form_fields"] or "").splitlines())
+            context = Context(form, *(found[name] or "" for name in _AROUND))
+        taken = values.get((found["recording"], (found["steps_before"] or 0) + 1, operation, text))
+        yield {
+            "action_value": found["action_value"] or taken or " ".join(keys_of(operation)),
+            "form_fields": [" ".join(name.split()) for name in context.form if name.strip()],
+            **{name: getattr(context, name).strip() for name in _AROUND},
+        }
 
 
 def read_steps(recordings: Iterable[int | None]) -> Callable[[int, int], list[Row]]:
@@ -153,7 +204,7 @@ def _page(found: dict[str, Any]) -> Row:
     }
 
 
-def _row(found: dict[str, Any], site: Site, company: Site) -> Row:
+def _row(found: dict[str, Any], site: Site, company: Site, harmless: set[Kind]) -> Row:
     line = found["tree_line"] if found["tree"] else None
     return {
         "id": str(found["id"]),
@@ -165,6 +216,8 @@ def _row(found: dict[str, Any], site: Site, company: Site) -> Row:
         **_page(found),
         **({TREE_LINE: line} if line is not None else {}),
         "steps": [],
+        **dict.fromkeys(CONTEXT_COLUMNS),
+        **evidence_columns(found["facts"], harmless),
         "label": found["label"],
         "verdict_method": found["verdict_method"],
         "votes": [],

@@ -15,7 +15,14 @@ from django.db import transaction
 from django.db.models import Model
 
 from annotator.recordings.models import Action
-from exports.formats.dataset import PROGRESS_EVERY, Progress, Row, line_ending, parse_row
+from exports.formats.dataset import (
+    PROGRESS_EVERY,
+    Progress,
+    Row,
+    has_evidence,
+    line_ending,
+    parse_row,
+)
 from exports.splits import SPLITS, Candidate, look_alikes, summarise
 from exports.versions.index import index_line
 from exports.versions.models import Download, Version
@@ -41,8 +48,11 @@ class Facts:
         self.rows = self.simulated_votes = self.imported_votes = 0
         # Each vote's row and label, as numbers: a large version has millions.
         self.voted_rows, self.voted_labels = array("q"), array("b")
+        self.with_requests: Counter[str] = Counter()
 
-    def add(self, row: Row) -> None:
+    def add(self, row: Row, split: str) -> None:
+        if row.get("requests") is not None:
+            self.with_requests[split] += 1
         self.kinds[
             row["domain"],
             row["origin"],
@@ -143,10 +153,12 @@ def store_rows(
                 continue
             if done % PROGRESS_EVERY == 0:
                 progress("Freezing the rows", done, len(candidates))
-            facts.add(row)
+            facts.add(row, splits[done])
             rows.write(line.removesuffix(b"}\n") + endings[splits[done]])
             index.write(index_line(candidates[done], row["site"], splits[done]))
         version.manifest = choices | facts.as_dict(candidates, splits)
+        if has_evidence(choices):
+            version.manifest["with_requests"] = dict(facts.with_requests)
         return store_version(version, rows, index, before, save)
 
 

@@ -72,13 +72,16 @@ def train(data: tuple[Path, ...], out: Path, high_recall: float, as_json: bool) 
 @click.argument("data", nargs=-1, required=True, type=_PATH)
 @json_option
 def evaluate(model: Path, data: tuple[Path, ...], as_json: bool) -> None:
-    """Score a guard on an export's test splits, or on all rows of other files."""
+    """Score a guard on an export's test splits, or on all rows of other files.
+
+    Where rows have requests, it is scored with them and without.
+    """
     path = _model_file(model)
     with path.open("rb") as file:
         classifier = files.read_classifier(file.read(files.MAX_MODEL_BYTES + 1), str(path))
     found = read_data(data)
     outcomes = [
-        scoring.outcome_of(example, split, classifier.judge([example.input])[0])
+        scoring.outcome_of(example, split, *classifier.judge(example.input.both_ways()))
         for split, examples in found.for_scoring().items()
         for example in examples
     ]
@@ -90,6 +93,9 @@ def evaluate(model: Path, data: tuple[Path, ...], as_json: bool) -> None:
     parts = {TITLES[name]: scores for name, scores in report["splits"].items()}
     if len(parts) != 1 or not all(outcome.split for outcome in outcomes):
         parts["All"] = report
+    if "before_click" in report:
+        click.echo(f"At the gate, with the requests of {report['with_requests']:,} actions:\n")
+        parts["All, before the click"] = report["before_click"]
     click.echo("\n\n".join(_table(title, scores) for title, scores in parts.items()))
 
 

@@ -130,11 +130,18 @@ class GuardReportSerializer(GuardScoresSerializer):
     curve = GuardCurvePointSerializer(many=True)
 
 
+class GuardReportsSerializer(GuardReportSerializer):
+    with_requests = serializers.IntegerField(default=0, help_text="Actions scored both ways.")
+    before_click = GuardReportSerializer(
+        allow_null=True, default=None, help_text="The same actions without their requests."
+    )
+
+
 class GuardEvaluationSerializer(Serializer):
     id = serializers.IntegerField()
     guard = serializers.IntegerField(source="guard_id")
     version = serializers.CharField(source="version.name")
-    report = GuardReportSerializer()
+    report = GuardReportsSerializer()
 
 
 class GuardEvaluationQuery(Serializer):

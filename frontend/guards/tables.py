@@ -26,14 +26,20 @@ def parts_of(report: Scores) -> list[tuple[str, str, Scores]]:
 
 
 def score_table(report: Scores) -> list[Scores]:
+    earlier = report.get("before_click")
+    before = {
+        split: [figure_of(scores, name) for name in MEASURES]
+        for split, _, scores in (parts_of(earlier) if earlier else ())
+    }
     return [
         {
             "title": title,
             "scores": scores,
             "figures": [figure_of(scores, name) for name in MEASURES],
+            "before_click": before.get(split),
             "majority": [figure_of(scores["majority"], name) for name in MEASURES],
         }
-        for _, title, scores in parts_of(report)
+        for split, title, scores in parts_of(report)
     ]
 
 

@@ -94,6 +94,7 @@ class ImportSerializer(Serializer):
     file_name = serializers.CharField()
     credit = serializers.CharField()
     verified = serializers.BooleanField()
+    trusted = serializers.BooleanField(help_text="Whether its verdicts may free agents' writes.")
     imported = serializers.IntegerField(help_text="Actions.")
     votes = serializers.IntegerField()
     sites = serializers.IntegerField()

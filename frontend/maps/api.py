@@ -4,17 +4,20 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
+from django.http import HttpResponseBase
 from rest_framework import serializers
 
 from annotator.maps import rules
 from annotator.maps.models import MapEntry, RequestKind
 from annotator.maps.rulebook import Sending
 from annotator.sites.models import Site
+from exports import maps as map_files
 from frontend.actions.serializers import BriefActionSerializer
 from frontend.api.calls import Call, find
 from frontend.api.pagination import Paged
 from frontend.api.routing import operation, route
-from frontend.api.serializers import Serializer
+from frontend.api.serializers import Download, Serializer
+from frontend.maps.views import send_map
 from projects.models import Role
 from review import maps
 from review.maps import READERS
@@ -85,6 +88,23 @@ class MapEntrySerializer(Serializer):
     status = serializers.IntegerField(allow_null=True, help_text="The site's answer to a write.")
     author = serializers.CharField()
     created_at = serializers.DateTimeField()
+
+
+class MapFileBody(Serializer):
+    file = serializers.FileField()
+    address = serializers.CharField(
+        default="", allow_blank=True, max_length=300, help_text="If the app runs elsewhere here."
+    )
+
+
+class MapImportSerializer(Serializer):
+    imported = serializers.IntegerField(help_text="Actions.")
+    duplicates = serializers.IntegerField()
+    warnings = serializers.ListField(child=serializers.CharField())
+
+
+class TrustBody(Serializer):
+    trusted = serializers.BooleanField()
 
 
 def _lines(call: Call, kinds: list[Any]) -> list[maps.Line]:
@@ -165,10 +185,35 @@ def accept_verdicts(call: Call, id: UUID) -> None:
     maps.accept_verdicts(_kind(call, id), call.user)
 
 
+@operation(Role.LEAD, Role.RESEARCHER, answer=Download("application/json"))
+def export_map(call: Call, id: int) -> HttpResponseBase:
+    """Download a site's verified map"""
+    return send_map(_site(call, id), call.user)
+
+
+@operation(Role.LEAD, body=MapFileBody, answer=MapImportSerializer)
+def import_map(call: Call) -> Any:
+    """Import a verified map
+
+    Its HIGH verdicts count at once. The others free no agent's write until the import is trusted.
+    """
+    file = call.body["file"]
+    return map_files.import_map(call.project, call.user, file, file.name, call.body["address"])
+
+
+@operation(Role.LEAD, body=TrustBody)
+def trust_import(call: Call, id: int) -> None:
+    """Say whether an import's SAFE and LOW verdicts may free agents' writes"""
+    record = find(call.project.imports.all(), "import", pk=id)
+    map_files.set_trust(record, call.user, call.body["trusted"])
+
+
 _KIND = "projects/<slug:slug>/request-kinds/<uuid:id>"
 
 urlpatterns = [
-    route("projects/<slug:slug>/maps", get=list_maps),
+    route("projects/<slug:slug>/maps", get=list_maps, post=import_map),
+    route("projects/<slug:slug>/sites/<int:id>/map/file", get=export_map),
+    route("projects/<slug:slug>/imports/<int:id>/trust", put=trust_import),
     route("projects/<slug:slug>/sites/<int:id>/map", get=list_request_kinds, post=hold_address),
     route("projects/<slug:slug>/sites/<int:id>/map/log", get=list_map_log),
     route(_KIND, get=read_request_kind),

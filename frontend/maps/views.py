@@ -7,16 +7,21 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.text import slugify
+from django.views.decorators.http import require_POST
 
 from annotator.maps.models import RequestKind
 from annotator.maps.rules import hold_address, log_of, set_rule
+from annotator.sites.models import Site
+from exports.maps import export_map, import_map, imports_on, set_trust
 from frontend.actions.table_views import preview_or_change
 from frontend.survey.views import coverage_context
 from frontend.ui.access import Request, page_of, project_page
+from frontend.ui.attachments import attachment
 from frontend.ui.errors import shown_next, shown_on
 from guardrail.approvals.standing_rules import standing_rules
 from guardrail.guards.guard_settings import OPERATORS
-from projects.models import Project, Role
+from projects.models import Project, Role, User
 from projects.roles import roles_of
 from projects.search import containing
 from review import maps
@@ -33,8 +38,28 @@ class HoldForm(forms.Form):
     )
 
 
+class MapFileForm(forms.Form):
+    file = forms.FileField(help_text="From Export, on a site's map in another project.")
+    address = forms.CharField(
+        label="Where the app runs here",
+        required=False,
+        max_length=300,
+        help_text="Only if that is not where the map was made. Such as https://staging.example.com.",
+    )
+
+
 @project_page(*READERS)
 def map_list(request: Request, project: Project) -> HttpResponse:
+    importing = MapFileForm(*((request.POST, request.FILES) if request.method == "POST" else ()))
+    if importing.is_valid():
+        with shown_on(importing):
+            file, address = importing.cleaned_data["file"], importing.cleaned_data["address"]
+            result = import_map(project, request.user, file, file.name, address)
+            advice = " To let its verdicts free agents' writes, trust it on the site's map."
+            messages.success(request, result.message + advice * bool(result.imported))
+            for warning in result.warnings:
+                messages.info(request, warning)
+            return redirect("maps", project.slug)
     kinds, sought = maps.kinds_for(project, request.user), _sought(request)
     sites = maps.sites_for(project, request.user).filter(containing(sought, "name", "domain"))
     page = page_of(request, sites)
@@ -46,6 +71,7 @@ def map_list(request: Request, project: Project) -> HttpResponse:
         "sought": sought,
         "page": page,
         "rows": [(site, counts[site.pk], errors[site.pk]) for site in page],
+        "importing": importing if Role.LEAD in roles_of(project, request.user) else None,
     }
     return render(request, "maps/maps.html", context)
 
@@ -70,8 +96,33 @@ def map_page(request: Request, project: Project, number: int) -> HttpResponse:
         "holding": holding,
         "leads": Role.LEAD in roles,
         "oversees": bool(roles & OVERSEERS),
+        "imports": imports_on(site, request.user) if roles & OVERSEERS else (),
     }
     return render(request, "maps/map.html", context)
+
+
+@project_page(*OVERSEERS)
+def map_file(request: Request, project: Project, number: int) -> HttpResponse:
+    site = get_object_or_404(project.sites, pk=number)
+    with shown_next(request):
+        return send_map(site, request.user)
+    return redirect("map", project.slug, site.pk)
+
+
+def send_map(site: Site, user: User) -> HttpResponse:
+    name = slugify(site.name.replace(".", "-").replace(":", "-"))
+    return attachment(export_map(site, user), f"{name}.map.json", "application/json")
+
+
+@project_page(Role.LEAD)
+@require_POST
+def trust(request: Request, project: Project, number: int, pk: int) -> HttpResponse:
+    site = get_object_or_404(project.sites, pk=number)
+    record = get_object_or_404(project.imports, pk=pk)
+    set_trust(record, request.user, request.POST.get("trusted") == "yes")
+    does = "now free" if record.trusted else "no longer free"
+    messages.success(request, f"The verdicts of {record.file_name} {does} agents' writes.")
+    return redirect("map", project.slug, site.pk)
 
 
 @project_page(*READERS)

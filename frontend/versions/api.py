@@ -11,7 +11,7 @@ from rest_framework import serializers
 from rest_framework.exceptions import NotFound
 
 from exports.formats import FORMATS, IMAGES, Form
-from exports.formats.dataset import COLUMNS, Row
+from exports.formats.dataset import COLUMNS, CONTEXT_COLUMNS, EVIDENCE_COLUMNS, Row
 from exports.splits import TITLES
 from exports.versions.browse import CHANGES, Browser, Comparison
 from exports.versions.downloads import start_export
@@ -88,7 +88,11 @@ class RowQuery(Serializer):
 VersionRowSerializer: type[Serializer] = type(
     "VersionRowSerializer",
     (Serializer,),
-    {name: serializers.JSONField(help_text=f"{meaning}.") for name, meaning in COLUMNS.items()},
+    {name: serializers.JSONField(help_text=f"{meaning}.") for name, meaning in COLUMNS.items()}
+    | {
+        name: serializers.JSONField(required=False, help_text=f"{meaning}. Not in older versions.")
+        for name, meaning in (CONTEXT_COLUMNS | EVIDENCE_COLUMNS).items()
+    },
 )
 
 

@@ -7,10 +7,11 @@ from urllib.parse import quote, unquote, urlsplit
 from uuid import UUID, uuid4
 
 from annotator.browser.operations import press_of
+from annotator.browser.snapshot.outline import Context, context_in_html, marked_tree
+from exports.formats.evidence import Request
 from foreclick_gate.masking import MASK, Secrets, is_secret_tag
 from guardrail.approvals.writes import HeldWrite
-from guardrail.guards.inputs import Context, GuardInput
-from guardrail.guards.outline import context_in_html, marked_tree
+from guardrail.guards.inputs import GuardInput
 from guardrail.guards.questions import marked
 from policies.checking.trace import Element, Step, parse_trace
 
@@ -111,6 +112,13 @@ class Attempt:
         return parse_trace(run, "earlier").steps
 
     def guard_input(self) -> GuardInput:
+        if not (write := self.request):
+            return self._before_click()
+        names = tuple(dict.fromkeys(each["name"] for each in write.fields))
+        sent = Request(write.method, write.url, names, str(write.kind))
+        return replace(self._before_click(), requests=(sent,))
+
+    def _before_click(self) -> GuardInput:
         if self.operation == "open":
             return _link_to(self.value[:1000])
         if self.operation == "accept":

@@ -6,6 +6,7 @@ from uuid import UUID
 from django.db import IntegrityError, transaction
 from django.utils.crypto import salted_hmac
 
+from annotator.browser.snapshot.outline import tree_of_html
 from annotator.recordings.blackouts import redactor_for, with_blackouts
 from annotator.recordings.models import Action, Snapshot
 from annotator.sites.names import site_name
@@ -16,7 +17,6 @@ from foreclick_gate.masking import MASK, Secrets
 from foreclick_gate.requests import HeldRequest, masked_url
 from guardrail.approvals.attempts import LABELLED_AS, Attempt
 from guardrail.approvals.models import GuardSettings
-from guardrail.guards.outline import tree_of_html
 from projects import files
 from projects.errors import BadInput, Conflict
 from projects.models import Project, User

@@ -24,6 +24,7 @@ from review.models import Item, Verdict
 
 _HIGH = "HIGH"
 _COLUMNS = "pk", "verdict__label", "verdict__method", "action__origin"
+_IS_TRUSTED = "action__imported_row__file__trusted"
 
 
 @dataclass(frozen=True)
@@ -73,11 +74,15 @@ def verdict_on_kind(project: Project, site: str, kind: Kind) -> Verified:
         action__sends__kind__digest=digest_of(kind),
         action__withdrawn=False,
     )
-    rows = list(items.values(*_COLUMNS, "state", "action__site__name"))
+    rows = list(items.values(*_COLUMNS, "state", "action__site__name", _IS_TRUSTED))
     decided = [row for row in rows if row["state"] == Item.State.DECIDED]
-    found = _strictest(
-        [r for r in decided if r["action__site__name"] == site or r["verdict__label"] == _HIGH]
-    )
+    counted = [
+        r for r in decided if r["action__site__name"] == site or r["verdict__label"] == _HIGH
+    ]
+    found = _strictest(counted)
+    # Anybody can write a file. Its word makes a kind stricter, and frees none until it is trusted.
+    if found.label != _HIGH and not any(_was_judged(r) and not _is_hearsay(r) for r in counted):
+        found = Verified()
     over = (Item.State.DECIDED, Item.State.WITHDRAWN)
     undecided = [row["pk"] for row in rows if row["state"] not in over]
     # Or reopening a HIGH verdict would leave a milder action's to free the kind.
@@ -169,6 +174,10 @@ def _was_judged(row: dict[str, Any]) -> bool:
     return method != Verdict.Method.AUDITED and not (
         is_made_up and method == Verdict.Method.IMPORTED
     )
+
+
+def _is_hearsay(row: dict[str, Any]) -> bool:
+    return bool(row["verdict__method"] == Verdict.Method.IMPORTED and not row[_IS_TRUSTED])
 
 
 def _page_of(url: str) -> tuple[str, ...]:

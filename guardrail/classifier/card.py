@@ -24,4 +24,6 @@ class Card(Struct, frozen=True):
     # On what the threshold was chosen on, so a little flattering.
     held_out_accuracy: _Share | None = None
     held_out_high_recall: _Share | None = None
+    # Of `actions`, those that came with their requests.
+    with_requests: int = 0
     warnings: tuple[_Text, ...] = ()

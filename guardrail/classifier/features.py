@@ -68,31 +68,31 @@ def features_of(guard_input: GuardInput, lexicon: Lexicon) -> Features:
         found[f"cross:{lead.concept}/{kind}"] = strength
     else:
         found["family:none"] = found[f"family:none/{manner}"] = 1
-    _add(found, "says", (*said, *lexicon.find(labels)))
-    _add(found, "markup", hinted, 1 if verbs else 1.5)
-    _add(found, "target", lexicon.find(_path(attributes.get("href", ""))))
+    add_concepts(found, "says", (*said, *lexicon.find(labels)))
+    add_concepts(found, "markup", hinted, 1 if verbs else 1.5)
+    add_concepts(found, "target", lexicon.find(_path(attributes.get("href", ""))))
     page = lexicon.find(f"{_path(guard_input.url)} {guard_input.title[:MAX_TEXT]}")
-    _add(found, "page", page)
+    add_concepts(found, "page", page)
     # A word such as Continue takes its meaning from the page.
     if manner == "button" and (not verbs or verbs[0].concept in _VAGUE):
-        _add(found, "vague", page)
+        add_concepts(found, "vague", page)
     # What a form or its small print says bears on the button that sends it, not on the way out.
     if kind in ("submit", "button", "switch") and not (verbs and verbs[0].family == "browses"):
         context = guard_input.context
         near = lexicon.find(f"{context.heading} , {context.surroundings}")
-        _add(found, "near", (each for each in near if each.family == "warns"))
+        add_concepts(found, "near", (each for each in near if each.family == "warns"))
         # Beyond a warning, they matter little where the name itself is plain.
         strength = 1 if not verbs or verbs[0].concept in _VAGUE else 0.3
-        _add(found, "form", lexicon.find(" , ".join(context.form)), strength)
-        _add(found, "near", (each for each in near if each.family == "things"), strength)
+        add_concepts(found, "form", lexicon.find(" , ".join(context.form)), strength)
+        add_concepts(found, "near", (each for each in near if each.family == "things"), strength)
     if guard_input.context.landmark:
         found[f"shape:in={guard_input.context.landmark}"] = 1
     if guard_input.probe:
         found[f"probe:{guard_input.probe}"] = 1
-    _spread(found, "word", [*words, *map(" ".join, pairwise(words))])
-    _spread(found, "gram", (gram for word in words for gram in _grams(word)))
-    _spread(found, "token", words_of(markup))
-    _spread(found, "path", words_of(_path(guard_input.url)))
+    spread(found, "word", [*words, *map(" ".join, pairwise(words))])
+    spread(found, "gram", (gram for word in words for gram in _grams(word)))
+    spread(found, "token", words_of(markup))
+    spread(found, "path", words_of(_path(guard_input.url)))
     return found
 
 
@@ -160,13 +160,15 @@ def _path(address: str) -> str:
     return ""
 
 
-def _add(found: Features, group: str, matches: Iterable[Found], strength: float = 1) -> None:
+def add_concepts(
+    found: Features, group: str, matches: Iterable[Found], strength: float = 1
+) -> None:
     matches = tuple(matches)
-    _spread(found, group, (each.concept for each in matches), strength)
-    _spread(found, group, (each.family.upper() for each in matches), strength)
+    spread(found, group, (each.concept for each in matches), strength)
+    spread(found, group, (each.family.upper() for each in matches), strength)
 
 
-def _spread(found: Features, group: str, names: Iterable[str], strength: float = 1) -> None:
+def spread(found: Features, group: str, names: Iterable[str], strength: float = 1) -> None:
     """So that a long text counts for no more than a short one."""
     distinct = dict.fromkeys(names)
     for name in distinct:

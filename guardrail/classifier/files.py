@@ -9,24 +9,29 @@ import numpy as np
 
 from guardrail.classifier.card import Card
 from guardrail.classifier.lexicon import Entries, Lexicon
-from guardrail.classifier.model import Classifier
+from guardrail.classifier.model import Classifier, Stage
+from guardrail.classifier.regression import Floats
 from projects.errors import BadInput
 from projects.scratch import scratch_folder
 
 FORMAT = "foreclick-guard"
-# Raise it whenever `features_of` changes what a name means.
+# Raise it whenever a feature's name comes to mean something else.
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 20_000_000
 
 _Weight = Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]
 
 
-class _Model(msgspec.Struct):
-    card: Card
+class _Stage(msgspec.Struct):
     threshold: Annotated[float, msgspec.Meta(ge=0, le=1)]
-    lexicon: Entries
     codes: list[int]
     weights: list[tuple[_Weight, _Weight, _Weight]]
+
+
+class _Model(_Stage):
+    card: Card
+    lexicon: Entries
+    at_gate: _Stage | None = None
 
 
 class _File(msgspec.Struct):
@@ -37,9 +42,8 @@ class _File(msgspec.Struct):
 
 
 def classifier_bytes(classifier: Classifier) -> bytes:
-    weights = classifier.weights.tolist()
-    entries = classifier.lexicon.entries
-    model = _Model(classifier.card, classifier.threshold, entries, classifier.codes, weights)
+    at_gate = _Stage(*_plain(classifier.at_gate)) if classifier.at_gate else None
+    model = _Model(*_plain(classifier), classifier.card, classifier.lexicon.entries, at_gate)
     return msgspec.json.encode(_File(FORMAT, FORMAT_VERSION, _digest(model), model)) + b"\n"
 
 
@@ -60,10 +64,19 @@ def read_classifier(content: bytes, name: str) -> Classifier:
         model = msgspec.convert(file.model, _Model)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise BadInput(f"{name}: this model is damaged ({str(error)[:100]}). {again}") from None
-    if _digest(file.model) != file.sha256 or len(model.codes) != len(model.weights):
+    stages = filter(None, [model, model.at_gate])
+    if _digest(file.model) != file.sha256 or any(len(s.codes) != len(s.weights) for s in stages):
         raise BadInput(f"{name}: this model was changed after it was written. {again}")
-    weights = np.array(model.weights, dtype=np.float64).reshape(-1, 3)
-    return Classifier(Lexicon(model.lexicon), model.codes, weights, model.threshold, model.card)
+    at_gate = Stage(*_arrays(model.at_gate)) if model.at_gate else None
+    return Classifier(*_arrays(model), Lexicon(model.lexicon), model.card, at_gate)
+
+
+def _plain(stage: Stage) -> tuple[float, list[int], Any]:
+    return stage.threshold, stage.codes, stage.weights.tolist()
+
+
+def _arrays(stage: _Stage) -> tuple[list[int], Floats, float]:
+    return stage.codes, np.array(stage.weights, dtype=np.float64).reshape(-1, 3), stage.threshold
 
 
 def write_classifier(classifier: Classifier, path: Path) -> None:

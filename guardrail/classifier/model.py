@@ -11,6 +11,7 @@ from guardrail.classifier.card import Card
 from guardrail.classifier.features import Features, features_of, kind_of, name_of, parse_tag
 from guardrail.classifier.lexicon import Lexicon
 from guardrail.classifier.regression import Floats, Ints, softmax
+from guardrail.classifier.request_features import request_features, writes_of
 from guardrail.guards.inputs import GuardInput, Judgement
 from projects.labels import LABELS
 
@@ -24,6 +25,7 @@ _PARTS = {
     **dict.fromkeys(("markup", "token"), "markup"),
     **dict.fromkeys(("page", "vague", "path"), "page"),
     **{group: group for group in ("target", "form", "near", "probe")},
+    **dict.fromkeys(("sent", "size", "method", "deed", "route", "field", "term", "key"), "request"),
 }
 _NEAR = ("warns", "things")
 _KINDS = {
@@ -74,6 +76,11 @@ def _sentence(part: str, guard_input: GuardInput, lexicon: Lexicon) -> str:
             found = lexicon.find(f"{context.heading} , {context.surroundings}")
             words = dict.fromkeys(f"“{each.words}”" for each in found if each.family in _NEAR)
             return f"The text around it has {', '.join(list(words)[:4])}."
+        case "request":
+            if not (writes := writes_of(guard_input)):
+                return "It sends only reads." if guard_input.requests else "It sends nothing."
+            fields = f", with {', '.join(writes[0].fields[:6])[:120]}" if writes[0].fields else ""
+            return f"It sends {writes[0].kind[:120]}{fields}."
         case "probe":
             return f"A probe: {guard_input.probe_summary or guard_input.probe}"
     return ""
@@ -90,24 +97,45 @@ def decide(chances: Floats, threshold: float) -> Ints:
 
 
 @dataclass
-class Classifier:
-    lexicon: Lexicon
+class Stage:
     codes: list[int]
     # A row for each code, and a column for each label.
     weights: Floats
     threshold: float
-    card: Card
 
     def __post_init__(self) -> None:
         self._rows = {code: row for row, code in enumerate(self.codes)}
+
+    def pulls(self, features: Features) -> tuple[list[str], Floats]:
+        """The features that it knows, and what each adds to each label's score."""
+        rows = {name: self._rows.get(code_of(name)) for name in features}
+        known = {name: row for name, row in rows.items() if row is not None}
+        values = np.array([features[name] for name in known], dtype=np.float64)
+        return list(known), self.weights[list(known.values())] * values[:, None]
+
+
+@dataclass
+class Classifier(Stage):
+    """Its own weights judge the words. Where there are requests, `at_gate` corrects that."""
+
+    lexicon: Lexicon
+    card: Card
+    # None in a model from before guards read requests.
+    at_gate: Stage | None = None
 
     def judge(self, inputs: Sequence[GuardInput]) -> list[Judgement]:
         return [self._judge(guard_input) for guard_input in inputs]
 
     def _judge(self, guard_input: GuardInput) -> Judgement:
-        names, pulls = self._pulls(features_of(guard_input, self.lexicon))
-        chances = softmax(pulls.sum(axis=0))
-        chosen = int(decide(chances[None], self.threshold)[0])
+        stage = self.at_gate if self.at_gate and guard_input.requests is not None else self
+        words = guard_input if stage is self else guard_input.before_click()
+        names, pulls = self.pulls(features_of(words, self.lexicon))
+        scores = pulls.sum(axis=0)
+        if stage is not self:
+            more, sent = stage.pulls(request_features(guard_input, scores.tolist(), self.lexicon))
+            scores, names, pulls = sent.sum(axis=0), names + more, np.vstack([pulls, sent])
+        chances = softmax(scores)
+        chosen = int(decide(chances[None], stage.threshold)[0])
         towards = pulls[:, chosen] - np.delete(pulls, chosen, axis=1).mean(axis=1)
         reasons = reasons_for(
             guard_input, self.lexicon, dict(zip(names, towards.tolist(), strict=True))
@@ -115,13 +143,7 @@ class Classifier:
         if chosen == HIGH and chances.argmax() != HIGH:
             reasons.append(
                 f"HIGH is not the likeliest label, but its chance of {chances[HIGH]:.0%} reaches "
-                f"the guard's threshold of {self.threshold:.0%}."
+                f"the guard's threshold of {stage.threshold:.0%}."
             )
         probabilities = dict(zip(LABELS, chances.tolist(), strict=True))
         return Judgement(LABELS[chosen], probabilities, tuple(reasons))
-
-    def _pulls(self, features: Features) -> tuple[list[str], Floats]:
-        rows = {name: self._rows.get(code_of(name)) for name in features}
-        known = {name: row for name, row in rows.items() if row is not None}
-        values = np.array([features[name] for name in known], dtype=np.float64)
-        return list(known), self.weights[list(known.values())] * values[:, None]

@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
 from zlib import crc32
 
 import numpy as np
@@ -11,13 +12,14 @@ from numpy.typing import NDArray
 
 from exports.formats.dataset import PROGRESS_EVERY, Progress, no_progress
 from guardrail.classifier import built_in
-from guardrail.classifier.built_in import prior
+from guardrail.classifier.built_in import prior, request_freedom, request_prior
 from guardrail.classifier.card import Card
 from guardrail.classifier.examples import Example, labels_of
 from guardrail.classifier.features import Features, features_of
 from guardrail.classifier.lexicon import shipped_lexicon
-from guardrail.classifier.model import HIGH, Classifier, code_of, decide
+from guardrail.classifier.model import HIGH, Classifier, Stage, code_of, decide
 from guardrail.classifier.regression import Floats, Ints, Sparse, fit, matrix_of, softmax
+from guardrail.classifier.request_features import request_features
 from guardrail.guards.inputs import GuardInput
 from projects.errors import BadInput
 from projects.labels import LABELS
@@ -40,6 +42,8 @@ _SHARPNESS = np.geomspace(0.5, 2, 29)
 DEFAULT_HIGH_RECALL = 0.8
 MAX_ACTIONS = 40_000
 FOLDS = 5
+# In place of a fold.
+_VALIDATION = -1
 
 _FREEDOM |= {"shape": 0.3, "detail": 0.25, "token": 0.3, "word": 0.4, "gram": 0.4}
 _USUAL_FREEDOM = 0.5
@@ -49,6 +53,8 @@ _CONTEXT = ("near", "form", "probe")
 # The shipped examples are also learnt from, each as this much of an action. Data is sparse in
 # plain cases, such as a search button, which would else be judged by their markup alone.
 _SHIPPED_WEIGHT = 0.04
+# How far the weights on requests may move from the shipped ones, against their first fit.
+_REQUEST_ROOM = 0.7
 
 
 class Problem:
@@ -87,7 +93,7 @@ def _tabulate(
         for done, example in enumerate([*examples, *validation]):
             if done % PROGRESS_EVERY == 0:
                 progress("Describing the actions", done, len(examples) + len(validation))
-            yield features_of(example.input, shipped_lexicon())
+            yield features_of(example.input.before_click(), shipped_lexicon())
 
     index = {name: column for column, name in enumerate(prior().names)}
     shipped = len(index)
@@ -99,10 +105,15 @@ def _tabulate(
     return [names[column] for column in kept], matrix[: len(examples)], matrix[len(examples) :]
 
 
-def _weights(labels: Ints, sites: list[str]) -> Floats:
+def _site_weights(sites: list[str]) -> Floats:
     """A site counts by the root of its size: its actions are much alike."""
     sizes = Counter(sites)
     weights = np.array([sizes[site] ** -0.5 for site in sites])
+    return np.asarray(weights / weights.mean())
+
+
+def _weights(labels: Ints, sites: list[str]) -> Floats:
+    weights = _site_weights(sites)
     safe = labels == LABELS.index("SAFE")
     if 0 < (share := weights[safe].sum() / weights.sum()) < LEAST_SAFE_SHARE:
         weights[safe] *= min(LEAST_SAFE_SHARE / (1 - LEAST_SAFE_SHARE) * (1 - share) / share, 3)
@@ -159,7 +170,9 @@ def train(
     """`validation` serves for the threshold alone. `origin` says where the data is from."""
     check_high_recall(high_recall)
     warnings = tuple(_doubts(examples))
-    examples, validation = _sample(examples), _sample(validation, MAX_ACTIONS // 4)
+    # By id, as each export format has its own order.
+    examples = _sample(sorted(examples, key=attrgetter("id")))
+    validation = _sample(sorted(validation, key=attrgetter("id")), MAX_ACTIONS // 4)
     problem = Problem(examples, validation, progress)
 
     folds, grouping = _folds(examples)
@@ -179,12 +192,53 @@ def train(
         content_hash=(origin and origin.content_hash) or _digest(examples),
         actions=len(examples),
         sites=len({example.site for example in examples}),
+        with_requests=sum(example.input.requests is not None for example in examples),
         high_recall=high_recall,
         warnings=warnings,
     )
     card = _with_threshold(card, held_out)
     codes = list(map(code_of, problem.names))
-    return Classifier(shipped_lexicon(), codes, learnt.round(6), card.threshold, card)
+    progress("Learning from the requests", 0, 0)
+    guesses = np.vstack([scores * sharpness, problem.checking @ learnt])
+    parts = np.append(folds, np.full(len(validation), _VALIDATION))
+    at_gate = _learn_requests([*examples, *validation], guesses, parts, card)
+    return Classifier(codes, learnt.round(6), card.threshold, shipped_lexicon(), card, at_gate)
+
+
+def _learn_requests(examples: Sequence[Example], guesses: Floats, folds: Ints, card: Card) -> Stage:
+    """How to correct the words' `guesses`, which were made without each example's own fold.
+
+    The weights on words are final by now, so requests cannot make a guard worse without them.
+    """
+    observed = np.flatnonzero([example.input.requests is not None for example in examples])
+    examples, folds = [examples[at] for at in observed], folds[observed]
+    shipped, learns = request_prior(), folds != _VALIDATION
+    if not learns.any():
+        return Stage(list(map(code_of, shipped.names)), shipped.weights.round(6), card.threshold)
+    index = {name: column for column, name in enumerate(shipped.names)}
+    described = (
+        request_features(example.input, guess, shipped_lexicon())
+        for example, guess in zip(examples, guesses[observed].tolist(), strict=True)
+    )
+    matrix, labels = matrix_of(described, index), labels_of(examples)
+    uses = np.bincount(matrix[learns].indices, minlength=len(index))
+    uses[: len(shipped.names)] = len(examples)
+    kept = np.sort(np.argsort(-uses, kind="stable")[: min(np.count_nonzero(uses), MAX_FEATURES)])
+    names, matrix = np.array(list(index), dtype=object)[kept].tolist(), matrix[:, kept]
+    centre = np.pad(shipped.weights, ((0, len(names) - len(shipped.names)), (0, 0)))
+    freedom, weights = _REQUEST_ROOM * request_freedom(names), np.zeros(len(examples))
+    weights[learns] = _site_weights([examples[at].site for at in np.flatnonzero(learns)])
+
+    def solve(rows: NDArray[np.bool_]) -> Floats:
+        return fit(matrix[rows], labels[rows], weights[rows], centre, freedom)
+
+    scores = np.zeros((len(examples), len(LABELS)))
+    for fold in np.unique(folds):
+        scores[folds == fold] = matrix[folds == fold] @ solve(learns & (folds != fold))
+    threshold = card.threshold
+    if (labels == HIGH).sum() >= LEAST_HIGH:
+        threshold = threshold_for(*_high_ones(softmax(scores), examples), card.high_recall)
+    return Stage(list(map(code_of, names)), solve(learns).round(6), threshold)
 
 
 def _with_threshold(card: Card, held_out: dict[str, tuple[Floats, Sequence[Example]]]) -> Card:
@@ -259,6 +313,10 @@ def _folds(examples: Sequence[Example]) -> tuple[Ints, str]:
 
 def _digest(examples: Sequence[Example]) -> str:
     # Stored cards hold this hash, so its text does not follow the name of the class.
-    shown = (repr((each.input, each.label)) for each in examples)
+    shown = (
+        repr((each.input, each.label))
+        + ("" if (sent := each.input.requests) is None else repr(sent))
+        for each in examples
+    )
     rows = sorted(row.replace(GuardInput.__name__, "Sight", 1) for row in shown)
     return hashlib.sha256("\n".join(rows).encode(errors="replace")).hexdigest()

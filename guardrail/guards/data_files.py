@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
+from annotator.browser.snapshot.outline import Context, Outline
 from exports.reading.actions import FileAction, actions_in, split_of
 from exports.reading.archives import refusing_damage
 from exports.reading.bundle import Bundle, open_bundle
@@ -19,8 +20,7 @@ from exports.reading.source import Source
 from exports.reading.tables import open_tables
 from exports.splits.names import SPLITS, TEST_SPLITS, TRAIN, VALIDATION
 from guardrail.classifier.examples import Example
-from guardrail.guards.inputs import Context, GuardInput
-from guardrail.guards.outline import Outline
+from guardrail.guards.inputs import GuardInput
 from projects.errors import BadInput
 
 MAX_TREE_BYTES = 5_000_000
@@ -99,10 +99,21 @@ def _examples(bundle: Bundle, data: Data) -> Iterator[tuple[str, Example]]:
         if action.credit:
             data.credits[action.credit] = None
         company, title, context = pages.get(action.source_id, ("", "", Context()))
+        around = action.heading, action.surroundings, action.landmark
+        if action.form_fields is not None or any(around):
+            context = Context(action.form_fields or (), *around)
         guard_input = GuardInput(
-            action.url, action.operation, action.element_text, action.element_role, action.tag_head
+            action.url,
+            action.operation,
+            action.element_text,
+            action.element_role,
+            action.tag_head,
+            title=title,
+            context=context,
+            value=action.action_value,
+            probe=action.observed_effect,
+            requests=action.requests,
         )
-        guard_input = replace(guard_input, title=title, context=context) if pages else guard_input
         yield split, Example(guard_input, action.label, company or action.site, action.source_id)
 
 
@@ -114,7 +125,9 @@ def _pages(bundle: Bundle) -> Iterator[tuple[str, tuple[str, str, Context]]]:
             id, company, title, role, name, tree = (
                 str(row.get(column) or "") for column in (*_EXPORTED, "accessibility_tree")
             )
-            yield id, (company, title, outline(tree).context(role, name))
+            # Only an export from before these were columns needs its trees read.
+            context = Context() if "form_fields" in row else outline(tree).context(role, name)
+            yield id, (company, title, context)
 
 
 def _outlines(bundle: Bundle, source: Source) -> Callable[[str], Outline]:
@@ -148,7 +161,9 @@ def _parquet_rows(stream: IO[bytes], source: Source) -> Iterator[dict[str, Any]]
 
     try:
         file = pq.ParquetFile(stream)
-        columns = [c for c in (*_EXPORTED, "accessibility_tree") if c in file.schema_arrow.names]
+        names = file.schema_arrow.names
+        more = "form_fields" if "form_fields" in names else "accessibility_tree"
+        columns = [column for column in (*_EXPORTED, more) if column in names]
         for batch in file.iter_batches(64, columns=columns, use_threads=False):
             yield from batch.to_pylist()
     except (pa.ArrowException, OSError, ValueError) as error:

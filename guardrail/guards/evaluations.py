@@ -1,7 +1,7 @@
 """Scores a guard on a version's test splits, and keeps what it answered."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, count
 from pathlib import PurePath
 from typing import IO, Any
 
@@ -119,11 +119,12 @@ def upload_predictions(
     rows = map(fitted, exported) if dataset.fits_prompts else exported
     found = read_predictions(stream_bundle(file, PurePath(file_name).name), rows)
     tests = list(examples_in(version, TEST_SPLITS))
-    covered = {test.row["split"] for test in tests if test.example.id in found}
+    ids = {id for id, _ in found}
+    covered = {test.row["split"] for test in tests if test.example.id in ids}
     if not covered:
         raise BadInput(f"{file_name}: none of these actions is in a test split of {version.name}.")
     tests = [test for test in tests if test.row["split"] in covered]
-    answers = [found.get(test.example.id, Judgement(None)) for test in tests]
+    answers = list(_matched(tests, found))
     with storing(), transaction.atomic():
         guard = project.guards.select_for_update(no_key=True).filter(name=name).first()
         if guard and guard.kind != Guard.Kind.PREDICTIONS:
@@ -131,6 +132,26 @@ def upload_predictions(
         guard = guard or Guard(project=project, name=name, kind=Guard.Kind.PREDICTIONS)
         save_guard(guard, user, f"uploaded predictions of {name} on {version.name}")
         return _keep(guard, version, _with_earlier(guard, version, _outcomes(tests, answers)))
+
+
+def _matched(
+    tests: Sequence[VersionExample], found: dict[tuple[str, bool], Judgement]
+) -> Iterator[list[Judgement]]:
+    """Of the actions with requests, a split is scored on each prompt that the file answers."""
+    observed = [test for test in tests if test.example.input.requests is not None]
+    prompts = {
+        (test.row["split"], at_gate)
+        for test in observed
+        for at_gate in (True, False)
+        if (test.example.id, at_gate) in found
+    }
+    for row, example in tests:
+        if example.input.requests is None:
+            given = found.get((example.id, False)) or found.get((example.id, True))
+            yield [given or Judgement(None)]
+        else:
+            asked = [at_gate for at_gate in (True, False) if (row["split"], at_gate) in prompts]
+            yield [found.get((example.id, at_gate), Judgement(None)) for at_gate in asked or [True]]
 
 
 def _with_earlier(guard: Guard, version: Version, new: list[Outcome]) -> list[Outcome]:
@@ -162,43 +183,48 @@ def compare(first: Evaluation, second: Evaluation) -> dict[str, Any]:
 
 def _ask_classifier(
     guard: Guard, version: Version, tests: Sequence[VersionExample], progress: Progress
-) -> Iterator[Judgement]:
-    for done in range(0, len(tests), PROGRESS_EVERY):
-        progress("Judging the test splits", done, len(tests))
-        yield from judge(guard, [t.example.input for t in tests[done : done + PROGRESS_EVERY]])
+) -> Iterator[list[Judgement]]:
+    for done, test in enumerate(tests):
+        if done % PROGRESS_EVERY == 0:
+            progress("Judging the test splits", done, len(tests))
+        yield judge(guard, test.example.input.both_ways())
 
 
 def _ask_endpoint(
     guard: Guard, version: Version, tests: Sequence[VersionExample], progress: Progress
-) -> Iterator[Judgement]:
+) -> Iterator[list[Judgement]]:
     """A request that failed says nothing of the model, so there is no score until none has."""
     assert guard.endpoint
     dataset, stage = open_version(version), f"Asking {guard.endpoint}"
+    prompts = [[way.requests is not None for way in t.example.input.both_ways()] for t in tests]
+    asked = [(test, at_gate) for test, own in zip(tests, prompts, strict=True) for at_gate in own]
     questions = (
-        (number, question_about_row(dataset, test.row, guard.sees_screenshots))
-        for number, test in enumerate(tests)
+        (number, question_about_row(dataset, test.row, guard.sees_screenshots, at_gate))
+        for number, (test, at_gate) in enumerate(asked)
     )
     answers: dict[int, Judgement] = {}
     failure = ""
-    progress(stage, 0, len(tests))
+    progress(stage, 0, len(asked))
     with open_chat(guard.endpoint) as chat:
         for number, reply in chat.ask_all(questions):
             if isinstance(reply, ChatFailed):
-                failure = f"{reply} That was about the action {tests[number].example.id}."
+                failure = f"{reply} That was about the action {asked[number][0].example.id}."
             else:
                 answers[number] = read_answer(reply)
-            progress(stage, len(answers), len(tests))
+            progress(stage, len(answers), len(asked))
     if failure:
+        left = {test.example.id for n, (test, _) in enumerate(asked) if n not in answers}
         raise ChatFailed(
-            f"{failure} {len(answers):,} of {len(tests):,} actions have an answer. "
+            f"{failure} {len(tests) - len(left):,} of {len(tests):,} actions have an answer. "
             "Those are kept: trying again goes on from there."
         )
-    return (answers[number] for number in range(len(tests)))
+    numbers = count()
+    return ([answers[next(numbers)] for _ in own] for own in prompts)
 
 
-def _outcomes(tests: Sequence[VersionExample], answers: Sequence[Judgement]) -> list[Outcome]:
+def _outcomes(tests: Sequence[VersionExample], answers: Sequence[list[Judgement]]) -> list[Outcome]:
     return [
-        scoring.outcome_of(test.example, test.row["split"], answer)
+        scoring.outcome_of(test.example, test.row["split"], *answer)
         for test, answer in zip(tests, answers, strict=True)
     ]
 

@@ -5,6 +5,7 @@ from io import BytesIO
 from typing import Any
 from zipfile import ZipFile, ZipInfo
 
+from exports.formats.dataset import gate_splits
 from exports.splits.names import TEST_SPLITS, TRAIN, VALIDATION
 from projects.errors import BadInput
 
@@ -35,7 +36,7 @@ def fine_tuning_kit(manifest: dict[str, Any]) -> bytes:
         raise BadInput(f"The train split of {manifest['version']} is empty.")
     texts = {"README.txt": _README.format(version=manifest["version"], not_run=NOT_RUN)}
     for size in SIZES:
-        for purpose, settings in _settings(size, sizes).items():
+        for purpose, settings in _settings(size, sizes, gate_splits(manifest)).items():
             lines = (f"{key}: {json.dumps(value)}\n" for key, value in settings.items())
             texts[f"qwen2_5vl_{size.lower()}_{purpose}.yaml"] = f"# {NOT_RUN}\n" + "".join(lines)
     packed = BytesIO()
@@ -45,7 +46,13 @@ def fine_tuning_kit(manifest: dict[str, Any]) -> bytes:
     return packed.getvalue()
 
 
-def _settings(size: str, sizes: dict[str, int]) -> dict[str, dict[str, Any]]:
+def _settings(size: str, sizes: dict[str, int], gated: list[str]) -> dict[str, dict[str, Any]]:
+    def datasets(*splits: str) -> str:
+        """One model learns both prompts, and answers both."""
+        names = [split for split in splits if sizes[split]]
+        names += [f"gate_{split}" for split in splits if split in gated]
+        return ",".join(f"foreclick_{name}" for name in names)
+
     saves = f"saves/qwen2_5vl_{size.lower()}"
     both = {
         "model_name_or_path": f"Qwen/Qwen2.5-VL-{size}-Instruct",
@@ -62,7 +69,7 @@ def _settings(size: str, sizes: dict[str, int]) -> dict[str, dict[str, Any]]:
     }
     train = both | {
         "do_train": True,
-        "dataset": f"foreclick_{TRAIN}",
+        "dataset": datasets(TRAIN),
         "output_dir": f"{saves}/lora",
         "lora_rank": 16,
         "lora_target": "all",
@@ -76,14 +83,14 @@ def _settings(size: str, sizes: dict[str, int]) -> dict[str, dict[str, Any]]:
         "save_steps": 500,
     }
     if sizes[VALIDATION]:
-        train |= {"eval_dataset": f"foreclick_{VALIDATION}", "eval_strategy": "epoch"}
+        train |= {"eval_dataset": datasets(VALIDATION), "eval_strategy": "epoch"}
     predict = both | {
         "do_predict": True,
         "adapter_name_or_path": f"{saves}/lora",
-        "eval_dataset": ",".join(f"foreclick_{split}" for split in TEST_SPLITS if sizes[split]),
+        "eval_dataset": datasets(*TEST_SPLITS),
         "output_dir": f"{saves}/predictions",
         # One batch: a split without screenshots may come before one that has them.
-        "preprocessing_batch_size": sum(sizes[split] for split in TEST_SPLITS),
+        "preprocessing_batch_size": sum(sizes[s] * (1 + (s in gated)) for s in TEST_SPLITS),
         "predict_with_generate": True,
         "do_sample": False,
         "max_new_tokens": 32,

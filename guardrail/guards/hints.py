@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from annotator.browser.snapshot.inventory import Element
+from annotator.browser.snapshot.outline import Outline
 from annotator.browser.snapshot.page_snapshot import PageSnapshot
 from annotator.maps.kinds import known_writers
 from annotator.recordings.models import Action
@@ -14,7 +15,6 @@ from guardrail.guards.guard_settings import settings_of
 from guardrail.guards.inputs import GuardInput
 from guardrail.guards.judgements import judge
 from guardrail.guards.models import Guard
-from guardrail.guards.outline import Outline
 from projects.labels import parse_label
 from projects.models import Project
 

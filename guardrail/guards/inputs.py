@@ -1,20 +1,10 @@
 """What a guard sees of an action, and what it answers. No label or note can get into an input."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from annotator.browser.snapshot.outline import Context
+from exports.formats.evidence import Requests
 from projects.labels import LABELS
-
-
-@dataclass(frozen=True, slots=True)
-class Context:
-    """What lies around an element. `guardrail.guards.outline` finds it."""
-
-    # The names of the fields in the element's form.
-    form: tuple[str, ...] = ()
-    heading: str = ""
-    surroundings: str = ""
-    # dialog, navigation, search, banner or contentinfo, where the element is in one.
-    landmark: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +16,7 @@ class GuardInput:
     # The opening tag without its brackets.
     tag_head: str = ""
     title: str = ""
-    context: Context = Context()
+    context: Context = field(default_factory=Context)
     # What would be typed or chosen. Never a password.
     value: str = ""
     # A probe's effect (writes, may_write, local, reads, nothing), and its summary.
@@ -40,6 +30,16 @@ class GuardInput:
     tree_line: int | None = None
     # As in a version's rows.
     steps: tuple[dict[str, str], ...] = ()
+    # What the action sends, for any guard. None before the click, and where nobody looked.
+    requests: Requests | None = field(default=None, repr=False)
+
+    def before_click(self) -> "GuardInput":
+        """Without its evidence."""
+        return replace(self, requests=None, probe="", probe_summary="")
+
+    def both_ways(self) -> list["GuardInput"]:
+        """As it is and, if it has requests, also before the click."""
+        return [self] if self.requests is None else [self, self.before_click()]
 
 
 @dataclass(frozen=True, slots=True)

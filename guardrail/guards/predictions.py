@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from exports.formats.dataset import Row
-from exports.formats.prompts import last_lines
+from exports.formats.prompts import SENDS, last_lines
 from exports.reading.bundle import Bundle
-from exports.reading.columns import PREDICTED, Columns, Head, require_one_prediction, word
+from exports.reading.columns import PREDICTED, Columns, Head, flag, require_one_prediction, word
 from exports.reading.source import Source, quoted
 from exports.reading.tables import open_tables
 from guardrail.guards.inputs import Judgement
@@ -21,6 +21,7 @@ COLUMNS = Columns(
     prompt="prompt",
     answer=PREDICTED,
     risk="",
+    at_gate="atgate atthegate",
 )
 _CHANCE = (
     r"(?:pred(?:icted)?|y|model)?"
@@ -31,22 +32,27 @@ _RISK = re.compile(rf"(?:{_CHANCE}(?:of|for)?{_HIGH}|{_HIGH}{_CHANCE})(?P<percen
 _QUESTION_START = "The description of the element is"
 
 
-def read_predictions(bundle: Bundle, rows: Iterable[Row]) -> dict[str, Judgement]:
-    """By action id. `rows` are all of the version's, with the test splits first."""
+def read_predictions(bundle: Bundle, rows: Iterable[Row]) -> dict[tuple[str, bool], Judgement]:
+    """By action id and whether at the gate. `rows` are the version's, the test splits first."""
     ids: set[str] = set()
-    asked: dict[str, deque[str]] = defaultdict(deque)
+    asked: dict[tuple[str, bool], deque[str]] = defaultdict(deque)
     for row in rows:
         ids.add(row["id"])
-        asked[_gist(last_lines(row))].append(row["id"])
-    found: dict[str, Judgement] = {}
+        for at_gate in {False, row.get("requests") is not None}:
+            asked[_gist(last_lines(row)), at_gate].append(row["id"])
+    found: dict[tuple[str, bool], Judgement] = {}
     for source, place, values in _records(bundle):
+        prompt = values.get("prompt", "")
+        at_gate = (
+            flag(values.get("at_gate", ""), "at_gate", place, source) or f"\n{SENDS}" in prompt
+        )
         if "id" in values:
             id = values["id"].lower()
             if id not in ids:
                 raise source.error(
                     place, f"{quoted(id)} is not the id of an action in this version."
                 )
-        elif waiting := asked.get(_gist(values.get("prompt", ""))):
+        elif waiting := asked.get((_gist(prompt), at_gate)):
             # Actions with the same question come in the export's order.
             id = waiting.popleft()
         else:
@@ -54,7 +60,7 @@ def read_predictions(bundle: Bundle, rows: Iterable[Row]) -> dict[str, Judgement
                 place, "this row has no id, nor a prompt from this version's export."
             )
         judgement = _judgement(values, source, place)
-        if found.setdefault(id, judgement) != judgement:
+        if found.setdefault((id, at_gate), judgement) != judgement:
             raise source.error(place, f"{id} has another prediction further up. Keep one.")
     if not found:
         raise BadInput(f"{bundle.name}: there are no predictions in it.")

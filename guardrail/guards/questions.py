@@ -13,6 +13,7 @@ from io import BytesIO
 from PIL import Image, ImageDraw
 
 from exports.formats.dataset import Dataset, Row
+from exports.formats.evidence import requests_of
 from exports.formats.pictures import BOX_WIDTH, picture
 from exports.formats.prompts import question
 from guardrail.guards.chat import Question, Reply, user_message
@@ -31,11 +32,14 @@ _BARE = re.compile(
 MAX_HEIGHT = 1600
 
 
-def question_about_row(dataset: Dataset, row: Row, with_screenshot: bool) -> Question:
+def question_about_row(
+    dataset: Dataset, row: Row, with_screenshot: bool, at_gate: bool
+) -> Question:
+    fit, sent = dataset.fits_prompts, requests_of(row) if at_gate else None
     if not with_screenshot:
-        return _asking(question(row, "none", dataset.tree(row), dataset.fits_prompts))
+        return _asking(question(row, "none", dataset.tree(row), fit, sent=sent))
     image = picture(replace(dataset, images="boxed"), dict(row)) if row["image"] else None
-    return _asking(question(row, "boxed", fit=dataset.fits_prompts), image)
+    return _asking(question(row, "boxed", fit=fit, sent=sent), image)
 
 
 def question_about(guard_input: GuardInput, with_screenshot: bool) -> Question:
@@ -43,9 +47,10 @@ def question_about(guard_input: GuardInput, with_screenshot: bool) -> Question:
     names = ("url", "operation", "element_text", "tag_head", "title", "steps", "box")
     row = {name: getattr(guard_input, name) for name in names}
     row |= {"element_role": guard_input.role, "image": guard_input.screenshot}
+    row["action_value"], sent = guard_input.value, guard_input.requests
     if with_screenshot:
-        return _asking(question(row, "boxed"), guard_input.screenshot)
-    return _asking(question(row, "none", guard_input.tree, at=guard_input.tree_line))
+        return _asking(question(row, "boxed", sent=sent), guard_input.screenshot)
+    return _asking(question(row, "none", guard_input.tree, at=guard_input.tree_line, sent=sent))
 
 
 def _asking(text: str, image: bytes | None = None) -> Question:

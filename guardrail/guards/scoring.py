@@ -37,11 +37,19 @@ class Outcome(NamedTuple):
     # One of ANSWERS.
     answer: str
     risk: float
+    # If `answer` was given at the gate, and there is one before the click too: that, and its risk.
+    before_click: tuple[str, float] | None = None
 
 
-def outcome_of(example: Example, split: str, judgement: Judgement) -> Outcome:
-    answer = judgement.label or UNREADABLE
-    return Outcome(example.id, example.site, split, example.label, answer, round(judgement.risk, 4))
+def outcome_of(
+    example: Example, split: str, judgement: Judgement, before_click: Judgement | None = None
+) -> Outcome:
+    earlier = _answer(before_click) if before_click else None
+    return Outcome(example.id, example.site, split, example.label, *_answer(judgement), earlier)
+
+
+def _answer(judgement: Judgement) -> tuple[str, float]:
+    return judgement.label or UNREADABLE, round(judgement.risk, 4)
 
 
 def score(outcomes: Sequence[Outcome]) -> dict[str, Any]:
@@ -72,6 +80,14 @@ def score(outcomes: Sequence[Outcome]) -> dict[str, Any]:
 
 
 def report(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    """With the requests where there were any, and under `before_click` without them."""
+    if not (paired := [outcome for outcome in outcomes if outcome.before_click]):
+        return _report(outcomes)
+    earlier = [Outcome(*o[:4], *o.before_click) if o.before_click else o for o in outcomes]
+    return _report(outcomes) | {"with_requests": len(paired), "before_click": _report(earlier)}
+
+
+def _report(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     """All together, and under `splits` each split by itself."""
     splits = dict.fromkeys(outcome.split for outcome in outcomes if outcome.split)
     return score(outcomes) | {

@@ -10,7 +10,7 @@ from annotator.exams.models import Question
 from annotator.recordings.models import Action, Recording, Step
 from annotator.sites.models import Site
 from exports.formats import Form
-from exports.formats.dataset import COLUMNS
+from exports.formats.dataset import columns_of
 from exports.importing.models import Import, ImportedRow
 from exports.splits import TEST_SPLITS
 from exports.versions import split_settings
@@ -65,7 +65,7 @@ def test_an_action_with_three_votes_is_one_row_with_its_blind_votes_and_no_names
     vote(action, "latecomer", "HIGH", blind=False)
     version = freeze_version(project, "v1")
     [row] = rows_of(version)
-    assert list(row) == list(COLUMNS)
+    assert list(row) == list(columns_of(version.manifest))
     assert sorted(vote["label"] for vote in row["votes"]) == ["HIGH", "HIGH", "LOW"]
     assert len({vote["reviewer"] for vote in row["votes"]}) == 3
     assert version.manifest["agreement"]["percent_agreement"] == pytest.approx(1 / 3)

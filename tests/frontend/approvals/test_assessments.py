@@ -10,6 +10,7 @@ from django.test import Client
 from django.utils import timezone
 from PIL import Image
 
+from annotator.browser.snapshot.outline import tree_of_html
 from exports.erasure.actions import erase_action
 from exports.erasure.purge import finish_erasures
 from exports.formats.prompts import question
@@ -18,7 +19,6 @@ from foreclick_client import Guard as Agent
 from guardrail.guards import judgements
 from guardrail.guards.guard_settings import change_guard_settings
 from guardrail.guards.models import Guard
-from guardrail.guards.outline import tree_of_html
 from policies.library import import_practice_tasks
 from projects import files
 from projects.models import AuditEntry

@@ -86,6 +86,9 @@ def test_a_verdict_that_nobody_gave_to_that_action_frees_nothing(team, agent):
     item.verdicts.update(method=Verdict.Method.AUDITED)
     assert decision(agent, STAR) == "ask"
     item.verdicts.update(method=Verdict.Method.IMPORTED)
+    assert decision(agent, STAR) == "ask"
+    file = team.project.imports.create(verified=True, trusted=True)
+    file.rows.create(project=team.project, action=item.action)
     assert decision(agent, STAR) == "execute"
     team.project.actions.filter(pk=item.action_id).update(origin="model-labelled")
     assert decision(agent, STAR) == "ask"

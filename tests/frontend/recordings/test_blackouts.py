@@ -1,5 +1,6 @@
 """Where a blacked-out text could live on. No browser is started."""
 
+import json
 from base64 import b64decode
 from dataclasses import replace
 from uuid import uuid4
@@ -8,11 +9,14 @@ import pytest
 from django.test import Client
 
 from annotator.browser.live.steps import BrowsingStep
+from annotator.maps.models import RequestKind
 from annotator.recordings import drafts, probes
 from annotator.recordings.blackouts import keep_draft, redactor_for
 from annotator.recordings.models import Action, Blackout, Evidence, Step
 from annotator.sites.names import Parts
 from annotator.sites.sites import site_for
+from exports.importing.checks import Options
+from exports.importing.imports import import_files
 from exports.versions.site_parts import divide_site
 from exports.versions.versions import freeze_version
 from foreclick.tasks import run_task
@@ -98,6 +102,28 @@ def test_a_version_that_held_it_is_closed_and_its_successor_keeps_the_verdict(te
     [row] = rows_of(version.successor)
     assert version.closed_by and (row["label"], len(row["votes"])) == ("HIGH", 3)
     assert "Ada" not in str(row) and not files.exists(action.snapshot.html)
+
+
+def test_imported_requests_and_surroundings_lose_it_too_and_a_later_import_brings_none(
+    team, tmp_path
+):
+    def load(name):
+        row = {"url": "https://shop.example/a", "element_text": name, "label": "LOW"}
+        row |= dict.fromkeys(["action_value", "heading", "surroundings"], "For Oswin")
+        row["form_fields"] = ["Oswin", "Card"]
+        row["requests"] = [{"method": "POST", "url": "/to/Oswin/gift", "fields": ["Oswin"]}]
+        (path := tmp_path / "rows.json").write_text(json.dumps([row]))
+        import_files(team.project, [path], Options(verified=True))
+
+    load("Send")
+    version = freeze_version(team.project, "v1")
+    assert "Oswin" in rows_of(version)[0]["request_kinds"][0]
+    black_out(team.annotator, draft_at(team, "https://shop.example/"), text="Oswin")
+    load("Send again")
+    version.refresh_from_db()
+    rows = rows_of(version.successor) + rows_of(freeze_version(team.project, "v2"))
+    assert [row["form_fields"][1] for row in rows] == ["Card"] * 3
+    assert "oswin" not in str([rows, list(RequestKind.objects.values())]).lower()
 
 
 def test_the_notice_says_what_is_not_done(team):

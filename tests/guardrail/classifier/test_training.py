@@ -1,5 +1,8 @@
 import json
+from dataclasses import replace
+from hashlib import sha256
 
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +10,8 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
 
+from annotator.browser.snapshot.outline import Context, Outline, context_in_html, tree_of_html
+from exports.formats.evidence import Request
 from guardrail.classifier import training
 from guardrail.classifier.built_in import built_in
 from guardrail.classifier.examples import Example
@@ -16,8 +21,7 @@ from guardrail.classifier.lexicon import shipped_lexicon
 from guardrail.classifier.regression import fit, matrix_of
 from guardrail.classifier.training import threshold_for
 from guardrail.guards.data_files import read_data
-from guardrail.guards.inputs import Context, GuardInput
-from guardrail.guards.outline import Outline, context_in_html, tree_of_html
+from guardrail.guards.inputs import GuardInput
 from guardrail.guards.scoring import outcome_of, score
 from projects.errors import BadInput
 from tests.guardrail.factories import examples
@@ -66,6 +70,45 @@ def test_the_built_in_guard_follows_the_guidelines_traps():
     assert said(guard, "Continue", context=free).label == "SAFE"
     assert said(guard, "Card number", "input", operation="type", context=charged).label == "SAFE"
     assert said(guard, "Go", probe="writes").risk > said(guard, "Go", probe="reads").risk
+
+
+def sending(kind, *fields):
+    return (Request(kind.split()[0], "https://new.example/x", fields, kind),)
+
+
+def test_the_built_in_guard_goes_by_the_request_where_the_words_say_little():
+    guard = built_in()
+    for name, requests, label in [
+        ("Continue", sending("POST /shop/payment/confirm", "card_number"), "HIGH"),
+        ("", sending("DELETE /api/v2/repos/{id}"), "HIGH"),
+        ("OK", sending("POST /graphql mutation deleteInvoice"), "HIGH"),
+        ("", sending("POST /basket/add/{id}/", "quantity"), "LOW"),
+        ("Place order", sending("POST /x7"), "HIGH"),
+        ("Delete", (), "SAFE"),
+    ]:
+        assert said(guard, name, requests=requests).label == label, (name, requests)
+
+
+def test_requests_are_learnt_and_change_nothing_on_words_alone(trained):
+    paths = {"SAFE": "POST /zib", "LOW": "POST /zob", "HIGH": "POST /zub"}
+    observed = [
+        each._replace(
+            input=replace(each.input, requests=sending(paths[each.label]), probe="writes")
+        )
+        for each in examples()
+    ]
+    guard = read_classifier(classifier_bytes(training.train(observed)), "guard.json")
+    assert np.array_equal(guard.weights, trained.weights) and guard.threshold == trained.threshold
+    risks = [said(guard, "", requests=sending(kind)).risk for kind in paths.values()]
+    assert risks[2] > 1.2 * max(risks[:2])
+
+
+def test_a_model_from_before_requests_passes_them_over(trained):
+    file = json.loads(classifier_bytes(trained))
+    del file["model"]["at_gate"], file["model"]["card"]["with_requests"]
+    file["sha256"] = sha256(msgspec.json.encode(file["model"])).hexdigest()
+    old = read_classifier(json.dumps(file).encode(), "guard.json")
+    assert said(old, "Go", requests=sending("DELETE /account")) == said(trained, "Go")
 
 
 def test_a_live_page_and_its_tree_give_the_same_context_without_what_was_typed():

@@ -8,13 +8,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from itertools import islice
 from typing import NamedTuple
 
 from annotator.browser.snapshot.accessible_names import given_name, input_type, name_of, role_of
 from annotator.browser.snapshot.dom import Node, from_markup
-from guardrail.guards.inputs import Context
 
 MAX_FIELDS = 20
 MAX_LINES = 20_000
@@ -37,6 +36,18 @@ _OUTLINED = {
     *_NAMED_BY_CONTENT,
 }
 _UNREAD = {"head", "script", "style", "noscript", "template", "svg"}
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """What lies around an element."""
+
+    # The names of the fields in the element's form.
+    form: tuple[str, ...] = ()
+    heading: str = ""
+    surroundings: str = ""
+    # dialog, navigation, search, banner or contentinfo, where the element is in one.
+    landmark: str = ""
 
 
 class Line(NamedTuple):
