@@ -30,7 +30,6 @@ WARM_UP = 5
 
 def measure(rounds: int, url: str) -> dict[str, list[float]]:
     from annotator.new_project import create_project
-    from foreclick_client import Guard
     from foreclick_gate.chromium import QUIET_ARGS, find_chromium
     from frontend.practice.server import aliases
     from guardrail.approvals.attempts import MARKER, Attempt
@@ -64,17 +63,15 @@ def measure(rounds: int, url: str) -> dict[str, list[float]]:
             "task_id": TASK,
         }
         route = f"{url}/api/v1/projects/{project.slug}/assess"
-        guarded = Guard(url, project.slug, token, task=TASK).wrap(page)
         work: dict[str, Callable[[], object]] = {
             "A plain click": lambda: page.click("#id_terms"),
             "The decision, in the process": lambda: decide_on(
                 settings_of(project), Attempt(**body)
             ),
             "The decision, over HTTP": lambda: http.post(route, json=body).raise_for_status(),
-            "A guarded click, all told": lambda: guarded.click("#id_terms"),
         }
         times: dict[str, list[float]] = {name: [] for name in work}
-        # In turns, so that all four meet the same load.
+        # In turns, so that all three meet the same load.
         for _ in range(WARM_UP + rounds):
             for name, do in work.items():
                 began = time.perf_counter()
