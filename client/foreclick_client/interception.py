@@ -13,8 +13,8 @@ from playwright.sync_api import Error
 from foreclick_client.coroutines import Loop
 from foreclick_client.errors import Unjudged
 from foreclick_gate.bodies import MAX_BODY_LENGTH
-from foreclick_gate.gate import Gate, Rule, Write
-from foreclick_gate.kinds import Kind
+from foreclick_gate.gate import Gate, Write
+from foreclick_gate.kinds import Kind, Rule
 from foreclick_gate.requests import Sent
 
 # Only a backstop: the server ends each wait.

@@ -22,8 +22,8 @@ from foreclick_client.page_reader import Look, PageReader
 from foreclick_client.rules import REFRESH_SECONDS, Rules
 from foreclick_client.server import Server
 from foreclick_client.steps import MAX_TEXT, Step, destination_of
-from foreclick_gate.gate import Rule, Write
-from foreclick_gate.kinds import Kind, kind_of, only_reads
+from foreclick_gate.gate import Write
+from foreclick_gate.kinds import Kind, Rule, kind_of, only_reads
 from foreclick_gate.requests import Sent
 
 # A write is put down to an act at most this long after it.
