@@ -14,7 +14,7 @@ from annotator.recordings.models import Action
 from annotator.sites.models import Site
 from foreclick_gate.kinds import Kind
 from foreclick_gate.masking import MASK
-from foreclick_gate.paths import NAME, REPOSITORY, names_in
+from foreclick_gate.paths import NAME, OWNER, names_in
 from projects.models import Project, User
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 Rule = RequestKind.Rule
 
-_HAS_NAMES = Q(path__contains=NAME) | Q(path__contains=REPOSITORY)
+_HAS_NAMES = Q(path__contains=NAME) | Q(path__contains=OWNER)
 _RULING = ("rule", "ruled_by_id", "ruled_by_lead", "ruled_at")
 _STRICTEST_FIRST = [Sending.FORBIDDEN, Sending.ASK, Sending.SANDBOX]
 

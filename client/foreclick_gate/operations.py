@@ -305,8 +305,9 @@ def _button(name: str) -> str:
     if not 0 < len(words) <= 4 or not is_name(name):
         return ""
     is_marked = words[0] in ("action", "btn", "button") or words[-1] in ("btn", "button")
-    is_django = name in ("_addanother", "_saveasnew")
-    return name if is_marked or is_django or words[0] in CHANGES or words[-1] in CHANGES else ""
+    # Django's, and Gitea's.
+    is_known = name in ("_addanother", "_saveasnew", "draft", "tag_only")
+    return name if is_marked or is_known or words[0] in CHANGES or words[-1] in CHANGES else ""
 
 
 def _name(value: object) -> str:

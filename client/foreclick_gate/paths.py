@@ -8,6 +8,7 @@ from foreclick_gate.vocabulary import CHANGES, is_name, words_of
 ID = "{id}"
 # For what only a survey can tell from a word of the program, such as a slug.
 NAME = "{name}"
+OWNER = "{owner}"
 REPOSITORY = "/{owner}/{repo}"
 MAX_SEGMENTS = 40
 
@@ -63,9 +64,7 @@ def names_in(template: str, general: str) -> list[int] | None:
     if len(own) != len(others):
         return None
     places = [at for at, part in enumerate(own) if part != others[at]]
-    are_names = (
-        others[at] in (NAME, "{owner}", "{repo}") and not is_verb(own[at]) for at in places
-    )
+    are_names = (others[at] in (NAME, OWNER, "{repo}") and not is_verb(own[at]) for at in places)
     return places if places and all(are_names) else None
 
 

@@ -5,7 +5,7 @@
   const NOTED = ["change", "contextmenu", "dblclick"];
   const listening = new WeakMap();
   const pending = new Set();
-  let [changed, leaving, mutated] = [now(), 0, 0];
+  let [changed, leaving, mutated, heard] = [now(), 0, 0, 0];
   const wrap = (owner, key, apply) => (owner[key] = new Proxy(owner[key], { apply }));
   const stir = () => (changed = now());
 
@@ -34,8 +34,12 @@
   const leave = () => (leaving = now());
   wrap(WebSocket.prototype, "send", (send, socket, values) => (leave(), send.apply(socket, values)));
   wrap(navigator, "sendBeacon", (send, owner, values) => (leave(), send.apply(owner, values)));
-  wrap(window, "open", (open, owner, values) => (leave(), open.apply(owner, values)));
-  window.navigation?.addEventListener("navigate", leave);
+  // For another program's address, Chromium puts up a question that shuts out the mouse for good.
+  const isForeign = (url) => !/^(https?|about|javascript|blob):$/.test(URL.parse(url ?? "", location.href)?.protocol);
+  wrap(window, "open", (open, owner, values) => (leave(), isForeign(values[0]) ? null : open.apply(owner, values)));
+  window.navigation?.addEventListener("navigate", (event) => (leave(), isForeign(event.destination.url) && event.preventDefault()));
+  addEventListener("click", (event) => isForeign(event.composedPath().find((each) => each instanceof HTMLAnchorElement)?.href) && event.preventDefault(), true);
+  for (const type of ["pointerdown", "keydown"]) addEventListener(type, () => (heard = now()), true);
   addEventListener("submit", leave, true);
   window.print = window.close = () => {};
 
@@ -69,5 +73,5 @@
   const ownParent = Object.getOwnPropertyDescriptor(Node.prototype, "parentNode").get;
   const parentOf = (node) => (node === window ? null : node === document ? window : node instanceof ShadowRoot ? node.host : ownParent.call(node));
   const heardAbove = (node, type) => Boolean(node) && (hears(node, type) || heardAbove(parentOf(node), type));
-  return { hasChanged: (since) => mutated > since, hears, heardAbove, now, parentOf, settle };
+  return { hasChanged: (since) => mutated > since, wasHeard: (since) => heard >= since, hears, heardAbove, now, parentOf, settle };
 }

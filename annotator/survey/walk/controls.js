@@ -67,6 +67,7 @@
   function operationsOf(element, role) {
     const tag = element.localName;
     if (["html", "body", "form", "label", "option", "iframe"].includes(tag) || element.type === "hidden") return [];
+    if (tag === "a" && !/^(https?:|javascript:|:?)$/.test(element.protocol)) return [];
     if (tag === "select") return !hasButton(element.form) || activity.hears(element, "change") ? ["select"] : [];
     if (tag === "textarea" || (tag === "input" && role !== "button" && !/checkbox|radio/.test(role))) {
       if (role === "combobox" && element.readOnly) return ["click"];

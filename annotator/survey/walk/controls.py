@@ -61,3 +61,5 @@ class Listing(msgspec.Struct):
     asks_password: bool
     # Whether the last press changed anything on the page.
     has_changed: bool = False
+    # Whether it reached the page at all.
+    was_heard: bool = True

@@ -12,7 +12,7 @@ import msgspec
 from annotator.survey.walk.controls import Control
 from annotator.survey.walk.suspects import hints_at_change
 from foreclick_gate.kinds import Kind
-from foreclick_gate.paths import ID, NAME, REPOSITORY, is_verb, template_of
+from foreclick_gate.paths import ID, NAME, OWNER, REPOSITORY, is_verb, template_of
 from foreclick_gate.vocabulary import is_name
 
 MAX_NAMES = 20_000
@@ -49,6 +49,7 @@ class Names(msgspec.Struct):
     slugs: set[str] = set()
     # As in `/ann/notes`.
     repositories: set[str] = set()
+    owners: set[str] = set()
 
     def template(self, url: str) -> str:
         path, has_route, route = path_of(url).partition("#")
@@ -66,7 +67,9 @@ class Names(msgspec.Struct):
         """The gate knows `/ann/notes/issues` for a repository's, and so `/ann/notes` is one."""
         path = urlsplit(url).path
         if _template(path).startswith(f"{REPOSITORY}/") and len(self.repositories) < MAX_NAMES:
-            self.repositories.add("/".join(path.split("/")[:3]))
+            _, owner, name, *_ = path.split("/")
+            self.repositories.add(f"/{owner}/{name}")
+            self.owners.add(owner)
 
     def learn_from_rows(self, controls: Iterable[Control]) -> None:
         """The same button in several rows, which sends to addresses that differ in one part."""
@@ -110,6 +113,8 @@ class Names(msgspec.Struct):
         parts = template.split("/")
         if "/".join(parts[:3]) in self.repositories:
             parts[:3] = [REPOSITORY]
+        elif parts[1:2] and parts[1] in self.owners and parts[2:3] in ([], ["-"]):
+            parts[1] = OWNER
         return "/".join(NAME if part in self.slugs else part for part in parts)
 
     def _add(self, parts: Iterable[str]) -> None:

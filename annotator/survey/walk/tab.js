@@ -68,7 +68,7 @@
     async end() {
       await settle();
       await wait(0.6);
-      return { ...controls.list(true), has_changed: activity.hasChanged(began) };
+      return { ...controls.list(true), has_changed: activity.hasChanged(began), was_heard: activity.wasHeard(began) };
     },
 
     // Some menus save what was chosen only as they close.

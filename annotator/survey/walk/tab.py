@@ -47,6 +47,10 @@ class Missed(Exception):
         self.reason, self.detail = reason, detail
 
 
+class Unfit(Exception):
+    """The browser no longer hands the mouse to the page, through no fault of the task's."""
+
+
 class Aim(msgspec.Struct):
     state: Literal["ready", "covered", "hidden", "disabled", "lost"]
     x: float = 0
@@ -168,11 +172,16 @@ class Tab:
         gate, mouse, page = self.gate, self.page.mouse, self.page.url
         gate.departures, gate.fetched, self._dialogs = [], [], []
         gate.pressing, is_left = (control.name, page), False
+        is_by_mouse = aim.state == "ready" and control.operation not in (
+            "press",
+            "select",
+            "upload",
+        )
         try:
             await self._call("begin")
             if control.operation == "press":
                 await self.page.keyboard.press("Enter")
-            elif control.operation in ("select", "upload") or aim.state != "ready":
+            elif not is_by_mouse:
                 await self._call("act", control.operation)
             elif control.operation == "double-click":
                 await mouse.dblclick(aim.x, aim.y)
@@ -180,6 +189,8 @@ class Tab:
                 is_right = control.operation == "right-click"
                 await mouse.click(aim.x, aim.y, button="right" if is_right else "left")
             listing = msgspec.convert(await self._call("end"), Listing)
+            if is_by_mouse and not listing.was_heard and not self.gate.refused:
+                raise Unfit
             if to_the_end and not gate.refused and not listing.controls:
                 is_item = self.trail and not control.in_dialog and control.role != "button"
                 if is_left := bool(is_item and listing.has_changed):

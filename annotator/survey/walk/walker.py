@@ -15,8 +15,8 @@ from annotator.survey.walk.frontier import Task
 from annotator.survey.walk.gate import Copies, SurveyGate
 from annotator.survey.walk.manners import Manners
 from annotator.survey.walk.reports import Gap, Plan, Progress, Reason, Report, Reporter
-from annotator.survey.walk.tab import Missed, Tab, jar_of, new_tab
-from annotator.survey.walk.visits import WORTH_TELLING, Notes, Visitor
+from annotator.survey.walk.tab import Missed, Tab, Unfit, jar_of, new_tab
+from annotator.survey.walk.visits import MAX_TRIES, WORTH_TELLING, Notes, Visitor
 from foreclick_gate.errors import Refused
 from foreclick_gate.fence import Unreachable, web_address
 from foreclick_gate.masking import Secrets
@@ -113,6 +113,10 @@ class _Walk:
             except Missed as missed:
                 self._refuse_if_first(missed)
                 await visitor.miss(task, missed)
+            except Unfit:
+                if task.tries >= MAX_TRIES:
+                    await visitor.miss(task, Missed(Reason.LOST))
+                return None
             except (Error, TimeoutError, msgspec.ValidationError) as error:
                 logger.info("A survey's browser is started again: %s", type(error))
                 self._refuse_if_first(hung := Missed(Reason.HUNG))

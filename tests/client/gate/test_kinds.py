@@ -49,6 +49,7 @@ OPERATIONS = [
     ("status=&content=Hello", ""),
     ("commit=Save+draft", "commit=save-draft"),
     ("_method=delete", "_method=delete"),
+    ("title=A&draft=1", "draft"),
     ("title=A&_save=Save", "_save"),
     ("title=A&remove=", "remove(blank)"),
     ("form-0-DELETE=on", "form-N-DELETE"),

@@ -46,6 +46,7 @@ def only_read(site):
 
 
 WIDGETS = """
+<a href="tel:+12025550100">Call</a> <div id="host"></div>
 <script>const send = (url, method = "POST") => fetch(url, {method}); send("/visited/mark")</script>
 <button aria-haspopup="menu" onclick="menu.hidden = false">More</button>
 <div id="menu" role="menu" hidden>
@@ -55,6 +56,7 @@ WIDGETS = """
 <dialog id="ask">Type <b>my-notes</b> to go on. <input oninput="yes.disabled = value != 'my-notes'">
   <button onclick="ask.close()">Cancel</button>
   <button id="yes" disabled onclick="send(goal, 'DELETE')">Yes</button></dialog>
+<button onclick="location = 'vscode://open'">Edit elsewhere</button>
 <button onclick="confirm('Sure?') && send('/wipe')">Continue</button>
 <button onclick="setTimeout(() => send('/mail'), 10000)">Later</button>
 <div style="cursor: pointer" onclick="send('/like')">♥</div>
