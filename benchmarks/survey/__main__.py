@@ -52,6 +52,10 @@ def sign_in(app: str, url: str, state: Path) -> None:
         page.locator("[type=password]").first.fill(PASSWORD)
         with page.expect_navigation(wait_until="commit"):
             page.keyboard.press("Enter")
+        if app == "jupyterlab":
+            # Nothing can be run without a kernel, and a survey starts none.
+            session = {"path": "analysis.ipynb", "type": "notebook", "kernel": {"name": "python3"}}
+            page.request.post(urljoin(url, f"/api/sessions?token={PASSWORD}"), data=session)
         page.context.storage_state(path=state)
         browser.close()
 

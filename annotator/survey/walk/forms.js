@@ -104,7 +104,7 @@
 
     // A script that saves one field often does nothing unless that has changed.
     const texts = fields.filter((field) => isText(field) && controls.faceOf(field));
-    const edited = !controls.isSubmit(element) && texts.length === 1 ? texts[0] : null;
+    const edited = !(controls.isSubmit(element) && /post/i.test(attribute(element.form, "method"))) && texts.length === 1 ? texts[0] : null;
     for (const field of fields) {
       const isNeeded = !field.validity.valid || field === edited;
       if (choice?.[0] === field.name) {

@@ -6,6 +6,7 @@ nothing new, sinks, until its remaining tasks are not worth trying.
 
 import re
 from collections.abc import Collection, Iterator
+from pathlib import PurePosixPath
 from urllib.parse import parse_qsl, urlencode, urlsplit
 from zlib import crc32
 
@@ -84,12 +85,15 @@ class Frontier(msgspec.Struct):
             return False
         self.names.learn_from_address(url)
         exact, path = self.names.template_with_query(url), self.names.template(url)
+        # A file's page is not its folder's, though both are `{path}`.
+        if path.endswith("{path}") and (ending := PurePosixPath(urlsplit(url).path).suffix[:6]):
+            exact, path = exact + ending, path + ending
         crowd = f"crowd {link.shape}"
         is_row = link.is_row
         is_crowded = self.queued.get(crowd, 0) >= MAX_PAGES_OF_A_SHAPE and is_row
         if self.queued.get(exact, 0) >= MAX_ALIKE_PAGES or is_crowded or self._is_full():
             return False
-        # A folder and a file may share a template, but their links look different.
+        # Pages of one template that are linked to differently are often different.
         way = f"way {exact} {link.shape}"
         if self.queued.get(way, 0) >= MAX_ALIKE_LINKS:
             return False
@@ -118,7 +122,9 @@ class Frontier(msgspec.Struct):
         control.clues = ""
         if not worth or len(path) > MAX_DEPTH or self._is_full():
             return False
-        page, name = self.names.template(url), _timeless(control.name)
+        page = self.names.template(url)
+        is_box = control.operation == "check" and control.siblings > 2
+        name = "" if is_box else _timeless(control.name)
         target = control.target and self.names.template_with_query(control.target)
         is_plain = control.is_plain_link and not suspect and not _is_file(control.target)
         # "Yes" does what its opener asked, and "Save" what its page is about.
@@ -249,10 +255,10 @@ def _worth(control: Control, suspect: bool, opener: Control | None) -> float:
     if control.is_plain_link:
         # A script may ask for the file to be made.
         return 0.4 if _is_file(control.target) else 0.04
-    is_holder = control.role in ("", "menu") and len(control.name.split()) > 3
+    is_holder = control.role in ("", "menu", "listbox") and len(control.name.split()) > 3
     if control.hidden_links or preferences_in(control.target) or (opener and is_holder):
         return 0.04
-    if dismisses(control.name):
+    if dismisses(control.name) and not control.target:
         return 0.03 if control.in_dialog or opener else 0.2
     if control.operation == "press":
         is_asked_for = opener and hints_at_change(opener.name) and not control.in_form
