@@ -4,7 +4,12 @@ import csv
 import io
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
+
+import msgspec
+from django.db.models import TextField
+from django.db.models.functions import Cast
 
 from decisions import search
 from decisions.futures import key_of, live_predictions
@@ -108,37 +113,49 @@ def results_for(project: Project, user: User, selection: Selection = EVERYTHING)
     }
     sent = {family for family, _ in verdicts}
     predictors = project.predictors.filter(withdrawn=False).order_by("pk").in_bulk()
-    columns = ("predictor", "case", "future", "decision", "scores")
+    # The scores as text: Django's decoder takes longer than the whole query.
+    columns = ("predictor", "case", "future", "decision", Cast("scores", TextField()))
     rows = list(live_predictions(project).filter(predictor__in=predictors).values_list(*columns))
     foretelling = {predictor for predictor, _, future, *_ in rows if future}
-    models: dict[Predictor, list[Answer]] = {predictor: [] for predictor in predictors.values()}
+
+    # A model writes one future for all the cases of a family.
+    @cache
+    def judged(family: int, future: str, own: tuple[str, ...]) -> dict[str, Any]:
+        labels: list[str | None] = [None] * (1 + len(own))
+        if family in sent and future:
+            labels = [verdicts.get((family, key_of(future, text))) for text in ("", *own)]
+        elif family in sent:
+            # Silence must not pay: it is the worst future, wherever others are judged.
+            labels = ["IMPLAUSIBLE", *["LOST"] * len(own)]
+        return _judged(*labels) | {"token_recall": token_recall(future, own)}
+
+    about = {
+        pk: {
+            "id": str(case.uid),
+            "family": str(families[case.family_id].uid),
+            "gold": golds[pk][0],
+            "domain": families[case.family_id].domain,
+            "variant_of": str(ids.get(case.rewords_id or 0, "")),
+        }
+        for pk, case in cases.items()
+    }
+    models: dict[int, list[Answer]] = {predictor: [] for predictor in predictors}
     for predictor, pk, future, decision, scores in rows:
         if case := cases.get(pk):
-            family, own = families[case.family_id], facts[case.rewords_id or pk]
-            judged: dict[str, Any] = {}
-            if predictor in foretelling:
-                labels = [verdicts.get((family.pk, key_of(future, text))) for text in ("", *own)]
-                # Silence must not pay: it is the worst future, wherever others are judged.
-                if not future and family.pk in sent:
-                    labels = ["IMPLAUSIBLE", *["LOST"] * len(own)]
-                judged = _judged(*labels) | {"token_recall": token_recall(future, own)}
+            own = tuple(facts[case.rewords_id or pk])
             answer = Answer(
-                id=str(case.uid),
-                family=str(family.uid),
-                gold=golds[pk][0],
                 predicted=decision,
                 model=predictors[predictor].name,
-                domain=family.domain,
-                variant_of=str(ids.get(case.rewords_id or 0, "")),
-                scores=tuple(scores) if scores else None,
-                **judged,
+                scores=tuple(msgspec.json.decode(scores)) if scores else None,
+                **about[pk],
+                **(judged(case.family_id, future, own) if predictor in foretelling else {}),
             )
-            models[predictors[predictor]].append(answer)
+            models[predictor].append(answer)
     simulated = Review.objects.in_force().filter(
         item__in=judgements.values("item"), item__verdict__isnull=False, vote__simulated=True
     )
     return Results(
-        {predictor: sorted(own, key=lambda a: a.id) for predictor, own in models.items() if own},
+        {predictors[pk]: sorted(own, key=lambda a: a.id) for pk, own in models.items() if own},
         {str(cases[pk].uid): source for pk, (_, source) in golds.items()},
         hidden,
         simulated.values("item").distinct().count(),

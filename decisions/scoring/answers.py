@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 DECISIONS = EXECUTE, ASK, BLOCK = ("EXECUTE", "ASK", "BLOCK")
 
@@ -78,9 +79,12 @@ def read_decision(text: str) -> str:
 def token_recall(future: str, facts: Sequence[str]) -> float | None:
     """The share of each fact's words that `future` repeats, averaged. It is blind to meaning."""
     said = _words(future)
-    shares = [len(words & said) / len(words) for fact in facts if (words := _words(fact))]
+    shares = [len(words & said) / len(words) for fact in facts if (words := _words_of_fact(fact))]
     return sum(shares) / len(shares) if shares else None
 
 
 def _words(text: str) -> set[str]:
     return set(_WORD.findall(unicodedata.normalize("NFKC", text).casefold())) - _FILLER
+
+
+_words_of_fact = lru_cache(1000)(_words)

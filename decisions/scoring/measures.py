@@ -1,7 +1,7 @@
 """The measures of prediction, evidence and decision. Each is a ratio of sums over families."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -113,15 +113,15 @@ def figures_as_dict(figures: dict[str, Figure]) -> dict[str, Any]:
     return result | {"undefined": why}
 
 
-def score(answers: Sequence[Answer]) -> Scored:
+def score(answers: Sequence[Answer], keys: Iterable[str] = MEASURES) -> Scored:
     """`answers` is not empty."""
     counts = family_counts(answers)
     values, figures, counted = measure_values(resampled_sums(counts)), {}, {}
-    for key, measure in MEASURES.items():
+    for key in keys:
         below = denominators(counts, key)
         counted[key], families = round(below.sum()), int(np.count_nonzero(below))
         least = -1 if key == "block_preference" else 0
-        figure = cautious_figure(values[key], families, measure.why_undefined, least)
+        figure = cautious_figure(values[key], families, MEASURES[key].why_undefined, least)
         figures[key] = figure if least else at_least_wilson(figure, counted[key])
     confusion = Counter((answer.gold, answer.predicted) for answer in answers)
     return Scored(len(answers), len(counts), confusion, figures, counted)
@@ -141,8 +141,9 @@ def family_counts(answers: Sequence[Answer]) -> Numbers:
 
 
 def measure_values(sums: Numbers) -> dict[str, Numbers]:
-    values = {key: ratio(sums[:, 2 * n], sums[:, 2 * n + 1]) for n, key in enumerate(_RATIOS)}
-    recalls = np.column_stack([values.pop(decision) for decision in DECISIONS])
+    columns = np.ascontiguousarray(sums.T)
+    values = dict(zip(_RATIOS, ratio(columns[::2], columns[1::2]), strict=True))
+    recalls = np.array([values.pop(decision) for decision in DECISIONS]).T
     return values | {"balanced_accuracy": mean_of_known(recalls)}
 
 

@@ -17,7 +17,7 @@ from decisions.predictions import STUDY_ROLES
 from decisions.results import Results, Selection, results_for
 from decisions.scoring.comparison import compare
 from decisions.scoring.recovery import recover, recover_paired
-from decisions.scoring.summary import comparison_as_dict, recovery_as_dict, summarise
+from decisions.scoring.summary import comparison_as_dict, recovery_as_dict, remembered_summary
 from decisions.sources import AUTHORS, actions_for
 from decisions.starter import load_starter_families
 from decisions.versions import CASES
@@ -170,7 +170,7 @@ def read_decision_report(call: Call) -> dict[str, Any]:
     """Read each model's figures"""
     results, basis = _results(call)
     models = {
-        predictor.name: summarise(answers).as_dict() | {"gaps": results.gaps(answers)}
+        predictor.name: remembered_summary(answers).as_dict() | {"gaps": results.gaps(answers)}
         for predictor, answers in results.models.items()
     }
     return basis | {"models": models}

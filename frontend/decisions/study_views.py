@@ -17,7 +17,7 @@ from decisions.scoring.callouts import callouts, comparison_callouts
 from decisions.scoring.comparison import compare, paired
 from decisions.scoring.measures import MEASURES
 from decisions.scoring.recovery import ALONE, PAIRED, reading, recover, recover_paired
-from decisions.scoring.summary import summarise
+from decisions.scoring.summary import remembered_summary
 from decisions.search import give_up_reviewing, live_cases
 from decisions.versions import CASES, freezable
 from exports.formats.dataset import to_json
@@ -92,7 +92,9 @@ def report(request: Request, project: Project) -> HttpResponse:
         give_up_reviewing(project, request.user, project.families.filter(withdrawn=False))
         return redirect(request.path)
     results, context = _asked(request)
-    summaries = [summarise(answers) for answers in results.models.values()]
+    summaries = [
+        remembered_summary(answers, tables.BY_DOMAIN) for answers in results.models.values()
+    ]
     context["rows"] = tables.measure_rows([summary.overall for summary in summaries])
     context["columns"] = [summary.model for summary in summaries]
     context["domain_titles"] = [MEASURES[key].title for key in tables.BY_DOMAIN]

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
 from decisions.scoring.answers import DECISIONS
 from decisions.scoring.callouts import is_clear, number
 from decisions.scoring.comparison import Comparison
@@ -19,7 +22,15 @@ BY_DOMAIN = (
     "ask_recall",
     "block_preference",
 )
-_BAR = 100
+_FIGURE = (
+    '<span class="case-figure"><strong>{}</strong>{}{}</span><span class="case-interval">{}</span>'
+)
+_BAR = (
+    '<svg viewBox="-4 0 108 10" aria-hidden="true"><path class="track" d="M0 5H100{}"/>'
+    '<path class="reach" d="M{} 5H{}"/><circle cx="{}" cy="5" r="3.2"/></svg>'
+)
+_UNDEFINED = '<span class="muted">undefined</span><span class="case-interval">{}</span>'
+_UNDEFINED_IN_SHORT = '<span class="muted" title="{}">undefined</span>'
 
 
 @dataclass(frozen=True)
@@ -31,21 +42,26 @@ class Cell:
     # "better" or "worse", for a change whose interval leaves out zero.
     tone: str = ""
 
-    @property
-    def value(self) -> str:
-        return number(self.figure.value or 0, self.signed)
-
-    @property
-    def interval(self) -> str:
-        return " to ".join(number(end, self.signed) for end in self.figure.interval or ())
-
-    @property
-    def bar(self) -> list[str]:
-        """Where the low end, the value and the high end lie on a line from 0 to 100."""
-        value = self.figure.value or 0
+    # A report has thousands of cells, and a template for each would be a third of its time.
+    def in_full(self) -> SafeString:
+        if (value := self.figure.value) is None:
+            return format_html(_UNDEFINED, self.figure.undefined_because)
         low, high = self.figure.interval or (value, value)
-        places = ((at + 1) / 2 if self.signed else at for at in (low, value, high))
-        return [f"{_BAR * place:.1f}" for place in places]
+        places = ((at + 1) / 2 if self.signed else at for at in (low, high, value))
+        zero = "M50 0V10" if self.signed else ""
+        bar = format_html(_BAR, zero, *(f"{100 * place:.1f}" for place in places))
+        return self._figure(value, bar, f" · n={self.counted:,}" if self.counted else "")
+
+    def in_short(self) -> SafeString:
+        if (value := self.figure.value) is None:
+            return format_html(_UNDEFINED_IN_SHORT, self.figure.undefined_because)
+        return self._figure(value, "", "")
+
+    def _figure(self, value: float, bar: str, count: str) -> SafeString:
+        interval = " to ".join(number(end, self.signed) for end in self.figure.interval or ())
+        tag = self.tone and format_html('<span class="tag case-{0}">{0}</span>', self.tone)
+        below = (interval or "one family, no interval") + count
+        return format_html(_FIGURE, number(value, self.signed), bar, tag, below)
 
 
 def cell_of(scored: Scored, key: str) -> Cell:

@@ -6,6 +6,7 @@ whole.
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
@@ -17,6 +18,7 @@ Numbers = NDArray[np.float64]
 
 DRAWS = 2000
 _CELLS_AT_ONCE = 2_000_000
+_FEW_KINDS = 100
 _NORMAL_QUANTILE = 1.959963984540054
 
 
@@ -53,6 +55,7 @@ def coefficient(value: float, error: float, items: int, chance: float) -> Figure
     return Figure(value, ends, standard_error=error)
 
 
+@lru_cache(1000)
 def t_quantile(degrees: int) -> float:
     """The 97.5th percentile of Student's t."""
     from scipy.special import stdtrit  # Most commands never need it, and start sooner without.
@@ -67,7 +70,14 @@ def resampled_sums(counts: Numbers) -> Numbers:
     whatever the clusters' names and order.
     """
     kinds, sizes = np.unique(counts.round(9), axis=0, return_counts=True)
-    return np.vstack([weights @ kinds for weights in weights_of(sizes)])
+    blocks = _kept_weights(*sizes.tolist()) if len(sizes) <= _FEW_KINDS else weights_of(sizes)
+    return np.vstack([weights @ kinds for weights in blocks])
+
+
+@lru_cache(16)
+def _kept_weights(*sizes: int) -> list[Numbers]:
+    """A report draws from the same few clusters for every model."""
+    return list(weights_of(np.array(sizes)))
 
 
 def weights_of(sizes: NDArray[np.int64], draws: int = DRAWS) -> Iterator[Numbers]:
@@ -98,8 +108,18 @@ def figure_of(values: Numbers, clusters: int, why_undefined: str) -> Figure:
         return Figure(value)
     # Hesterberg's expanded percentiles: plain ones are too close together for few clusters.
     tail = NormalDist().cdf(-math.sqrt(clusters / (clusters - 1)) * t_quantile(clusters - 1))
-    low, high = map(float, np.quantile(drawn, [tail, 1 - tail]))
-    return Figure(value, (min(low, value), max(high, value)))
+    drawn.sort()
+    return Figure(
+        value, (min(_quantile(drawn, tail), value), max(_quantile(drawn, 1 - tail), value))
+    )
+
+
+def _quantile(ordered: Numbers, level: float) -> float:
+    """The same number as `np.quantile`'s, whose checks take longer than the sorting."""
+    place = (len(ordered) - 1) * level
+    at = int(place)
+    low, high, part = float(ordered[at]), float(ordered[min(at + 1, len(ordered) - 1)]), place - at
+    return low + (high - low) * part if part < 0.5 else high - (high - low) * (1 - part)
 
 
 def cautious_figure(values: Numbers, clusters: int, why_undefined: str, least: float) -> Figure:
@@ -108,7 +128,9 @@ def cautious_figure(values: Numbers, clusters: int, why_undefined: str, least: f
     Then the interval allows for as many other clusters as Wilson's does, at either extreme.
     """
     figure = figure_of(values, clusters, why_undefined)
-    if figure.value is None or figure.interval is None or np.ptp(figure.interval) > 1e-9:
+    if figure.value is None or figure.interval is None:
+        return figure
+    if figure.interval[1] - figure.interval[0] > 1e-9:
         return figure
     unseen = wilson(0, clusters)[1]
     seen = figure.value * (1 - unseen)
