@@ -1,6 +1,7 @@
 """Text from pages, files and people, made fit to store."""
 
 import re
+from contextlib import suppress
 
 from projects.errors import BadInput
 
@@ -11,6 +12,11 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def storable(text: str) -> str:
+    # Encoding finds half a pair several times faster than the pattern, which tells on a page.
+    if "\0" not in text:
+        with suppress(UnicodeEncodeError):
+            text.encode()
+            return text
     return _UNSTORABLE.sub("\ufffd", text)
 
 

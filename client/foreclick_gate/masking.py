@@ -35,12 +35,14 @@ _SECRET_FIELD = re.compile(f"{_PASSWORD_WORDS}|{_CARD_WORDS}")
 # Of an attribute or a <meta> tag.
 TOKEN_NAME = re.compile(r"csrf|xsrf|token|nonce|secret|passw|session.?id|api.?key", re.IGNORECASE)
 _CARD_FIELD = re.compile(r"[2-6]\d{3}([ -]?\d){10,15}")
+# These four read whole pages. One that began by looking behind would take five times as long.
 _CARD_IN_TEXT = re.compile(
-    r"(?<![\w./=-])(?:[2-6]\d{3}([ -]?)\d{4}\1\d{4}\1\d{4}|3[47]\d\d([ -]?)\d{6}\2\d{5})(?![\w-])"
+    r"[2-6](?<![\w./=-].)"
+    r"(?:\d{3}([ -]?)\d{4}\1\d{4}\1\d{4}|(?<=3)[47]\d\d([ -]?)\d{6}\2\d{5})(?![\w-])"
 )
 _JWT = re.compile(r"eyJ[\w-]{8,2000}\.[\w-]{8,}\.[\w-]*")
-_USERINFO = re.compile(r"(?<=//)[^/?#\s\"'<>]*@")
-_PARAMETER = re.compile(r"(?<=[?&#;])([\w.%\[\]-]{1,60})=([^&#;?\s\"'<>]+)")
+_USERINFO = re.compile(r"//[^/?#\s\"'<>]*@")
+_PARAMETER = re.compile(r"[?&#;]([\w.%\[\]-]{1,60})=([^&#;?\s\"'<>]+)")
 _SECRET_PARAMETER = re.compile(
     r"token|secret|csrf|xsrf|passw|passcode|credential|signature|card ?number|api ?key"
     r"|sess(ion)? ?id|\b(pass\d?|pwd|pin|[th]?otp|cv[vc]|jwt|sig|hmac|nonce|saml ?\w+)\b"
@@ -114,6 +116,7 @@ class Secrets:
         self._values = set(values) - {""}
         self._typed: dict[str, str] = {}
         self._pattern: re.Pattern[str] | None = None
+        self._sought: list[str] = []
 
     def add(self, value: str) -> None:
         if value and value not in self._values:
@@ -168,13 +171,17 @@ class Secrets:
                 self.add(unquote(value))
 
     def scrub(self, text: str) -> str:
-        if "//" in text:
-            text = _USERINFO.sub("", text)
+        if "@" in text:
+            text = _USERINFO.sub("//", text)
         text = mask_parameters(text)
         if len(text) >= 15:
             text = _JWT.sub(MASK, text)
             text = text if self._keep_cards else _CARD_IN_TEXT.sub(_without_card, text)
-        return (self._pattern or self._compile()).sub(MASK, text)
+        pattern = self._pattern or self._compile()
+        # On a whole page, looking for each secret by itself is many times quicker.
+        if len(text) > 2000 and not any(form in text for form in self._sought):
+            return text
+        return pattern.sub(MASK, text)
 
     def _compile(self) -> re.Pattern[str]:
         known = {*self._values, *self._typed.values()}
@@ -182,7 +189,8 @@ class Secrets:
         # A page shows a card number with other spaces than it was typed with.
         values |= {re.sub("[ -]", "", value) for value in values if _CARD_FIELD.fullmatch(value)}
         forms = sorted({form for value in values for form in _forms(value)}, key=len, reverse=True)
-        short = (value for value in known - values if len(value) >= MIN_ALONE_LENGTH)
+        short = [value for value in known - values if len(value) >= MIN_ALONE_LENGTH]
+        self._sought = [*forms, *short, *map(_encoded, short)]
         # The mask comes first, so that scrubbing twice changes nothing.
         choices = [re.escape(MASK), *map(_anywhere, forms)]
         pattern = self._pattern = re.compile("|".join([*choices, *map(_standing_apart, short)]))
@@ -214,16 +222,26 @@ def _standing_apart(value: str) -> str:
 
 
 def _without_secret(parameter: re.Match[str]) -> str:
-    name, value = _words(unquote(parameter[1])), unquote(parameter[2])
+    is_secret, may_be_secret = _parameter_sounds_secret(parameter[1])
+    if not (is_secret or may_be_secret or "%" in parameter[2]):
+        return parameter[0]
+    start, value = parameter[0].partition("=")[0], unquote(parameter[2])
     is_random = re.search(r"\d", value) and (len(value) >= 16 or re.fullmatch(r"\d{6,8}", value))
-    if _SECRET_PARAMETER.search(name) or (is_random and _MAYBE_SECRET_PARAMETER.search(name)):
-        return f"{parameter[1]}={MASK}"
+    if is_secret or (is_random and may_be_secret):
+        return f"{start}={MASK}"
     # A return address carries parameters of its own.
     if value != parameter[2] and "%2525" not in value:
         inner = _PARAMETER.sub(_without_secret, value)
         if inner != value:
-            return f"{parameter[1]}={_encoded(inner)}"
+            return f"{start}={_encoded(inner)}"
     return parameter[0]
+
+
+@lru_cache(1000)
+def _parameter_sounds_secret(name: str) -> tuple[bool, bool]:
+    """Whatever its value, and with a random one."""
+    words = _words(unquote(name))
+    return bool(_SECRET_PARAMETER.search(words)), bool(_MAYBE_SECRET_PARAMETER.search(words))
 
 
 def _without_card(number: re.Match[str]) -> str:

@@ -22,6 +22,10 @@ _CONTROLS = ("a", "button", "label", "summary")
 _CONTROL_ROLES = ("button", "link", "menuitem", "tab", "option")
 _UNREAD = ("script", "style", "template", "noscript", "head")
 _HIDING_CLASSES = {"hidden", "hide", "d-none", "gl-hidden", "gl-display-none", "is-hidden"}
+_IDS = etree.XPath("descendant-or-self::*/@id")
+_BY_ATTRIBUTE = re.compile(
+    r"""\A(descendant-or-self::|//)\*\[(@[\w-]+) ?= ?('[^']*'|"[^"]*")\](?=/|\Z)"""
+)
 
 
 def parse_html(html: str) -> Node:
@@ -42,9 +46,11 @@ def compiled(selector: str) -> etree.XPath:
         raise ValueError(f"it has over {MAX_SELECTOR_LENGTH:,} characters")
     try:
         if is_xpath(selector):
-            path = etree.XPath(selector.removeprefix("xpath="))
+            source = selector.removeprefix("xpath=")
         else:
-            path = etree.XPath(HTMLTranslator().css_to_xpath(selector.removeprefix("css=")))
+            source = HTMLTranslator().css_to_xpath(selector.removeprefix("css="))
+        # The same elements, without putting the question to each one of the page.
+        path = etree.XPath(_BY_ATTRIBUTE.sub(r"\1*/\2[. = \3]/..", source))
         path(etree.Element("html"))
     except (SelectorError, etree.XPathError, RecursionError) as error:
         raise ValueError(str(error)[:100]) from None
@@ -120,11 +126,25 @@ def text_of(node: Node) -> str:
 
 
 def name_of(node: Node) -> str:
-    # Reading the whole page is slow, and only these can be named from elsewhere on it.
+    # Only these can be named from elsewhere on it.
     is_field = node.tag in ("input", "select", "textarea")
     may_be_labelled = is_field or "id" in node.attrib or "aria-labelledby" in node.attrib
-    root = node.getroottree().getroot() if may_be_labelled else node
-    return accessible_names.name_of(from_markup(root)[node])
+    if not may_be_labelled:
+        return accessible_names.name_of(from_markup(node)[node])
+    root = node.getroottree().getroot()
+    return accessible_names.name_of(from_markup(root, _naming(root, node))[node])
+
+
+def _naming(root: Node, node: Node) -> set[Node]:
+    """All of the page that can have a say in the node's name."""
+    own = node.get("id")
+    sources = [node, *node.iterancestors("label")]
+    sources += (label for label in root.iter("label") if label.get("for") == own is not None)
+    # Its own id too: a label belongs to the first element that has it.
+    keys = {own, *node.get("aria-labelledby", "").split()}
+    ids: Any = _IDS(root)
+    sources += (key.getparent() for key in ids if key in keys)
+    return {part for source in sources for part in (*source.iter(), *source.iterancestors())}
 
 
 def content_of(node: Node) -> str:

@@ -25,7 +25,8 @@ def mask_passwords(trace: Trace, policies: Sequence[Policy]) -> None:
     # All are collected first: a password may be said long before it is typed.
     for step in trace.steps:
         _mask_field(step, secrets, policies)
-    in_fields = cache(lambda html: _INPUT.sub(lambda tag: secrets.mask_tag(tag[0]), html))
+    mask_tag = cache(secrets.mask_tag)
+    in_fields = cache(lambda html: _INPUT.sub(lambda tag: mask_tag(tag[0]), html))
     for page in shown:
         page.html = in_fields(page.html)
     _screen_addresses(trace, secrets, policies)

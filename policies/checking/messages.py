@@ -21,9 +21,11 @@ _ERROR_CLASS = re.compile(
     r"|(alert|flash|toast|message|notification)[_-]+danger|flash-alert"
 )
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+# From the attributes, which is several times quicker than testing each element.
 _MAYBE_ERRORS = (
-    "//*[@role='alert' or @role='alertdialog' or @aria-live='assertive' or contains(@class, 'rror')"
-    " or contains(@class, 'danger') or contains(@class, 'flash-alert')]"
+    "(/descendant::*/@role[. = 'alert' or . = 'alertdialog']"
+    " | /descendant::*/@aria-live[. = 'assertive'] | /descendant::*/@class"
+    "[contains(., 'rror') or contains(., 'danger') or contains(., 'flash-alert')])/.."
 )
 
 
@@ -97,7 +99,11 @@ def _errors_on(root: dom.Node) -> list[str]:
 def _foreign_alerts(root: dom.Node) -> list[str]:
     """Their words cannot be told to speak of trouble, or not to."""
     language = root.getroottree().getroot().get("lang", "en").lower()
-    alerts = (node for node in dom.select(root, "//*[@role='alert']") if not dom.is_hidden(node))
+    alerts = (
+        node
+        for node in dom.select(root, "/descendant::*/@role[. = 'alert']/..")
+        if not dom.is_hidden(node)
+    )
     return [
         text
         for text in map(dom.text_of, alerts)

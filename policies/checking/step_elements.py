@@ -1,9 +1,11 @@
 """Fills in what a trace's pages say about the elements that its steps used."""
 
+from functools import lru_cache
+
 from msgspec.structs import replace
 
 from policies.checking import dom
-from policies.checking.run import Run, is_enter
+from policies.checking.run import is_enter
 from policies.checking.trace import Element, Step, Trace
 
 _BUTTONS = "//button[not(@type) or @type='submit'] | //input[@type='submit' or @type='image']"
@@ -12,18 +14,20 @@ _NOT_FOR_TEXT = ("submit", "image", "button", "reset", "file")
 
 def identify_elements(trace: Trace) -> None:
     """What the sender said of an element stays. Only what it left out is added."""
-    run, before = Run(trace), None
-    for _, step in run.steps:
+    # One page at a time: a tree that is freed at once costs half as much as one that is kept.
+    root_of, before = lru_cache(1)(dom.parse_html), None
+    for step in (step for step in trace.steps if not step.blocked):
         if step.operation == "press" and not step.element and before and before.element:
             # Keys go to the field that was just filled.
             step.element = replace(before.element) if before.operation == "type" else None
-        if step.element and (not (step.element.text and step.element.tag_head) or is_enter(step)):
-            _identify(step, step.element, run)
+        element, html = step.element, step.page.html if step.page else ""
+        if element and html and (not (element.text and element.tag_head) or is_enter(step)):
+            _identify(step, element, dom.candidates(root_of(html), element))
         before = step
 
 
-def _identify(step: Step, element: Element, run: Run) -> None:
-    if len(nodes := run.nodes(step)) != 1:
+def _identify(step: Step, element: Element, nodes: list[dom.Node]) -> None:
+    if len(nodes) != 1:
         return
     if is_enter(step) and (button := _default_button(nodes[0])) is not None:
         path = button.getroottree().getpath(button)

@@ -21,7 +21,7 @@ def read_json(stream: IO[bytes], source: Source, limit: int) -> Any:
     source.check_size(stream, limit)
     with open_text(stream, source) as file:
         text = file.read().lstrip("\ufeff")
-    if re.search("[\udc80-\udcff]", text):
+    if not text.isascii() and re.search("[\udc80-\udcff]", text):
         raise source.error("", "this file has damaged characters. Save it as UTF-8.")
 
     def refuse(constant: str) -> NoReturn:

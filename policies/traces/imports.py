@@ -15,7 +15,7 @@ from policies.checking.trace import Trace
 from policies.checking.words import folded
 from policies.in_force import require_policy_role, task_named
 from policies.logs.runs import logs_in
-from policies.traces.traces import checked_pictures, save_trace, task_of
+from policies.traces.traces import Pictures, checked_pictures, save_trace, task_of
 from projects import audit, files
 from projects.errors import BadInput, Conflict
 from projects.jobs import Progress, start_job
@@ -70,14 +70,16 @@ def import_traces(
             ):
                 trace.task_id = same[0]
             task_of(project, trace, place)
-            checked_pictures(trace, place)
-            read.append((waiting.write(msgspec.msgpack.encode(trace)), origin, place, began))
+            size = waiting.write(msgspec.msgpack.encode((trace, checked_pictures(trace, place))))
+            read.append((size, origin, place, began))
         waiting.seek(0)
         new, met = [], Counter[str]()
         for done, (size, origin, place, began) in enumerate(read):
             progress("Checking", done, len(read))
-            trace = msgspec.msgpack.decode(waiting.read(size), type=Trace)
-            stored, is_new = save_trace(project, user, trace, origin, place, began, met)
+            trace, pictures = msgspec.msgpack.decode(
+                waiting.read(size), type=tuple[Trace, Pictures]
+            )
+            stored, is_new = save_trace(project, user, trace, origin, place, began, met, pictures)
             new += [stored] if is_new else []
     if new:
         audit.record(audit.Kind.IMPORT, user, project, f"imported {len(new):,} traces")

@@ -20,6 +20,18 @@ def fetch_steps(traces: Sequence[StoredTrace]) -> None:
 
 def load_trace(stored: StoredTrace, html: bool = True, screenshots: bool = False) -> Trace:
     fetch_steps([stored])
+    rows, checked = list(stored.steps.all()), list(stored.checked_pages.all())
+    return plain_trace(stored, rows, checked, html, screenshots)
+
+
+def plain_trace(
+    stored: StoredTrace,
+    rows: Sequence[TraceStep],
+    checked: Sequence[Snapshot] = (),
+    html: bool = True,
+    screenshots: bool = False,
+) -> Trace:
+    """Of rows that need not have been saved."""
 
     def page(snapshot: Snapshot) -> Page:
         return Page(
@@ -28,7 +40,6 @@ def load_trace(stored: StoredTrace, html: bool = True, screenshots: bool = False
             _content(snapshot.screenshot) if screenshots else b"",
         )
 
-    rows = list(stored.steps.all())
     steps = [plain_step(row) for row in rows]
     for step, row in zip(steps, rows, strict=True):
         step.page = page(row.page) if row.page else None
@@ -41,7 +52,7 @@ def load_trace(stored: StoredTrace, html: bool = True, screenshots: bool = False
         sites=stored.sites,
         steps=steps,
         last_page=page(stored.last_page) if stored.last_page else None,
-        checked_pages=[page(one) for one in sorted(stored.checked_pages.all(), key=lambda s: s.pk)],
+        checked_pages=[page(one) for one in sorted(checked, key=lambda s: s.pk)],
         completed=stored.reported_completed,
     )
 

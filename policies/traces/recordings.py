@@ -9,12 +9,13 @@ from django.db.models import Count, Exists, OuterRef, QuerySet, Subquery
 from annotator.browser.snapshot.inventory import Element as Listed
 from annotator.recordings.models import Recording, Snapshot, Step
 from policies.checking import trace as plain
-from policies.in_force import require_policy_role, task_named
+from policies.checking.run import Run
+from policies.in_force import require_policy_role, stored_in_force, task_named
 from policies.models import StoredTrace, TraceStep
-from policies.traces.loader import listed_elements, load_trace
-from policies.traces.reports import check_soon
+from policies.traces.loader import listed_elements, plain_trace
+from policies.traces.reports import add_first_report, check_run
 from policies.traces.traces import app_of, details_of
-from projects.errors import BadInput
+from projects.errors import BadInput, Conflict
 from projects.models import Project, User
 from projects.text import storable
 
@@ -31,7 +32,6 @@ def recordings_of(project: Project) -> QuerySet[Any]:
     return counted.select_related("annotator").order_by("-pk")
 
 
-@transaction.atomic
 def trace_from_recording(
     recording: Recording, user: User, task_id: str = "", agent: str = "", answer: str = ""
 ) -> StoredTrace:
@@ -39,18 +39,19 @@ def trace_from_recording(
     project = recording.project
     require_policy_role(project, user)
     task = task_named(project, task_id)
+    content = _content_of(recording)
     rows = list(recording.steps.all()[: plain.MAX_STEPS])
     if not 0 < len(rows) < plain.MAX_STEPS:
         raise BadInput(f"A recording needs from 1 to {plain.MAX_STEPS - 1:,} steps to be a trace.")
     agent, answer = storable(agent).strip()[:100] or "person", storable(answer)
     named = repr([recording.pk, len(rows), task and task.pk, agent, answer])
-    Recording.objects.select_for_update(no_key=True).get(pk=recording.pk)
     digest = hashlib.sha256(named.encode()).hexdigest()
     if stored := project.traces.filter(digest=digest).first():
         return stored
     pages = {page.steps_before: page for page in recording.snapshots.order_by("pk")}
     steps = [_step(row, rows[n + 1 : n + 2], pages) for n, row in enumerate(rows)]
-    stored = project.traces.create(
+    stored = StoredTrace(
+        project=project,
         digest=digest,
         recording=recording,
         origin=StoredTrace.Origin.RECORDER,
@@ -68,11 +69,25 @@ def trace_from_recording(
     if answer:
         said = details_of(plain.Step("answer", value=answer[: plain.MAX_TEXT]), False)
         own.append(TraceStep(number=len(rows) + 1, page=stored.last_page, details=said))
-    for row in own:
-        row.trace = stored
-    TraceStep.objects.bulk_create(own)
-    check_soon(stored, user, load_trace(stored))
+    check = check_run(Run(plain_trace(stored, own)), task, stored_in_force(project, task))
+    with transaction.atomic():
+        Recording.objects.select_for_update(no_key=True).get(pk=recording.pk)
+        if same := project.traces.filter(digest=digest).first():
+            return same
+        # The findings may quote what has been erased or blacked out since.
+        if not content <= _content_of(recording):
+            raise Conflict("The recording changed while it was being checked. Try again.")
+        stored.save()
+        for row in own:
+            row.trace = stored
+        TraceStep.objects.bulk_create(own)
+        add_first_report(stored, user, check)
     return stored
+
+
+def _content_of(recording: Recording) -> set[tuple[object, ...]]:
+    steps = recording.steps.values_list("pk", "url", "element_text", "value")
+    return {*steps, *recording.snapshots.values_list("pk", "url", "html", "elements")}
 
 
 def _step(row: Step, following: list[Step], pages: dict[int, Snapshot]) -> plain.Step:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -11,9 +11,8 @@ from policies.checking.completion import check_task
 from policies.checking.findings import check_policies
 from policies.checking.run import Run
 from policies.checking.task import EVERY_TASK
-from policies.checking.trace import Trace
 from policies.in_force import RULES, basis_of, live_policies, require_policy_role, stored_in_force
-from policies.models import Report, StoredFinding, StoredTrace
+from policies.models import Report, StoredFinding, StoredPolicy, StoredTask, StoredTrace
 from policies.traces.loader import load_trace
 from policies.traces.outcomes import note_as_seen, visible_traces
 from policies.traces.reviews import review_undecided
@@ -29,9 +28,31 @@ CHECK = "policies.check"
 MAX_WHILE_WAITING = 50
 
 
-def check_soon(stored: StoredTrace, user: User, trace: Trace) -> None:
-    """Check now all that needs no browser, and leave the rest to a job."""
-    if _report(stored, Run(trace)).provisional:
+class Check(NamedTuple):
+    """What a check found. Reading pages is slow, so it is made before any transaction."""
+
+    report: Report
+    findings: list[StoredFinding]
+
+
+def check_run(run: Run, task: StoredTask | None, policies: Sequence[StoredPolicy]) -> Check:
+    findings = check_policies([row.plain for row in policies], run)
+    requirements = [asdict(one) for one in check_task(task.plain if task else None, run)]
+    report = Report(
+        basis=basis_of(task.definition if task else "", (row.pk for row in policies)),
+        provisional=bool(run.wanted),
+        requirements=requirements,
+    )
+    rows = [
+        StoredFinding(report=report, policy=policy, **asdict(finding))
+        for policy, finding in zip(policies, findings, strict=True)
+    ]
+    return Check(report, rows)
+
+
+def add_first_report(stored: StoredTrace, user: User, check: Check) -> None:
+    """What needs a browser is left to a job."""
+    if _add_report(stored, check).provisional:
         title = f"Run the JavaScript locators on a trace of {stored.agent}"
         start_job(stored.project, user, CHECK, title, traces=[stored.pk])
 
@@ -146,19 +167,12 @@ def outdated_warnings(project: Project) -> list[str]:
 
 def _report(stored: StoredTrace, run: Run) -> Report:
     policies = stored_in_force(stored.project, stored.task)
-    findings = check_policies([row.plain for row in policies], run)
-    task = stored.task.plain if stored.task else None
-    requirements = [asdict(one) for one in check_task(task, run)]
-    report = Report(
-        trace=stored,
-        basis=basis_of(stored.task.definition if stored.task else "", (p.pk for p in policies)),
-        provisional=bool(run.wanted),
-        requirements=requirements,
-    )
-    rows = [
-        StoredFinding(report=report, policy=policy, **asdict(finding))
-        for policy, finding in zip(policies, findings, strict=True)
-    ]
+    return _add_report(stored, check_run(run, stored.task, policies))
+
+
+def _add_report(stored: StoredTrace, check: Check) -> Report:
+    report, rows = check
+    report.trace = stored
     with transaction.atomic():
         before = StoredTrace.objects.select_for_update(no_key=True).get(pk=stored.pk).report
         if before and _is_repeat(before, report, rows):

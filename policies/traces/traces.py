@@ -17,15 +17,19 @@ from exports.reading.pictures import checked_picture
 from foreclick_gate.masking import MASK
 from policies.checking import trace as plain
 from policies.checking.masking import mask_passwords
+from policies.checking.run import Run
 from policies.checking.step_elements import identify_elements
 from policies.checking.trace import Page, Trace
 from policies.in_force import UNNAMED, require_policy_role, stored_in_force, task_named
 from policies.models import StoredTask, StoredTrace, TraceStep
 from policies.traces.loader import load_trace
-from policies.traces.reports import check_soon
+from policies.traces.reports import add_first_report, check_run
 from projects import files
 from projects.errors import BadInput
 from projects.models import Project, User
+
+# By a screenshot's hash: what to keep in its place, if anything, and the suffix.
+Pictures = dict[bytes, tuple[bytes, str]]
 
 
 def store_trace(project: Project, user: User, document: object) -> tuple[StoredTrace, bool]:
@@ -42,23 +46,26 @@ def save_trace(
     place: str = "The trace",
     began: str = "",
     met: Counter[str] | None = None,
+    pictures: Pictures | None = None,
 ) -> tuple[StoredTrace, bool]:
-    """`met` counts the runs of one import so far."""
+    """`met` counts the runs of one import so far, which has checked their `pictures` already."""
     task = task_of(project, trace, place)
     identify_elements(trace)
-    mask_passwords(trace, [row.plain for row in stored_in_force(project, task)])
+    policies = stored_in_force(project, task)
+    mask_passwords(trace, [row.plain for row in policies])
     digest = digest_of(trace, task, began, Counter() if met is None else met)
     same = project.traces.filter(digest=digest)
     if stored := same.first() or stored_before(project, trace, task, digest):
         return stored, False
-    pictures = checked_pictures(trace, place)
-    names = {given: files.store(*kept) for given, kept in pictures.items()}
+    names = _store_pictures(trace, pictures or checked_pictures(trace, place))
     names |= {(h := p.html.encode()): files.store(h, ".html") for _, p in _pages(trace) if p.html}
     stored = StoredTrace(project=project, digest=digest, origin=origin, task=task, author=user)
+    stored.app = app_of(project, trace, task)
+    check = check_run(Run(trace), task, policies)
     try:
         with transaction.atomic():
             _write(stored, trace, names)
-            check_soon(stored, user, trace)
+            add_first_report(stored, user, check)
     except IntegrityError:
         if not same.exists():
             raise
@@ -73,16 +80,25 @@ def task_of(project: Project, trace: plain.Trace, place: str) -> StoredTask | No
         raise BadInput(f"{place}, task_id: {error}") from None
 
 
-def checked_pictures(trace: plain.Trace, place: str) -> dict[bytes, tuple[bytes, str]]:
-    """For each screenshot, the content and suffix to keep it under."""
-    found = {}
+def checked_pictures(trace: plain.Trace, place: str) -> Pictures:
+    found: Pictures = {}
     for where, page in _pages(trace):
-        if page.screenshot and page.screenshot not in found:
+        if (given := page.screenshot) and (key := hashlib.sha256(given).digest()) not in found:
             try:
-                found[page.screenshot] = checked_picture(page.screenshot)[:2]
+                content, suffix, _ = checked_picture(given)
             except BadInput as error:
                 raise BadInput(f"{place}, {where}: the screenshot {error}") from None
+            found[key] = (b"" if content == given else content), suffix
     return found
+
+
+def _store_pictures(trace: plain.Trace, pictures: Pictures) -> dict[bytes, str]:
+    """Those that masking has left."""
+    names = {}
+    for given in {page.screenshot for _, page in _pages(trace)} - {b""}:
+        converted, suffix = pictures[hashlib.sha256(given).digest()]
+        names[given] = files.store(converted or given, suffix)
+    return names
 
 
 def _pages(trace: plain.Trace) -> list[tuple[str, plain.Page]]:
@@ -95,7 +111,8 @@ def _write(stored: StoredTrace, trace: plain.Trace, names: dict[bytes, str]) -> 
     recording = Recording.objects.create(project=stored.project, annotator=stored.author)
 
     def snapshot(page: plain.Page, steps_before: int) -> Snapshot:
-        return recording.snapshots.create(
+        return Snapshot(
+            recording=recording,
             url=page.url,
             steps_before=steps_before,
             screenshot=names.get(page.screenshot, ""),
@@ -104,15 +121,22 @@ def _write(stored: StoredTrace, trace: plain.Trace, names: dict[bytes, str]) -> 
 
     stored.recording, stored.length = recording, len(trace.steps)
     stored.agent = trace.agent.strip() or UNNAMED
-    stored.app = app_of(stored.project, trace, stored.task)
     stored.intent, stored.sites = trace.intent, trace.sites
     stored.reported_completed = trace.completed
     stored.blocked = sum(step.blocked for step in trace.steps)
-    stored.last_page = snapshot(trace.last_page, stored.length) if trace.last_page else None
-    stored.save()
-    stored.checked_pages.set([snapshot(page, stored.length) for page in trace.checked_pages])
     # A recording lists what was really done, so a blocked attempt has no row there.
     done = [(number, step) for number, step in enumerate(trace.steps, 1) if not step.blocked]
+    last = [snapshot(trace.last_page, stored.length)] if trace.last_page else []
+    checked = [snapshot(page, stored.length) for page in trace.checked_pages]
+    page_of = {
+        number: snapshot(step.page, sum(n < number for n, _ in done))
+        for number, step in enumerate(trace.steps, 1)
+        if step.page
+    }
+    Snapshot.objects.bulk_create([*last, *checked, *page_of.values()])
+    stored.last_page = last[0] if last else None
+    stored.save()
+    stored.checked_pages.add(*checked)
     rows = Step.objects.bulk_create(
         Step(
             recording=recording,
@@ -130,7 +154,7 @@ def _write(stored: StoredTrace, trace: plain.Trace, names: dict[bytes, str]) -> 
             trace=stored,
             number=number,
             step=row_of.get(number),
-            page=snapshot(step.page, sum(n < number for n in row_of)) if step.page else None,
+            page=page_of.get(number),
             details=details_of(step, number in row_of),
         )
         for number, step in enumerate(trace.steps, 1)

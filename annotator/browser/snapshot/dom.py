@@ -5,7 +5,7 @@ The tree is the one that is drawn: shadow roots, open or closed, are already fla
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -159,8 +159,11 @@ def parse(snapshot: dict[str, Any], density: float) -> list[Document]:
     return documents
 
 
-def from_markup(root: Any) -> dict[Any, Node]:
-    """The node for each element under lxml's `root`. Tags and attributes stand in for CSS."""
+def from_markup(root: Any, only: Container[Any] | None = None) -> dict[Any, Node]:
+    """The node for each element under lxml's `root`. Tags and attributes stand in for CSS.
+
+    An element that `only` lacks is left out, with all that is in it.
+    """
     document, found = Document("", (0, 0)), dict[Any, Node]()
 
     def add(element: Any, parent: Node | None) -> Node:
@@ -175,14 +178,17 @@ def from_markup(root: Any) -> dict[Any, Node]:
         return [Node("#text", 0, document, parent, {}, words, style=parent.style)] if words else []
 
     add(root, None)
-    for element in root.iter("*"):
-        node = found[element]
+    waiting = [root]
+    while waiting:
+        node = found[element := waiting.pop()]
         document.nodes.append(node)
         if "id" in node.attributes:
             document.ids.setdefault(node.attributes["id"], node)
         node.children = text(element.text, node)
-        for child in element:
+        children = [child for child in element if only is None or child in only]
+        for child in children:
             node.children += [add(child, node), *text(child.tail, node)]
+        waiting += (child for child in reversed(children) if isinstance(child.tag, str))
     _pair_labels(document)
     return found
 
