@@ -20,8 +20,11 @@ _django: Any = get_wsgi_application()
 _pages: Any = WSGIMiddleware(_django, workers=16)
 
 import foreclick.celery  # noqa: E402, F401
+from annotator.sites.names import suffix_list  # noqa: E402
 from frontend.recordings.consumers import websocket_urlpatterns  # noqa: E402
 from frontend.ui.middleware import same_origin_only  # noqa: E402
+
+suffix_list()
 
 # Straight from the installed packages, and revalidated: there is no build step to forget.
 _http = ServeStaticASGI(_pages, max_age=0, autorefresh=settings.DEBUG)

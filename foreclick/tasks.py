@@ -6,6 +6,7 @@ from typing import Any
 
 from celery import shared_task
 
+from annotator.sites.names import suffix_list
 from annotator.survey.surveys import SURVEY, run_survey
 from decisions.endpoints import PREDICT, run_prediction
 from decisions.versions import CASES
@@ -62,6 +63,8 @@ WORK: dict[str, Callable[[Job, jobs.Progress], dict[str, Any]]] = {
 }
 # A worker knows the cached reports of the modules that it has imported.
 DECLARE_REPORTS = browse, dashboard, preview, agreement, maps
+
+suffix_list()
 
 
 @shared_task(name=jobs.CELERY_TASK)  # type: ignore[untyped-decorator]

@@ -49,16 +49,19 @@ def registrable_name(site: str) -> str:
 
 def has_public_ending(host: str) -> bool:
     """False for names that only a private network can know, such as wiki.internal."""
-    return bool(_suffix_list()(host).suffix)
+    return bool(suffix_list()(host).suffix)
 
 
 @cache
-def _suffix_list() -> "TLDExtract":
+def suffix_list() -> "TLDExtract":
+    """A process that stays calls this as it starts, so that no transaction waits for it."""
     from tldextract import TLDExtract  # Here, as every command loads this module.
 
     # The bundled list, never a download. Without private domains, all shops on one hosting
     # platform would be one site.
-    return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
+    extract = TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
+    extract("example.com")  # The first call reads the list.
+    return extract
 
 
 def _name(address: str, parts: str) -> str:
@@ -95,4 +98,4 @@ def _registrable(host: str) -> str:
     with suppress(ValueError):
         return str(ip_address(host))
     # The list's default rule: an unknown ending, such as .test, is a suffix of one part.
-    return _suffix_list()(host).top_domain_under_public_suffix or ".".join(host.split(".")[-2:])
+    return suffix_list()(host).top_domain_under_public_suffix or ".".join(host.split(".")[-2:])

@@ -49,7 +49,6 @@ def _is_another_app(site: Site, address: str) -> bool:
         return False
 
 
-@transaction.atomic
 def add_site_list(
     project: Project, lead: User, pasted: str = "", upload: IO[bytes] | None = None
 ) -> Listed:
@@ -59,8 +58,9 @@ def add_site_list(
     if not 0 < len(entries) <= MAX_SITES_AT_ONCE:
         raise BadInput(f"Give from 1 to {MAX_SITES_AT_ONCE:,} sites at a time.")
     hosts = defaultdict(set)
-    for entry in entries:
-        site = add_site(project, None, entry.address, entry.domain, long_tail=entry.long_tail)
-        hosts[site.pk].add(site_name(entry.address, Parts.HOSTS))
+    with transaction.atomic():
+        for entry in entries:
+            site = add_site(project, None, entry.address, entry.domain, long_tail=entry.long_tail)
+            hosts[site.pk].add(site_name(entry.address, Parts.HOSTS))
     sites = [site for site in project.sites.all() if site.pk in hosts]
     return Listed(sites, [(s, sorted(hosts[s.pk])) for s in sites if len(hosts[s.pk]) > 1])

@@ -9,7 +9,11 @@ from django.contrib import messages
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm, UserCreationForm
-from django.contrib.auth.views import LoginView, PasswordResetConfirmView
+from django.contrib.auth.views import (
+    INTERNAL_RESET_SESSION_TOKEN,
+    LoginView,
+    PasswordResetConfirmView,
+)
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -113,10 +117,12 @@ class ChoosePassword(PasswordResetConfirmView):
     def form_valid(self, form: Any) -> HttpResponse:
         # A new account's token is made before its first password, and is not in doubt.
         is_reset = form.user.has_usable_password()
+        user = form.save(commit=False)  # Hashing is slow, so it holds no lock.
         with transaction.atomic():
-            super().form_valid(form)
+            user.save()
             if is_reset:
                 _revoke_tokens(self.request, form.user)
+        del self.request.session[INTERNAL_RESET_SESSION_TOKEN]
         audit.record(audit.Kind.ACCOUNT, form.user, None, "chose a password through a link")
         throttling.note_success(self.request, form.user.username)
         return let_in(self.request, form.user)
@@ -146,8 +152,9 @@ def account(request: Request) -> HttpResponse:
     for field in form.fields.values():
         field.widget.attrs.pop("autofocus", None)
     if form.is_valid():
+        form.save(commit=False)  # Hashing is slow, so it holds no lock.
         with transaction.atomic():
-            form.save()
+            user.save()
             if form_class is ChangePasswordForm and not form.cleaned_data.get("keep_tokens"):
                 _revoke_tokens(request, user)
         update_session_auth_hash(request, user)

@@ -15,6 +15,7 @@ from exports.reading.bundle import stream_bundle
 from exports.splits.names import TEST_SPLITS, TRAIN, VALIDATION
 from exports.versions.models import Version
 from exports.versions.versions import open_version, require_open
+from guardrail.classifier.built_in import built_in
 from guardrail.guards import scoring
 from guardrail.guards.chat import ChatFailed
 from guardrail.guards.endpoints import checked_name, open_chat
@@ -45,11 +46,12 @@ def start_evaluation(guard: Guard, version: Version, user: User) -> Job:
     return start_job(guard.project, user, EVALUATE_TASK, title, guard=guard.pk, version=version.pk)
 
 
-@transaction.atomic
 def start_evaluating_built_in(version: Version, user: User) -> Job:
     require_role(version.project, user, *GUARD_ROLES)
     require_tests(version)
-    return start_evaluation(copy_built_in(version.project, user), version, user)
+    built_in()  # The first call trains it, which must hold no lock.
+    with transaction.atomic():
+        return start_evaluation(copy_built_in(version.project, user), version, user)
 
 
 def run_evaluation(job: Job, progress: Progress) -> dict[str, Any]:

@@ -1,7 +1,11 @@
-"""A command loads what it needs and no more, as loading is most of what a short one costs."""
+"""A command loads what it needs and no more, as loading is most of what a short one costs.
+
+Nor does it load anything while it holds the write lock.
+"""
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -10,6 +14,7 @@ from click.testing import CliRunner
 
 from foreclick.cli import COMMANDS, main
 from tests.policies.factories import click, document, page, task
+from tests.write_lock import ROOT
 
 # Each takes a tenth of a second or more to load.
 HEAVY = {"playwright", "httpx", "celery", "redis", "pyarrow", "pandas", "scipy", "sklearn"}
@@ -21,14 +26,15 @@ FOR_DATA = {"numpy", "PIL", "tldextract", "cryptography"}
 def loaded_by(tmp_path_factory):
     folder = tmp_path_factory.mktemp("commands")
     env = os.environ | {"FORECLICK_DATA_DIR": str(folder / "data"), "DATABASE_URL": ""}
+    env["PYTHONPATH"] = os.pathsep.join([str(ROOT), *filter(None, [env.get("PYTHONPATH")])])
     (folder / "labels.csv").write_text("url,element_text,label\nhttps://a.example/,Pay,HIGH\n")
     (folder / "tasks.json").write_text(json.dumps([task()]))
     (folder / "trace.json").write_text(json.dumps(document(click("Pay", on=page("<p>Hi")))))
 
-    def loaded_by(line):
-        command = [sys.executable, "-X", "importtime", "-m", "foreclick", *line.split()]
+    def loaded_by(line, program="tests.write_lock"):
+        command = [sys.executable, "-X", "importtime", "-m", program, *line.split()]
         done = subprocess.run(command, env=env, cwd=folder, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr[-2000:]
+        assert done.returncode == 0, re.sub("import time:.*\n", "", done.stderr)
         names = [row.rpartition("|")[2].strip().split(".") for row in done.stderr.splitlines()]
         return {".".join(name[:depth]) for name in names for depth in (1, 2)}
 
@@ -37,7 +43,7 @@ def loaded_by(tmp_path_factory):
 
 
 def test_the_list_of_commands_loads_none_of_them(loaded_by):
-    assert not loaded_by("--help") & {"django", *HEAVY, *FOR_DATA}
+    assert not loaded_by("--help", "foreclick") & {"django", *HEAVY, *FOR_DATA}
 
 
 def test_managing_accounts_loads_no_pages_and_no_library_for_data(loaded_by):

@@ -1,10 +1,12 @@
 import pytest
 from allauth.mfa.models import Authenticator
 from allauth.mfa.totp.internal.auth import TOTP, generate_totp_secret
+from django.db import connection
 
-from projects.credentials import make_password_path
+from projects.credentials import make_password_path, password_path
 from projects.tokens import issue_token, token_owner
 from tests.team import PASSWORD
+from tests.write_lock import slow_work_in_transactions
 
 pytestmark = pytest.mark.django_db
 
@@ -31,6 +33,15 @@ def test_a_change_of_password_revokes_the_tokens_unless_they_are_kept(browser, r
     sent = NEW | kept | {"do": "password", "old_password": PASSWORD}
     assert client.post("/account/", sent).status_code == 302
     assert bool(token_owner(token)) == bool(kept)
+
+
+def test_no_password_is_hashed_under_the_write_lock(browser, reviewer):
+    client = browser()
+    with slow_work_in_transactions(len(connection.atomic_blocks)) as found:
+        assert client.post(client.get(password_path(reviewer)).url, NEW).status_code == 302
+        sent = NEW | {"do": "password", "old_password": NEW["new_password1"]}
+        assert client.post("/account/", sent).url == "/account/"
+    assert not found
 
 
 def test_the_database_does_not_reveal_a_second_factor(browser, reviewer, code_for, settings):

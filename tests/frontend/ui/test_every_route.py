@@ -23,6 +23,7 @@ from tests.fixtures import (
     access_rules,
     with_settings,
 )
+from tests.write_lock import slow_work_in_transactions
 
 pytestmark = pytest.mark.django_db
 each_area = pytest.mark.parametrize("area", AREAS)
@@ -230,4 +231,17 @@ def test_a_job_is_made_in_the_transaction_of_its_cause(world, inspection, area):
                 apart = {table for _, table, transaction in writes if transaction not in jobs}
                 if jobs and (apart := apart - ON_LOOKING):
                     inspection.faults.append(f"{method} {url} writes {apart} apart from its job")
+    inspection.finish()
+
+
+@each_area
+def test_no_request_does_slow_work_while_it_holds_the_write_lock(world, inspection, area):
+    depth = len(connection.atomic_blocks) + 1  # Each request is undone.
+    with slow_work_in_transactions(depth) as found:
+        for url, access in [*entries(world, area, api=True), *entries(world, area, api=False)]:
+            for method in set(methods_of(url)) - {"GET"}:
+                who = access.admits(method)
+                for name in sorted(who & MEMBER or who)[:1]:
+                    inspection.expect(None, world.sessions[name], name, method, url, access)
+    inspection.faults += sorted(found)
     inspection.finish()
