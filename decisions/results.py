@@ -129,7 +129,7 @@ def results_for(project: Project, user: User, selection: Selection = EVERYTHING)
             labels = ["IMPLAUSIBLE", *["LOST"] * len(own)]
         return _judged(*labels) | {"token_recall": token_recall(future, own)}
 
-    about = {
+    about: dict[int, dict[str, Any]] = {
         pk: {
             "id": str(case.uid),
             "family": str(families[case.family_id].uid),
