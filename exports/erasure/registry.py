@@ -20,6 +20,8 @@ class Eraser:
     # Both blank its copies, of some actions or of a site, and give the names of files to delete.
     erase: Callable[["Erasure", list[int]], Iterable[str]]
     erase_site: Callable[["Erasure", "SiteName"], Iterable[str]] = lambda erasure, name: ()
+    # The same, of the pages at some addresses that have left the worklist.
+    erase_pages: Callable[["Erasure", set[str]], Iterable[str]] = lambda erasure, urls: ()
     # Takes the site's name out of its stored files, in the erasure's job.
     purge_site: Callable[["SiteName"], None] = lambda name: None
     # Takes a new black-out to the copies that belong to no action.

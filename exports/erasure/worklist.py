@@ -6,7 +6,7 @@ from annotator.recordings.models import Action, Snapshot
 from annotator.survey.models import Gap, Sighting, Survey, WorklistItem
 from exports.erasure.actions import batches, checked_reason, erasing, log
 from exports.erasure.mentions import SiteName
-from exports.erasure.registry import Eraser
+from exports.erasure.registry import Eraser, erasers
 from exports.versions.models import Erasure
 from projects.errors import Conflict
 from projects.models import Project, User
@@ -22,7 +22,7 @@ def erase(erasure: Erasure, action_ids: list[int]) -> set[str]:
     pages = Snapshot.objects.filter(actions__in=actions)
     chosen = Q(action__in=actions) | Q(url__in=actions.values("url")) | _showing(pages)
     _forget_addresses(erasure.project, set(actions.values_list("url", flat=True)))
-    return _delete(WorklistItem.objects.filter(chosen, site__project=erasure.project))
+    return _delete_with_copies(erasure, WorklistItem.objects.filter(chosen))
 
 
 def erase_site(erasure: Erasure, name: SiteName) -> set[str]:
@@ -41,7 +41,7 @@ def erase_item(item: WorklistItem, lead: User, reason: str) -> Erasure:
         if items.select_for_update(of=["self"]).filter(pk=item.pk).exclude(action=None):
             raise Conflict("This was labelled. Erase its action, which erases it here as well.")
         alike = Q(url=item.url) | _showing(Snapshot.objects.filter(pk=item.snapshot_id or 0))
-        erasure.pending_files += _delete(items.filter(alike, action=None))
+        erasure.pending_files += _delete_with_copies(erasure, items.filter(alike, action=None))
         _forget_addresses(project, {item.url})
         # A path can hold a name.
         unused = {"rule": "none", "senders": None, "entries": None, "items": None}
@@ -53,6 +53,13 @@ def erase_item(item: WorklistItem, lead: User, reason: str) -> Erasure:
 def _showing(pages: QuerySet[Snapshot]) -> Q:
     same = [(f"snapshot__{name}__in", pages.exclude(**{name: ""}).values(name)) for name in _PAGE]
     return Q(*same, _connector=Q.OR)
+
+
+def _delete_with_copies(erasure: Erasure, items: QuerySet[WorklistItem]) -> set[str]:
+    """An agent's request in the inbox shows the same page as its item."""
+    items = items.filter(site__project=erasure.project)
+    urls = set(items.filter(reason=WorklistItem.Reason.AGENT).values_list("url", flat=True))
+    return _delete(items).union(*(eraser.erase_pages(erasure, urls) for eraser in erasers()))
 
 
 def _delete(items: QuerySet[WorklistItem]) -> set[str]:

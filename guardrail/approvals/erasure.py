@@ -40,6 +40,11 @@ def erase(erasure: Erasure, action_ids: list[int]) -> set[str]:
     return _blank(erasure, Approval.objects.filter(action__in=action_ids))
 
 
+def erase_pages(erasure: Erasure, urls: set[str]) -> set[str]:
+    some = (erasure.project.approvals.filter(url__in=batch) for batch in batches(list(urls)))
+    return {picture for approvals in some for picture in _blank(erasure, approvals)}
+
+
 def erase_site(erasure: Erasure, name: SiteName) -> set[str]:
     CachedReply.objects.filter(endpoint__project=erasure.project).delete()
     near = name.near(erasure.project.approvals.all(), ["url", "value", "request"]).values(
@@ -149,6 +154,7 @@ def _end_rules(erasure: Erasure, rules: QuerySet[StandingRule]) -> None:
 ERASER = Eraser(
     models=[Approval, StandingRule, CachedReply, Evaluation],
     erase=erase,
+    erase_pages=erase_pages,
     erase_site=erase_site,
     purge_site=purge_site,
     black_out=black_out,

@@ -13,9 +13,11 @@ from annotator.maps.rules import set_rule, set_sending
 from annotator.recordings import blackouts
 from annotator.sites.sites import site_for
 from annotator.survey.models import WorklistItem
+from exports.erasure.actions import erase_action
 from exports.erasure.purge import finish_erasures
 from exports.erasure.redaction import rewrite_captures
 from exports.erasure.sites import erase_site
+from exports.erasure.worklist import erase_item
 from foreclick_gate.kinds import kind_of
 from guardrail.guards.guard_settings import change_guard_settings
 from policies.library import import_practice_tasks
@@ -24,6 +26,7 @@ from projects.models import AuditEntry
 from tests.annotator.maps.factories import post, sends
 from tests.frontend.approvals.test_assessments import HELP, PAY, Caller, picture
 from tests.frontend.approvals.test_writes import SHOP, decision, graphql, writing
+from workflows.worklist import label_item
 
 
 def pay(body="amount=20&to=ada"):
@@ -146,14 +149,19 @@ LETTER = post("/people/hedwig/letters", "text=Dear+Hedwig")
 BY_SCRIPT = {"cause": {"url": SHOP, "operation": "script"}, **picture("red")}
 
 
-@pytest.mark.parametrize("whole_site", [False, True])
+@pytest.mark.parametrize("erased", ["request", "item", "action", "site"])
 def test_erasing_takes_a_write_its_rule_and_its_place_on_the_worklist(
-    team, person, rule_from, whole_site
+    team, person, rule_from, erased
 ):
     rule = rule_from(LETTER, asked=BY_SCRIPT)
     screenshot = team.project.approvals.get().screenshot
     assert stored(team.project).count("hedwig") > 4
-    if whole_site:
+    item = WorklistItem.objects.get()
+    if erased == "item":
+        erase_item(item, team.lead, "A name.")
+    elif erased == "action":
+        erase_action(label_item(item, team.annotator, "HIGH"), team.lead, "A name.")
+    elif erased == "site":
         erase_site(site_for(team.project, SHOP), team.lead, "Theirs.")
     else:
         person.send(f"approvals/{rule['approval']}/erase", status=204)
