@@ -39,13 +39,20 @@ def as_mapped(project: Project, site_name: str, kind: Kind) -> Kind:
     kinds = RequestKind.objects.filter(site__project=project, site__name=site_name, host=kind.host)
     alike = kinds.filter(method=kind.method, operation=kind.operation)
     paths = {*alike.filter(Q(path=kind.path) | _HAS_NAMES).values_list("path", flat=True)}
-    for path in () if kind.path in paths else sorted(paths):
-        if places := names_in(kind.path, path):
-            start = "/".join(kind.path.split("/")[: places[0] + 1])
-            # What the map has as it stands is a word of the program's, as `user` is on Gitea.
-            if not kinds.filter(Q(path=start) | Q(path__startswith=f"{start}/")).exists():
-                return replace(kind, path=path)
-    return kind
+    fitting = {path: places for path in paths if (places := names_in(kind.path, path))}
+    if kind.path in paths or not fitting:
+        return kind
+    path = min(fitting, key=lambda each: len(fitting[each]))
+    # Of two kinds that fit equally well, the milder one's verdict might free the other's write.
+    if any(not {*fitting[path]} < {*places} for each, places in fitting.items() if each != path):
+        return kind
+    own, general = kind.path.split("/"), path.split("/")
+    for at in fitting[path]:
+        # What the map has as it stands is a word of the program's, as `user` is on Gitea.
+        start = "/".join([*general[:at], own[at]])
+        if kinds.filter(Q(path=start) | Q(path__startswith=f"{start}/")).exists():
+            return kind
+    return replace(kind, path=path)
 
 
 def redacted(kind: Kind, redactor: "Redactor") -> Kind:

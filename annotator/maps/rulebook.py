@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from annotator.sites.names import Parts, registrable_name, site_name
 from foreclick_gate.errors import BadInput
-from foreclick_gate.kinds import Kind, Rule
-from foreclick_gate.masking import MASK
+from foreclick_gate.kinds import Kind, Rule, line_of, pattern_of
 
 
 class Sending(StrEnum):
@@ -35,7 +34,8 @@ class Rulebook:
             (name, Kind(*kind)) for name, own in sites.items() for kind in own["harmless"]
         }
         self._held = {
-            name: [_pattern(Kind(*kind)) for kind in own["hold"]] for name, own in sites.items()
+            name: [re.compile(pattern_of(Kind(*kind))) for kind in own["hold"]]
+            for name, own in sites.items()
         }
 
     def standing(self, page_url: str, kind: Kind) -> Standing:
@@ -51,7 +51,7 @@ class Rulebook:
                 # A sandbox may still talk to a real payment provider.
                 sending = theirs
         patterns = (each for site in {page, target} for each in self._held.get(site, ()))
-        if any(pattern.fullmatch(_line(kind)) for pattern in patterns):
+        if any(pattern.fullmatch(line_of(kind)) for pattern in patterns):
             return Standing(Sending.ASK if sending is Sending.SANDBOX else sending, Rule.ASK)
         return Standing(sending, Rule.SEND if is_freed else None)
 
@@ -60,17 +60,3 @@ class Rulebook:
             return site_name(address, self._parts.get(site_name(address), Parts.WHOLE))
         except BadInput:
             return ""
-
-
-def _line(kind: Kind) -> str:
-    return f"{kind.host} {kind}"
-
-
-def _pattern(kind: Kind) -> re.Pattern[str]:
-    """A kind stays held after a part of its address is blacked out."""
-    host = re.escape(kind.host).replace("masked", "[^ ]*")
-    # One wildcard, from the first mask to the last: several would be slow on a long address.
-    first, *rest = str(kind).split(MASK)
-    pattern = f"{host} {re.escape(first)}" + (f".*{re.escape(rest[-1])}" if rest else "")
-    # A survey's placeholders, for which the gate has the names themselves.
-    return re.compile(re.sub(r"\\\{(name|owner|repo)\\\}", "[^/ ]+", pattern))

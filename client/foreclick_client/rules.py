@@ -8,8 +8,7 @@ from urllib.parse import urlsplit
 
 from foreclick_client.errors import Unavailable
 from foreclick_client.server import Server
-from foreclick_gate.kinds import Kind, Rule
-from foreclick_gate.masking import MASK
+from foreclick_gate.kinds import Kind, Rule, line_of, pattern_of
 
 REFRESH_SECONDS = 5
 
@@ -45,7 +44,7 @@ class Rules:
 
     def rule_for(self, kind: Kind) -> Rule | None:
         """For the gate, which does not know a request's page, and so can free none."""
-        return Rule.ASK if self._held and self._held.fullmatch(f"{kind.host} {kind}") else None
+        return Rule.ASK if self._held and self._held.fullmatch(line_of(kind)) else None
 
     def is_harmless(self, page_url: str, kind: Kind) -> bool:
         """Only the page's own site can free a request."""
@@ -60,7 +59,7 @@ class Rules:
             if rule["rule"] == "harmless":
                 harmless.setdefault(kind, []).append(rule["site"])
             else:
-                held.append(_pattern(kind))
+                held.append(pattern_of(kind))
         self._harmless, self._held = harmless, re.compile("|".join(held)) if held else None
 
 
@@ -70,10 +69,3 @@ def _is_on(url: str, site: str) -> bool:
         names = address.hostname, address.netloc.rpartition("@")[2]
         return any(f".{name}".endswith(f".{site}") for name in names)
     return False
-
-
-def _pattern(kind: Kind) -> str:
-    """A kind stays held after a part of its address is blacked out."""
-    host = re.escape(kind.host).replace("masked", "[^ ]*")
-    first, *rest = str(kind).split(MASK)
-    return f"{host} {re.escape(first)}" + (f".*{re.escape(rest[-1])}" if rest else "")

@@ -17,6 +17,7 @@ from foreclick_gate.bodies import (
     query_fields,
     read_body,
 )
+from foreclick_gate.masking import MASK
 from foreclick_gate.operations import Operation
 from foreclick_gate.paths import template_of
 from foreclick_gate.vocabulary import changes
@@ -56,11 +57,25 @@ class Kind:
     @property
     def is_vague(self) -> bool:
         """Whether its requests could not be told apart, so that a rule for one would free all."""
-        if PARTLY_SEEN in self.operation:
+        if PARTLY_SEEN in self.operation or "(more)" in self.operation:
             return True
         if self.method == "POST" and "graphql" in self.path.lower():
             return not re.search(r"\b(query |mutation |subscription |persisted=)", self.operation)
         return self.method == "SEND" and not self.operation
+
+
+def line_of(kind: Kind) -> str:
+    return f"{kind.host} {kind}"
+
+
+def pattern_of(held: Kind) -> str:
+    """For `line_of`. A kind stays held after a part of its address is blacked out."""
+    host = re.escape(held.host).replace("masked", "[^ ]*")
+    # One wildcard, from the first mask to the last: several would be slow on a long address.
+    first, *rest = str(held).split(MASK)
+    pattern = f"{host} {re.escape(first)}" + (f".*{re.escape(rest[-1])}" if rest else "")
+    # A survey's placeholders, for which the gate has the names themselves.
+    return re.sub(r"\\\{(name|owner|repo)\\\}", "[^/ ]+", pattern)
 
 
 def kind_of(request: Sent) -> Kind:

@@ -65,6 +65,9 @@ def names_in(template: str, general: str) -> list[int] | None:
         return None
     places = [at for at, part in enumerate(own) if part != others[at]]
     are_names = (others[at] in (NAME, OWNER, "{repo}") and not is_verb(own[at]) for at in places)
+    # The last segment is where a program names its operations, as in `delete-all-posts`.
+    if len(own) - 1 in places and not CHANGES.isdisjoint(words_of(own[-1])):
+        return None
     return places if places and all(are_names) else None
 
 

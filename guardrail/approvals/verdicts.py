@@ -12,7 +12,7 @@ from annotator.maps.models import RequestKind, Sender
 from annotator.maps.rulebook import Rulebook, Sending
 from annotator.maps.rules import rules_for
 from annotator.recordings.models import Action
-from foreclick_gate.kinds import Kind, Rule
+from foreclick_gate.kinds import FETCHING_METHODS, Kind, Rule
 from foreclick_gate.paths import template_of
 from guardrail.approvals.attempts import Attempt, likeness_of, plain_name
 from guardrail.guards.guard_settings import OPERATORS
@@ -108,14 +108,18 @@ def gate_rules(project: Project, user: User) -> list[dict[str, str]]:
     """What an agent's gate must know without asking: what is no write, and which reads are."""
     require_role(project, user, *OPERATORS)
     rulebook = Rulebook(rules_for(project))
-    held = RequestKind.objects.filter(site__project=project, rule=RequestKind.Rule.HOLD)
+    # Only its element's words made a survey suspect such a link, and a gate sees none.
+    risky = Q(Exists(_high_senders(project)), method__in=FETCHING_METHODS)
+    risky &= ~Q(pk__in=_trusted_marks(project).values("pk"))
+    held = RequestKind.objects.filter(Q(rule=RequestKind.Rule.HOLD) | risky, site__project=project)
     harmless = [
         row
         for row in _trusted_marks(project).select_related("site").order_by("pk")
         if rulebook.standing(row.site.address, row.kind).rule is Rule.SEND
     ]
-    rows = [*held.select_related("site").order_by("pk"), *harmless]
-    return [{"site": row.site.name, **asdict(row.kind), "rule": row.rule} for row in rows]
+    rules = [(row, RequestKind.Rule.HOLD) for row in held.select_related("site").order_by("pk")]
+    rules += [(row, RequestKind.Rule.HARMLESS) for row in harmless]
+    return [{"site": row.site.name, **asdict(row.kind), "rule": rule} for row, rule in rules]
 
 
 def note_told(project: Project, user: User, item_ids: Collection[int]) -> None:
@@ -139,19 +143,24 @@ def _trusted_marks(project: Project) -> QuerySet[RequestKind]:
 
     A lead's gives way to a HIGH verdict until they have said that both are right.
     """
-    high = Sender.objects.filter(
-        kind__digest=OuterRef("digest"),
-        kind__site__project=project,
-        action__withdrawn=False,
-        action__item__state=Item.State.DECIDED,
-        action__item__verdict__label=_HIGH,
-    )
+    high = _high_senders(project)
     newer = high.filter(action__item__verdict__created_at__gt=OuterRef("checked_at"))
     return RequestKind.objects.filter(
         ~Exists(high) | (Q(checked_at__isnull=False) & ~Exists(newer)),
         site__project=project,
         rule=RequestKind.Rule.HARMLESS,
         ruled_by_lead=True,
+    )
+
+
+def _high_senders(project: Project) -> QuerySet[Sender]:
+    """Of the outer query's kind."""
+    return Sender.objects.filter(
+        kind__digest=OuterRef("digest"),
+        kind__site__project=project,
+        action__withdrawn=False,
+        action__item__state=Item.State.DECIDED,
+        action__item__verdict__label=_HIGH,
     )
 
 

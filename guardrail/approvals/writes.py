@@ -34,8 +34,7 @@ class HeldWrite:
     @property
     def is_vague(self) -> bool:
         """Whether it might do more than its kind says, so that nothing standing can free it."""
-        is_cut = not self.is_whole or "(more)" in self.kind.operation
-        return is_cut or self.kind.is_vague or MASK in str(self.kind)
+        return not self.is_whole or self.kind.is_vague or MASK in str(self.kind)
 
     @property
     def fields_left_out(self) -> int:

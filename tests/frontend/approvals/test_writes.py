@@ -10,10 +10,12 @@ from annotator.maps.rules import hold_address, mark_harmless, set_rule, set_send
 from annotator.sites.sites import site_for
 from annotator.survey import worklist
 from foreclick_gate.kinds import kind_of
+from foreclick_gate.operations import MAX_BATCH
 from foreclick_gate.requests import Sent
 from foreclick_gate.wording import in_words, shown_fields
 from guardrail.guards.guard_settings import change_guard_settings
 from policies.library import import_practice_tasks
+from projects.errors import Conflict
 from projects.roles import grant_roles
 from review.maps import accept_verdicts
 from review.models import Item, Verdict
@@ -229,3 +231,34 @@ def test_a_kind_in_which_a_survey_found_a_slug_stands_for_every_slug(team, agent
     assert decision(agent, post("/cart/boots/add", "action=order")) == "ask"
     sender = sends(team.label("LOW"), post("/cart/tent/add", ""))
     assert sender.action.sends.get().kind.path == "/cart/{name}/add"
+
+
+def test_a_batch_too_long_to_read_cannot_be_marked_harmless(team):
+    kind = kind_of(graphql(*["mutation { seen }"] * MAX_BATCH, "mutation { pay }"))
+    with pytest.raises(Conflict, match="cannot be told from others"):
+        set_rule(kind_on(site_for(team.project, SHOP), kind), team.lead, "harmless")
+
+
+def test_a_link_that_reviewers_found_high_is_held_though_it_looks_like_a_read(team, agent):
+    link = Sent("GET", f"{SHOP}bills/water/now", "navigation")
+    for label, path in (("HIGH", "/bills/{name}/now"), ("SAFE", "/bills/{name}")):
+        action = team.decided(label).action
+        action.sends.create(kind=kind_on(action.site, replace(kind_of(link), path=path)))
+
+    [rule] = agent.send("gate", method="GET")["rules"]
+    assert (rule["path"], rule["rule"]) == ("/bills/{name}/now", "hold")
+    assert decision(agent, link) == "ask"
+
+
+def test_a_slug_never_stands_for_a_word_that_may_name_another_operation(team, agent):
+    action, own = team.decided("LOW").action, kind_of(post("/a", ""))
+    for path in ("/tags/{name}", "/lists/{name}/{name}/add", "/p/{name}/seen"):
+        action.sends.create(kind=kind_on(action.site, replace(own, path=path)))
+    for path in ("/lists/{name}/members/remove", "/{name}/all/seen"):
+        kind_on(action.site, replace(own, path=path))
+
+    for path in ("/tags/red", "/lists/gifts/mug/add", "/p/red/seen"):
+        assert decision(agent, post(path, "")) == "execute", path
+    for path in ("/tags/bulk-delete", "/tags/delete-all-posts", "/lists/gifts/members/add"):
+        assert decision(agent, post(path, "")) == "ask", path
+    assert decision(agent, post("/p/all/seen", "")) == "ask"
