@@ -5,7 +5,7 @@ import hmac
 import logging
 import secrets
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Protocol
 from uuid import uuid4
 
@@ -55,6 +55,8 @@ class Ending:
     approval: str = ""
     # What the person wrote as they approved.
     reply: str = ""
+    # Set as soon as it waits for a person.
+    asked: asyncio.Event = field(default_factory=asyncio.Event)
 
     def note_in(self, step: dict[str, Any]) -> None:
         if self.stop:
@@ -77,9 +79,9 @@ class HeldWrites:
         # A plain digest of a sign-in would let its reader try passwords.
         self._key = secrets.token_bytes(16)
 
-    async def decide(self, write: Write, scene: Scene) -> Ending:
+    async def decide(self, write: Write, scene: Scene, ending: Ending | None = None) -> Ending:
         """Sends the write, or refuses it with a reason. Any fault refuses it."""
-        ending = Ending()
+        ending = ending or Ending()
         # An agent that sees nothing happen will try again.
         slow = asyncio.get_running_loop().call_later(
             QUIET_SECONDS, self._tell_waiting, write, scene
@@ -131,6 +133,7 @@ class HeldWrites:
         if answer["decision"] == "ask":
             logger.info("Waits for a person: %s", self.words(write))
             self._tell_waiting(write, scene)
+            ending.asked.set()
             ending.reply = await self._approved(write, scene, answer["approval"])
             await approvals.use(self._server, answer["approval"], state)
             ending.approval = answer["approval"]

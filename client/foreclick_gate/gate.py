@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from base64 import b64decode
+from base64 import b64decode, b64encode
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, suppress
 from enum import Enum
@@ -55,6 +55,11 @@ class Write:
         self.frame_id = frame_id
         # Why it was refused, if the page is to be told.
         self.reason = ""
+        self.is_postponed = False
+        # Of a form's body, in Base64 and uncut. None stands for a file on the disk.
+        self.parts: list[str | None] = []
+        # Sent in place of its own body.
+        self.other_body: bytes | None = None
         # False once the page has aborted the request.
         self.is_awaited: Callable[[], Awaitable[bool]] = _always
         loop = asyncio.get_running_loop()
@@ -71,6 +76,11 @@ class Write:
         if not self.decision.done():
             self.reason = reason
         _resolve(self.decision, Outcome.REFUSED)
+
+    def postpone(self, notice: str) -> None:
+        """Refuses a navigation for now, with a page that says that it waits."""
+        self.is_postponed = not self.decision.done()
+        self.refuse(notice)
 
 
 class Gate:
@@ -173,7 +183,8 @@ class Gate:
 
         async def release(write: Write) -> bool:
             self._sent[event["requestId"]] = write
-            if await self._tell("Fetch.continueRequest", **own, interceptResponse=True):
+            other = {"postData": b64encode(write.other_body).decode()} if write.other_body else {}
+            if await self._tell("Fetch.continueRequest", **own, **other, interceptResponse=True):
                 return True
             del self._sent[event["requestId"]]
             return False
@@ -182,6 +193,9 @@ class Gate:
 
         def begun(write: Write) -> None:
             write.is_awaited = partial(self._is_paused, event["requestId"])
+            write.parts = [
+                part.get("bytes") for part in event["request"].get("postDataEntries", ())
+            ]
             held.append(write)
 
         if self._grants(request):
@@ -191,7 +205,8 @@ class Gate:
         elif await self.hold(request, release, event.get("frameId", ""), begun):
             return
         elif held and (reason := held[0].reason):
-            await self._tell("Fetch.fulfillRequest", **own, **answer_to(request, reason))
+            answer = answer_to(request, reason, held[0].is_postponed)
+            await self._tell("Fetch.fulfillRequest", **own, **answer)
         else:
             # Unlike other errors, this one leaves the page where it is.
             await self._tell("Fetch.failRequest", **own, errorReason="Aborted")

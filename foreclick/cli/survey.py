@@ -18,13 +18,14 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from annotator.browser.live.draft import plain
-from annotator.browser.profile import SignIns, read_storage_state
+from annotator.browser.profile import SignIns
 from annotator.survey.map_file import MapFile
 from annotator.survey.running import run_walk, same_app_as, seconds_of
 from annotator.survey.walk.reports import DEFAULT_MINUTES, Plan, Progress, Report
 from foreclick.cli.options import allow_host_option, json_option
 from foreclick_gate.fence import Fence, parse_allowed_host, web_address
 from foreclick_gate.masking import Secrets
+from foreclick_gate.storage_state import read_storage_state
 from projects.errors import BadInput, Conflict, Refused
 
 MAP = "map.json"
@@ -73,7 +74,7 @@ def survey(
     """Find the writes of the site at URL, by pressing everything and refusing each write."""
     allowed = {parse_allowed_host(host) for host in hosts}
     fence = Fence(allowed, remedy="To allow it, add --allow-host {host}.")
-    sign_ins = read_storage_state(storage_state) if storage_state else SignIns()
+    sign_ins = SignIns(*read_storage_state(storage_state)) if storage_state else SignIns()
     plan = Plan(web_address(url), fence, seconds_of(minutes), sign_ins, is_own=own)
     plan.is_on_site = same_app_as(plan.url)
     with _alone_in(out), _stopping() as signals:

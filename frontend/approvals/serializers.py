@@ -115,9 +115,15 @@ class NewAttempt(FromAgent):
     request = HeldWriteSerializer(
         required=False,
         help_text="A write that your gate holds. The other fields then say what caused it, and "
-        "`page_state` is the SHA-256 of its bytes.",
+        "`page_state` is any digest of its bytes. Key it, as the client does with an HMAC: a "
+        "plain hash of a sign-in would let its reader try passwords.",
     )
     run = serializers.UUIDField(required=False, help_text="Standing rules count by the run.")
+    wait_seconds = serializers.IntegerField(
+        required=False,
+        min_value=1,
+        help_text="How long you will wait for a person, so that the inbox promises no longer.",
+    )
     left_to_write = serializers.ChoiceField(
         ["label", "all"],
         required=False,

@@ -1,5 +1,6 @@
 """Answering an agent: decide, and keep what a person must look at."""
 
+import math
 from dataclasses import asdict, replace
 from datetime import timedelta
 from typing import Any
@@ -142,6 +143,7 @@ def _hold(
     texts |= {"request": attempt.request and asdict(attempt.request), "reasons": found.reasons}
     if redactor := redactor_for(project, *addresses_in(texts)):
         texts |= blacked_out(texts, redactor)
+    wait = min(60 * settings.wait_minutes, attempt.wait_seconds or math.inf)
     return project.approvals.get_or_create(
         uid=attempt.id,
         defaults=texts
@@ -155,7 +157,7 @@ def _hold(
             "probabilities": found.probabilities,
             "policy": found.policy,
             "state": Approval.State.BLOCKED if is_blocked else Approval.State.WAITING,
-            "expires_at": timezone.now() + timedelta(minutes=settings.wait_minutes),
+            "expires_at": timezone.now() + timedelta(seconds=wait),
         },
     )[0]
 

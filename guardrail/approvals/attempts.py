@@ -66,6 +66,7 @@ class Attempt:
     # The write that waits, if this is asked by a gate. The rest then says what caused it.
     request: HeldWrite | None = None
     run: UUID | None = None
+    wait_seconds: int | None = None
     # Which questions its client will put with the action's write: "label" or "all".
     left_to_write: str = ""
     # A person has approved the action that caused the write.

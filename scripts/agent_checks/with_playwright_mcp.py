@@ -11,7 +11,6 @@ WAITING = "Foreclick is holding"
 
 def main(program, address, comments):
     command = [program, "--cdp-endpoint", address.replace("ws", "http", 1)]
-    command += ["--timeout-action", "330000"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, **pipes) as server:
         ids = count(1)

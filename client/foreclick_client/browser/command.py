@@ -24,6 +24,7 @@ from foreclick_client.browser.process import chromium_on_a_pipe
 from foreclick_client.browser.run import Run
 from foreclick_client.browser.sign_in import SignIn
 from foreclick_client.browser.tabs import Tabs
+from foreclick_client.browser.waiting_page import LOADING_SECONDS
 from foreclick_client.errors import Unavailable
 from foreclick_client.history import History
 from foreclick_client.rules import Rules
@@ -68,11 +69,26 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--storage-state", type=Path, metavar="FILE", help="a sign-in saved by Playwright")
     add(
+        "--readable-cookie",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a cookie of the sign-in that the site's scripts need, and so the agent can read",
+    )
+    add(
         "--wait",
         type=float,
         default=WAIT_SECONDS,
         metavar="SECONDS",
         help="how long a write waits for a person (default: %(default)s)",
+    )
+    add(
+        "--loading",
+        type=float,
+        default=LOADING_SECONDS,
+        metavar="SECONDS",
+        help="how long a form or link that waits stays loading, before a page says that it waits. "
+        "Keep it below the agent's own timeout (default: %(default)s)",
     )
     add("--window", action="store_true", help="show the browser")
     add("--files", type=Path, metavar="DIR", help="the folder for uploads and downloads")
@@ -89,8 +105,9 @@ def _check(options: argparse.Namespace) -> str:
         raise BadInput(f'--server is "{options.server}". Use one like http://127.0.0.1:8000.')
     if not 0 <= options.port <= 65535:
         raise BadInput(f"--port is {options.port}. Use a number up to 65535.")
-    if not 0 <= options.wait < math.inf:
-        raise BadInput(f"--wait is {options.wait:g}. Use a number of seconds, 0 or more.")
+    for name in ("wait", "loading"):
+        if not 0 <= (seconds := getattr(options, name)) < math.inf:
+            raise BadInput(f"--{name} is {seconds:g}. Use a number of seconds, 0 or more.")
     if options.files and not options.files.is_dir():
         raise BadInput(f"--files: there is no folder {options.files}.")
     saved = options.storage_state and options.storage_state.resolve()
@@ -105,8 +122,14 @@ def _check(options: argparse.Namespace) -> str:
 
 
 async def _serve(options: argparse.Namespace) -> None:
-    token, sign_in = _check(options), SignIn(options.storage_state)
+    token, sign_in = _check(options), SignIn(options.storage_state, options.readable_cookie)
     hosts = set(map(parse_allowed_host, options.allow_host))
+    if sign_in.hidden:
+        logger.warning(
+            "Scripts cannot read these cookies of the sign-in: %s. If the site needs one, name it "
+            "with --readable-cookie.",
+            ", ".join(sign_in.hidden),
+        )
     if sign_in.lacks_databases:
         logger.warning(
             "The sign-in's IndexedDB is left out. Its cookies and localStorage are used."
@@ -148,7 +171,7 @@ async def _serve(options: argparse.Namespace) -> None:
             chromium_on_a_pipe(proxy, gate, folder, files.downloads, options.window)
         )
         tabs = Tabs(pipe, secrets)
-        run = Run(tabs, server, history, rules, options.wait, options.window)
+        run = Run(tabs, server, history, rules, options.wait, options.loading, options.window)
         await gate.attach_session(own := Session(pipe), proxy)
         stack.callback(gate.close)
         await sign_in.put_into(pipe)

@@ -2,15 +2,18 @@
 
 import asyncio
 import logging
+import math
 import time
 from base64 import b64encode
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 from urllib.parse import urlsplit
 
 from foreclick_client.browser.pipe import Message
 from foreclick_client.browser.tabs import Document, Tab, Tabs
+from foreclick_client.browser.waiting_page import WaitingPage
 from foreclick_client.errors import Unavailable
 from foreclick_client.guard import UPLOAD_SECONDS
 from foreclick_client.held_writes import Ending, GivenUp, HeldWrites
@@ -32,6 +35,7 @@ REPORT_SECONDS = 0.05
 MAX_TRACE_BYTES = 60_000_000
 
 _MOVES = {"Page.navigate": "open", "Page.reload": "reload", "Page.navigateToHistoryEntry": "back"}
+_PRESSES = ("mousePressed", "keyDown", "rawKeyDown", "touchStart")
 _ACTING = ("Input.", "Page.navigate", "Page.reload", "Runtime.evaluate", "Runtime.callFunctionOn")
 
 
@@ -54,11 +58,15 @@ class Held:
     """A write's `Scene`."""
 
     def __init__(self, run: "Run", write: Write, tab: Tab | None) -> None:
-        self.write, self.tab, self.agent = write, tab, run.agent
+        self.tab, self.agent = tab, run.agent
         self.cause: Action | None = None
-        self.is_dropped, self.notice = False, ""
+        self.ending, self.is_dropped, self.notice = Ending(), False, ""
+        # A repeat came before anybody was asked. Both may leave, but only one by an approval.
+        self.is_repeated = False
         self.is_leaving = bool(tab and write.frame_id == tab.id)
         self.is_leaving &= write.request.kind == "navigation"
+        self.page = WaitingPage(write, tab) if tab and self.is_leaving else None
+        self.write = self.page.write if self.page else write
         # A new tab's first request is the doing of the page that opened it.
         opener = tab and not tab.url.startswith("http") and run.tabs.open.get(tab.opener)
         self.shown = opener or tab
@@ -71,10 +79,19 @@ class Held:
         scheme = "https" if self.write.request.url.startswith(("https", "wss")) else "http"
         return self.url if self.url.startswith("http") else f"{scheme}://{self.write.kind.host}/"
 
+    @property
+    def is_on_its_page(self) -> bool:
+        return bool(self.notice and self.tab and self.tab.visit == self._visit)
+
     def is_given_up(self) -> bool:
-        has_left = self.tab and self.tab.visit != self._visit and self.url.startswith("http")
+        if self.tab and self.page and self.page.visit:
+            has_left = self.tab.visit > self.page.visit
+        else:
+            has_left = bool(self.tab and self.tab.visit != self._visit)
+            has_left &= self.url.startswith("http")
         is_closed = self.tab and self.tab.id not in self._run.tabs.open
-        return bool(self.is_dropped or has_left or is_closed)
+        is_replaced = self.is_repeated and self.ending.asked.is_set()
+        return bool(self.is_dropped or has_left or is_closed or is_replaced)
 
     def tell_waiting(self, notice: str) -> None:
         self.notice = notice
@@ -115,6 +132,7 @@ class Held:
             "box": box or None,
             "html": html,
             "screenshot": screenshot,
+            "wait_seconds": math.ceil(self._run.wait) + 1,
             "earlier": self._run.history.earlier(but=step),
         }
 
@@ -127,13 +145,14 @@ class Run:
         history: History,
         rules: Rules,
         wait: float,
+        loading: float,
         is_attended: bool,
     ) -> None:
-        self.tabs, self.history = tabs, history
+        self.tabs, self.history, self.wait = tabs, history, wait
         self.writes = HeldWrites(server, history, wait)
         # The connection that acted last.
         self.agent: object = None
-        self._server, self._rules = server, rules
+        self._server, self._rules, self._loading = server, rules, loading
         # In a window, a person may act while no agent is connected.
         self._is_attended = is_attended
         self._agents: set[object] = set()
@@ -162,10 +181,12 @@ class Run:
             self.history.add({"operation": "open", "value": params["url"][:MAX_TEXT]})
         if not (tab := self.tabs.open.get(target)):
             return
-        is_press = method.startswith("Input.") and params.get("type") in ("mousePressed", "keyDown")
+        is_press = method.startswith("Input.") and params.get("type") in _PRESSES
+        is_press |= method == "Input.insertText"
         for held in self._held:
-            # The agent acts on a page that it would have left, had it waited.
-            if held.tab is tab and (method in _MOVES or (is_press and held.is_leaving)):
+            # The agent was told to wait, or acts on a page that it would have left, had it waited.
+            is_ignored = held.is_leaving or (held.cause and held.ending.asked.is_set())
+            if held.tab is tab and (method in _MOVES or (is_press and is_ignored)):
                 held.is_dropped = True
                 if held.notice:
                     self._drop(held)
@@ -175,6 +196,8 @@ class Run:
             self._add(Action(step | {"page": {"url": tab.url[:MAX_TEXT]}}, tab, tab.visit))
 
     def hold(self, write: Write) -> None:
+        if any(held.page and held.page.takes(write) for held in self._held):
+            return
         held = Held(self, write, self._tab_of(write))
         if self._rules.is_harmless(held.page_url, write.kind):
             write.send()
@@ -204,18 +227,32 @@ class Run:
                 await self._send_trace(steps, await self._last_page())
 
     async def _see_through(self, held: Held) -> None:
+        notice = asyncio.create_task(self._notice_when_due(held))
+        following = held.page and asyncio.create_task(held.page.follow(notice, held.is_given_up))
         try:
             held.cause = await self._cause_of(held)
-            for earlier in self._held:
-                if earlier is not held and earlier.notice and _is_retry(earlier, held):
-                    self._drop(earlier)
-            ending = await self.writes.decide(held.write, held)
+            for earlier in takewhile(lambda each: each is not held, self._held):
+                if _is_retry(earlier, held):
+                    earlier.is_repeated = True
+                    if earlier.notice:
+                        self._drop(earlier)
+            ending = await self.writes.decide(held.write, held, held.ending)
             self._record(held, ending)
             self._tell_agent(held, ending)
         finally:
             held.write.refuse()
             del self._held[held]
+            if following:
+                await following
+            notice.cancel()
+        if held.page and ending.stop:
+            await held.page.tell(ending.reason)
         await self.writes.report(held.write, ending)
+
+    async def _notice_when_due(self, held: Held) -> str:
+        await asyncio.sleep(self._loading)
+        await held.ending.asked.wait()
+        return held.notice
 
     def _drop(self, held: Held) -> None:
         held.is_dropped = True
@@ -260,7 +297,9 @@ class Run:
             return
         others = [each for each in self._held if each is not held and each.shown is tab]
         waiting = next((each.notice for each in others if not each.is_dropped), "")
-        if ending.stop and not isinstance(ending.stop, GivenUp):
+        is_withdrawn = isinstance(ending.stop, GivenUp)
+        # If the agent has only moved on within the page, it must not take the write for sent.
+        if ending.stop and not (is_withdrawn and (held.is_repeated or not held.is_on_its_page)):
             # A navigation's refusal is a page of its own.
             if not (held.is_leaving and tab is held.tab):
                 tab.say(ending.reason, is_error=True)
@@ -345,7 +384,8 @@ def _is_retry(earlier: Held, later: Held) -> bool:
         return False
     if earlier.write.request.likeness == later.write.request.likeness:
         return True
-    parts = ("text", "tag_head", "box")
-    return bool(first and second and first.element and first.tab is second.tab) and all(
+    parts, is_same_page = ("text", "tag_head", "box"), earlier.url == later.url
+    is_near = first and second and first.element and (first.tab is second.tab or is_same_page)
+    return bool(is_near) and all(
         first and second and first.element[part] == second.element.get(part) for part in parts
     )

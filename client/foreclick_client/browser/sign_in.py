@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -11,24 +12,32 @@ from playwright.async_api import Error
 from foreclick_client.browser.pipe import Message, Pipe, Session
 from foreclick_gate.errors import BadInput
 from foreclick_gate.masking import MASK, Secrets
+from foreclick_gate.storage_state import read_storage_state
 
 STORAGE_SECONDS = 30
 
 # Not `expires`: Chromium keeps a cookie without one off the disk.
 _KEPT = ("name", "value", "domain", "path", "httpOnly", "secure", "sameSite")
+# A page copies these into its requests, and they sign nobody in.
+_FOR_SCRIPTS = re.compile(r"(?i)[cx]srf|forgery")
 _COOKIE_LISTS = ("associatedCookies", "blockedCookies", "exemptedCookies")
 _HEADER = re.compile(r"(?i)(set-)?cookie2?")
 _HEADER_LINE = re.compile(r"(?im)^(set-)?cookie2?:.*\n?")
 
 
 class SignIn:
-    def __init__(self, path: Path | None = None) -> None:
+    def __init__(self, path: Path | None = None, readable: Collection[str] = ()) -> None:
         self._path = path
-        self.cookies: list[Message] = []
-        self._storage: dict[str, list[list[str]]] = {}
-        self.lacks_databases = False
-        if path:
-            self._read(path)
+        cookies, origins = read_storage_state(path) if path else ([], [])
+        self.cookies = [{name: each[name] for name in _KEPT if name in each} for each in cookies]
+        self._storage = {
+            each["origin"]: [[item["name"], item["value"]] for item in each["localStorage"]]
+            for each in origins
+            if each["localStorage"]
+        }
+        self.lacks_databases = any(each.get("indexedDB") for each in origins)
+        if unknown := sorted({*readable} - {each["name"] for each in cookies}):
+            raise BadInput(f'--readable-cookie: the sign-in has no cookie "{unknown[0]}".')
         self._domains = {cookie["domain"].lstrip(".").lower() for cookie in self.cookies}
         (secrets := Secrets()).add_cookies(self.cookies)
         values = {
@@ -40,6 +49,16 @@ class SignIn:
             and cookie["domain"].lstrip(".") not in value
         }
         self._values = [json.dumps(value.strip('"') or value)[1:-1].encode() for value in values]
+        # Nothing tells an agent's script from the page's, so neither reads what may be a key.
+        keys = [
+            each
+            for each in self.cookies
+            if secrets.is_one(each["value"]) and not each.get("httpOnly")
+            if each["name"] not in readable and not _FOR_SCRIPTS.search(each["name"])
+        ]
+        for cookie in keys:
+            cookie["httpOnly"] = True
+        self.hidden = sorted({each["name"] for each in keys})
 
     async def put_into(self, pipe: Pipe, context: str = "") -> None:
         own = {"browserContextId": context} if context else {}
@@ -65,26 +84,6 @@ class SignIn:
         return any(
             f".{domain}".endswith(f".{own}") or own.endswith(f".{domain}") for own in self._domains
         )
-
-    def _read(self, path: Path) -> None:
-        try:
-            saved = json.loads(path.read_bytes())
-            for cookie in saved["cookies"]:
-                if not all(isinstance(cookie[name], str) for name in _KEPT[:3]):
-                    raise TypeError
-                self.cookies.append({name: cookie[name] for name in _KEPT if name in cookie})
-            for origin in saved.get("origins", ()):
-                self.lacks_databases |= bool(origin.get("indexedDB"))
-                items = [[item["name"], item["value"]] for item in origin.get("localStorage", ())]
-                if items and origin["origin"].startswith(("http://", "https://")):
-                    self._storage[origin["origin"]] = items
-        except OSError as error:
-            raise BadInput(f"{path} cannot be read: {error.strerror}.") from None
-        except (ValueError, KeyError, TypeError, AttributeError):
-            raise BadInput(
-                f"{path} is not a sign-in saved by Playwright. "
-                'Make one with "playwright codegen --save-storage=FILE URL".'
-            ) from None
 
     async def _fill_storage(self, pipe: Pipe, context: Message) -> None:
         """On an empty page of each origin, for which the site is not asked."""

@@ -27,6 +27,8 @@ class StandIn(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Routes)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.decision, self.rules, self.asked, self.traces = "ask", [], [], []
+        # A picture is most of what a write costs, so a test asks for one where it matters.
+        self.wants_pictures = False
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def stop(self):
@@ -52,7 +54,7 @@ class StandIn(ThreadingHTTPServer):
                 self.traces.append(body)
             case ["assess"] if self.decision != "ask":
                 return {"decision": self.decision, "reasons": ["Not on Sundays."]}
-            case ["assess"] if body["offers_screenshot"]:
+            case ["assess"] if body["offers_screenshot"] and self.wants_pictures:
                 return {"decision": "ask", "wants_screenshot": True}
             case ["assess"]:
                 self.asked.append(

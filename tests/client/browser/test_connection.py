@@ -143,6 +143,9 @@ async def test_the_sign_in_works_in_every_context_and_is_never_heard(site, stand
         cookie | {"name": "session", "value": "saved-session-1234", "httpOnly": True},
         cookie | {"name": "csrftoken", "value": "saved-token-5678", "httpOnly": False},
         cookie | {"name": "old_token", "value": "undefined"},
+        cookie | {"name": "access", "value": "saved-access-4321"},
+        cookie | {"name": "app_key", "value": "saved-key-8765"},
+        cookie | {"name": "city", "value": "Oslo"},
     ]
     origins = [{"origin": site.url, "localStorage": [{"name": "theme", "value": "dark"}]}]
     (state := tmp_path / "state.json").write_text(
@@ -153,7 +156,8 @@ async def test_the_sign_in_works_in_every_context_and_is_never_heard(site, stand
         "signed in" if "saved-session-1234" in handler.headers.get("Cookie", "") else "stranger",
         Set_Cookie="renewed=renewed-session; HttpOnly",
     )
-    with started(stand_in, [site.host], "--storage-state", state) as browser:
+    options = "--storage-state", state, "--readable-cookie", "app_key"
+    with started(stand_in, [site.host], *options) as browser:
         assert site.requests == []
         async with bare_at(browser.address) as say:
             for context in ({}, await say("Target.createBrowserContext")):
@@ -161,6 +165,8 @@ async def test_the_sign_in_works_in_every_context_and_is_never_heard(site, stand
                 seen = await say.value(tab, "[document.body.innerText, localStorage.theme]")
                 assert seen == ["signed in", "dark"]
                 assert await say.value(tab, "typeof nothing") == "undefined"
+                names = await say.value(tab, "document.cookie.match(/\\w+(?==)/g).sort()")
+                assert names == ["app_key", "city", "csrftoken"]
                 await say.value(tab, "new WebSocket('/ws'); document.cookie")
                 await say("Audits.enable", tab)
                 for method in ("Network.getCookies", "Network.getAllCookies", "Storage.getCookies"):

@@ -26,6 +26,7 @@ def test_a_person_decides_in_the_inbox_and_the_run_leaves_a_trace(
             page.get_by_text("Continue").click(no_wait_after=True)
             asked = soon(approvals.waiting(project.approvals.all()))
             assert (asked.element_text, asked.box) == ("Continue", [0, 0, 200, 100])
+            assert (asked.expires_at - asked.created_at).seconds in (300, 301)
             assert asked.screenshot and asked.request["kind"]["path"] == "/sent/order"
             approvals.decide(asked, foreclick.lead, choice, "")
             page.get_by_text(words).wait_for()

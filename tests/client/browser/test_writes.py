@@ -57,10 +57,12 @@ async def test_each_write_waits_leaves_once_if_approved_and_never_if_rejected(si
                 if name in ("on-close", "fetch-later"):
                     continue
                 site.requests.clear()
+                stand_in.wants_pictures = False
                 page = await fire(context, site, name, by_script=True)
                 (asked := await stand_in.next(f"/sent/{name}")).state = "rejected"
                 assert asked.request["method"] == METHODS[name]
                 await page.working
+                stand_in.wants_pictures = True
                 await fire(context, site, name)
                 asked = await stand_in.next(f"/sent/{name}")
                 assert received(site) == [], name
@@ -140,7 +142,7 @@ async def test_nothing_held_leaves_when_the_server_or_the_command_dies(site, sta
 
 
 async def test_the_inbox_gets_a_waiting_form_with_its_button_and_no_secret(site, stand_in):
-    site.pages["/"] = SHOP
+    site.pages["/"], stand_in.wants_pictures = SHOP, True
     with started(stand_in, [site.host], "--agent", "mine") as browser:
         async with agent_at(browser.address) as context:
             await (page := context.pages[0]).goto(site.url)
@@ -208,7 +210,7 @@ async def test_a_refused_fetch_or_message_is_explained_in_the_page(site, stand_i
 async def test_a_late_approval_sends_nothing_that_the_agent_gave_up_on(site, stand_in):
     site.pages["/"] = SHOP
     like = "document.querySelector('body > button').click()"
-    with started(stand_in, [site.host]) as browser:
+    with started(stand_in, [site.host], "--loading", 60) as browser:
 
         async def is_withdrawn(asked):
             await eventually(lambda: asked.state == "withdrawn")
@@ -236,11 +238,88 @@ async def test_a_late_approval_sends_nothing_that_the_agent_gave_up_on(site, sta
                     await say("Page.close", tab)
                     assert await is_withdrawn(asked)
 
+            await say.value(tab := await say.open(site.url), f"{like}; setTimeout(() => {like})")
+            pair = [await stand_in.next(), await stand_in.next()]
+            await eventually(lambda: {each.state for each in pair} == {"waiting", "withdrawn"})
+            while "is holding" not in await say.value(tab, "document.body.innerText"):  # noqa: ASYNC110
+                await asyncio.sleep(0.05)
+            await say.click(tab, 600, 400)
+            assert all([await is_withdrawn(each) for each in pair])
+            while "moved on" not in await say.value(tab, "document.body.innerText"):  # noqa: ASYNC110
+                await asyncio.sleep(0.05)
+
             await say.value(await say.open(site.url), like)
             asked = await stand_in.next()
         assert await is_withdrawn(asked)
         await asyncio.sleep(1)
     assert received(site) == []
+
+
+async def test_a_form_that_waits_never_runs_into_the_agents_timeout(site, stand_in, tmp_path):
+    site.pages["/"] = """<form method=post action=/sent/order enctype=multipart/form-data>
+    <input name=item value=mug><input type=file name=file><button>Order</button></form>"""
+    arrived = []
+
+    def order(handler):
+        arrived.append(handler.headers)
+        handler.answer(200, "Thank you")
+
+    site.pages["/sent/order"] = order
+    with started(stand_in, [site.host], "--loading", 0.2, "--files", tmp_path) as browser:
+        async with agent_at(browser.address) as context:
+
+            async def ordered(page):
+                await page.goto(site.url)
+                await page.evaluate("document.cookie = 'own=1; SameSite=Strict'")
+                file = {"name": "a.txt", "mimeType": "text/plain", "buffer": b"a" * 5000}
+                await page.locator("[type=file]").set_input_files(file)
+                await page.get_by_text("Order").click()
+                assert "Foreclick is holding" in await page.get_by_role("status").inner_text()
+                return await stand_in.next()
+
+            page = context.pages[0]
+            asked = await ordered(page)
+            asked.state, asked.answer = "answered", "Take the blue one."
+            assert "Take the blue one." in await page.get_by_role("alert").inner_text()
+            await page.get_by_text("Go back").click()
+            await page.get_by_text("Order").wait_for()
+
+            for moving_on in (
+                page.go_back,
+                lambda: page.mouse.click(5, 5),
+                lambda: page.evaluate("setTimeout(() => (location = '/elsewhere'))"),
+            ):
+                asked = await ordered(page)
+                await moving_on()
+                await eventually(lambda asked=asked: asked.state == "withdrawn")
+
+            first, second = await ordered(page), await ordered(other := await context.new_page())
+            assert "moved on" in await page.get_by_role("alert").inner_text()
+            assert first.state == "withdrawn" and received(site) == []
+            first.state = second.state = "approved"
+            await other.get_by_text("Thank you").wait_for()
+            assert await eventually(lambda: getattr(second, "succeeded", None))
+
+            (on_disk := tmp_path / "b.txt").write_text("b" * 9000)
+            async with bare_at(browser.address) as say:
+                tab = await say.open(site.url)
+                field = await say("Runtime.evaluate", tab, expression="document.forms[0].file")
+                field = {"objectId": field["result"]["objectId"]}
+                await say("DOM.setFileInputFiles", tab, files=[str(on_disk)], **field)
+                await say.value(tab, "document.forms[0].submit()")
+                asked = await stand_in.next()
+                await eventually(lambda: "'status': 202" in str(say.heard))
+                asked.state = "approved"
+                assert await eventually(lambda: getattr(asked, "succeeded", None))
+
+            assert (await page.goto(f"{site.url}/sent/logout")).status == 202
+            (await stand_in.next()).state = "approved"
+            await eventually(lambda: len(received(site)) > 2)
+    assert received(site) == ["POST /sent/order"] * 2 + ["GET /sent/logout"]
+    sent, from_disk = arrived
+    assert int(from_disk["Content-Length"]) > 9000
+    assert (sent["Origin"], sent["Referer"], sent["Cookie"]) == (site.url, f"{site.url}/", "own=1")
+    assert sent["Sec-Fetch-Site"] == "same-origin" and int(sent["Content-Length"]) > 5000
 
 
 async def test_the_projects_rules_free_a_kind_on_its_own_site_and_hold_a_read(site, stand_in):
@@ -250,6 +329,7 @@ async def test_the_projects_rules_free_a_kind_on_its_own_site_and_hold_a_read(si
         [
             kind | {"method": "POST", "path": "/sent/seen", "rule": "harmless"},
             kind | {"method": "GET", "path": "/sent/{id}", "rule": "hold"},
+            kind | {"method": "GET", "path": "/sent/{name}/now", "rule": "hold"},
         ],
     )
     seen = f"fetch('{site.url}/sent/seen', {{method: 'POST', mode: 'no-cors'}})"
@@ -257,6 +337,7 @@ async def test_the_projects_rules_free_a_kind_on_its_own_site_and_hold_a_read(si
         async with bare_at(browser.address) as say:
             await say.value(await say.open(f"http://{other}/"), seen)
             await say.open(f"{site.url}/sent/7")
+            await say.open(f"{site.url}/sent/water/now")
             assert received(site) == []
             await say.value(await say.open(site.url), seen)
     assert received(site) == ["POST /sent/seen"]

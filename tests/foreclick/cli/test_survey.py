@@ -7,9 +7,9 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from annotator.browser.profile import read_storage_state
 from annotator.survey.worklist import waiting
 from foreclick.cli import main
+from foreclick_gate.storage_state import read_storage_state
 from tests.annotator.browser.loopback import no_outside_names, site, start_site  # noqa: F401
 from tests.live_server import environment_for_test_database
 from tests.outside_apps import wait_for
@@ -95,4 +95,4 @@ def test_a_broken_sign_in_is_named_and_not_quoted(site, tmp_path, content, said)
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_sign_in_saved_on_windows_is_read(tmp_path, encoding):
     (state := tmp_path / "state.json").write_text(json.dumps({"cookies": [COOKIE]}), encoding)
-    assert read_storage_state(state).cookies == [COOKIE]
+    assert read_storage_state(state) == ([COOKIE], [])
