@@ -5,6 +5,8 @@
   const NOTED = ["change", "contextmenu", "dblclick"];
   const listening = new WeakMap();
   const pending = new Set();
+  // A script may take a menu out of the page until it is opened.
+  const anchors = new Set();
   let [changed, leaving, mutated, heard] = [now(), 0, 0, 0];
   const wrap = (owner, key, apply) => (owner[key] = new Proxy(owner[key], { apply }));
   const stir = () => (changed = now());
@@ -46,6 +48,7 @@
   new MutationObserver((changes) => {
     mutated = stir();
     for (const node of changes.flatMap((change) => [...change.addedNodes])) {
+      if (node.localName === "a" && anchors.size < 2000) anchors.add(node);
       if (node.localName === "script" && node.src && node.async && document.readyState !== "loading") {
         const end = begin();
         for (const type of ["load", "error"]) node.addEventListener(type, end);
@@ -73,5 +76,5 @@
   const ownParent = Object.getOwnPropertyDescriptor(Node.prototype, "parentNode").get;
   const parentOf = (node) => (node === window ? null : node === document ? window : node instanceof ShadowRoot ? node.host : ownParent.call(node));
   const heardAbove = (node, type) => Boolean(node) && (hears(node, type) || heardAbove(parentOf(node), type));
-  return { hasChanged: (since) => mutated > since, wasHeard: (since) => heard >= since, hears, heardAbove, now, parentOf, settle };
+  return { anchors, hasChanged: (since) => mutated > since, wasHeard: (since) => heard >= since, hears, heardAbove, now, parentOf, settle };
 }

@@ -205,6 +205,7 @@
       ...hiddenBy(element),
       clues: cluesOf(element),
       near_address: isNearAddress(element),
+      in_row: Boolean(closest(element, "td, th")),
       in_form: Boolean(closest(element, "form")),
       submits: isSubmit(element),
       opens: element.matches(OPENER),
@@ -233,6 +234,9 @@
       const url = element.matches(":any-link") && !each.posts && !element.hasAttribute("download") && address(attribute(element, "href"));
       if (url && links.length < MOST_LINKS) links.push({ url, name, shape, siblings, in_navigation: Boolean(closest(element, NAVIGATION)) });
       if (count(`${shape}|${timeless(name)}|${each.posts && timeless(each.target)}`) <= MOST_ALIKE && count(shape) <= MOST_OF_A_SHAPE) controls.push(describe(each));
+    }
+    for (const link of onlyNew ? [] : [...activity.anchors].filter((each) => !each.isConnected && isPlainLink(each))) {
+      links.push({ url: address(attribute(link, "href")), name: tidy(link.textContent), shape: "detached", siblings: 1, in_navigation: true });
     }
     for (const frame of onlyNew ? [] : document.querySelectorAll("iframe[src], frame[src]")) {
       if (address(frame.src)) links.push({ url: frame.src, name: "", shape: "frame", siblings: 1, in_navigation: false });

@@ -43,6 +43,7 @@ class Control(msgspec.Struct, omit_defaults=True):
     # Something around it has an address to send to.
     near_address: bool = False
     in_form: bool = False
+    in_row: bool = False
     in_dialog: bool = False
     in_navigation: bool = False
     is_shown: bool = False

@@ -105,13 +105,15 @@
     // A script that saves one field often does nothing unless that has changed.
     const texts = fields.filter((field) => isText(field) && controls.faceOf(field));
     const edited = !(controls.isSubmit(element) && /post/i.test(attribute(element.form, "method"))) && texts.length === 1 ? texts[0] : null;
+    // A search for nothing lists everything.
+    const isSearch = controls.isSubmit(element) && /get/i.test(attribute(element.form, "method"));
     for (const field of fields) {
-      const isNeeded = !field.validity.valid || field === edited;
+      const isNeeded = !field.validity.valid || (field === edited && !isSearch);
       if (choice?.[0] === field.name) {
         if (field.localName === "select") did("select", field, choose(field, choice[1]));
         else if (field.value === choice[1]) tick(field);
       } else if (isText(field)) {
-        if (isNeeded || (!field.value && controls.faceOf(field) && field.type !== "search")) did("type", field, enter(field, valuesFor(field)));
+        if (isNeeded || (!field.value && controls.faceOf(field) && !isSearch)) did("type", field, enter(field, valuesFor(field)));
       } else if (field.localName === "select") {
         if (isNeeded || (!field.value && /action/.test(field.name))) did("select", field, choose(field));
       } else if (isNeeded) {

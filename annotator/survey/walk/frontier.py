@@ -36,6 +36,7 @@ _FORMS = re.compile(
     r"(?i)new|add|creat|edit|updat|delet|remov|setting|config|admin$|account|profile|manag|cart|basket"
 )
 _CLUES = re.compile(r"(?i)trash|delete|remove|pencil|edit|activate|show-modal")
+_MORE = re.compile(r"(?i)\b(more|actions|options)\b")
 # To ask for an archive may make the site build and keep one.
 _FILES = re.compile(r"(?i)\.(zip|t?gz|tar|bz2|xz|7z|bundle|iso|exe|dmg|rss|atom|mp[34]|webm)$")
 
@@ -126,7 +127,7 @@ class Frontier(msgspec.Struct):
         is_box = control.operation == "check" and control.siblings > 2
         name = "" if is_box else _timeless(control.name)
         target = control.target and self.names.template_with_query(control.target)
-        is_plain = control.is_plain_link and not suspect and not _is_file(control.target)
+        is_plain = control.is_plain_link and worth < 0.1
         # "Yes" does what its opener asked, and "Save" what its page is about.
         if control.posts or is_plain or (target and not control.submits):
             place = ""
@@ -153,7 +154,7 @@ class Frontier(msgspec.Struct):
             (
                 f"name {control.role} {name or control.shape}",
                 1 if control.posts or control.in_dialog else 0.8,
-                1 if control.posts else 0.7 if is_telling or control.hides_writes else 0.3,
+                1 if control.posts else 0.7 if is_telling or worth >= PROMISING else 0.3,
             ),
             (f"row {page} {control.shape} {name} {control.choice}", 0.25, 1),
             (
@@ -221,6 +222,9 @@ class Frontier(msgspec.Struct):
         """Another page may still have the same task waiting."""
         self.tasks[task.url] = [each for each in self.tasks.get(task.url, ()) if each is not task]
         self.families.setdefault(task.families[0][0], Family()).fruitless += 1
+        if not task.path:
+            # It may open with the parameters that a script adds.
+            self.queued.pop(self.names.template(task.url), None)
 
     def _count(self, key: str) -> int:
         self.queued[key] = self.queued.get(key, 0) + 1
@@ -253,7 +257,9 @@ def _worth(control: Control, suspect: bool, opener: Control | None) -> float:
     if control.posts or suspect:
         return 0.3 if dismisses(control.name) else 2
     if control.is_plain_link:
-        # A script may ask for the file to be made.
+        # A script may add the ticked rows to its address, or ask for the file to be made.
+        if opener and opener.operation == "check" and hints_at_change(control.name):
+            return 0.9
         return 0.4 if _is_file(control.target) else 0.04
     is_holder = control.role in ("", "menu", "listbox") and len(control.name.split()) > 3
     if control.hidden_links or preferences_in(control.target) or (opener and is_holder):
@@ -265,7 +271,13 @@ def _worth(control: Control, suspect: bool, opener: Control | None) -> float:
         return 1.2 if is_asked_for else 0.2
     if control.operation in ("select", "check"):
         # A row's box often brings up what can be done to the rows.
-        return 0.1 if control.in_form or control.in_dialog else 0.6
+        return (
+            0.9
+            if control.near_address
+            else 0.1
+            if (control.in_form and not control.in_row) or control.in_dialog
+            else 0.6
+        )
     if is_likely_to_write(control) and control.name:
         return 1.5
     if control.operation == "upload" or control.near_address or "upload" in control.name.lower():
@@ -275,7 +287,7 @@ def _worth(control: Control, suspect: bool, opener: Control | None) -> float:
         return 0.3 if control.in_form and not control.submits else 0.9
     if control.opens or control.operation != "click":
         is_rich = control.hides_writes or control.role == "menuitem" or not control.opens
-        return 0.8 if is_rich else 0.15 if control.in_form else 0.5
+        return 0.8 if is_rich or _MORE.search(control.name) else 0.15 if control.in_form else 0.5
     if control.submits:
         return 0.15 if control.target else 0.6
     return 0.35 if control.role == "button" or control.target else 0.2

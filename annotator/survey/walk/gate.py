@@ -21,8 +21,6 @@ MAX_COPY_LENGTH = 1_000_000
 BODY_SECONDS = 10
 
 _NOT_REPLAYED = ("content-encoding", "content-length", "transfer-encoding", "set-cookie")
-# The gate lets a few of these pass, such as the layout that JupyterLab saves.
-_STORING = ("PUT", "PATCH", "DELETE")
 
 # By address, the answers with which pages are loaded again without asking the site.
 Copies = dict[str, dict[str, Any]]
@@ -92,7 +90,7 @@ class SurveyGate(Gate):
             await self._tell("Fetch.continueRequest", **own, interceptResponse=True)
 
     async def _may_leave(self, request: Sent, event: dict[str, Any], is_top: bool) -> bool:
-        if request.method in _STORING:
+        if request.method != "GET" and _may_store(request):
             return False
         if not self.pressing:
             self._preferences |= preferences_in(request.url)
@@ -139,3 +137,9 @@ class SurveyGate(Gate):
                 del self._copies[next(iter(self._copies))]
             return True
         return False
+
+
+def _may_store(read: Sent) -> bool:
+    """Others' gates let these pass: a saved layout, a preview's draft, a count of visits."""
+    is_kept = "/preview" in read.url or "/editing-sessions/" in read.url
+    return is_kept or read.method in ("PUT", "PATCH", "DELETE") or read.kind == "beacon"

@@ -17,12 +17,13 @@ _ABROAD = re.compile(
     r"|logga.ut|çıkış|sil|выйти|выход|удалить|вийти|видалити|خروج|حذف)\b"
     r"|ログアウト|削除|退出|注销|登出|删除|刪除|로그아웃|삭제"
 )
+_CLEARS = re.compile(r"(?i)(clear|remove)( all)? (filters?|search)|clear")
 _DISMISSES = re.compile(r"(?i)(cancel|close|no|back|dismiss|not now|×|x|esc)\b.{0,12}")
 
 
 def acts(name: str) -> bool:
     """As "Delete", "Log out" and "Cancel order" do, and a title or a lone "Cancel" does not."""
-    if len(name.split()) > MAX_WORDS or name.endswith(("…", "...")):
+    if len(name.split()) > MAX_WORDS or name.endswith(("…", "...")) or _CLEARS.fullmatch(name):
         return False
     words = words_of(name)
     if _ABROAD.search(name) or not SIGN_OUT.isdisjoint(words):

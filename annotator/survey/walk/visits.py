@@ -230,7 +230,7 @@ class Visitor:
                 self.tab.gate.suspects.add(link.url.partition("#")[0])
         for link in links:
             if link.url not in suspects and self.is_on_site(link.url):
-                is_fruitful |= frontier.add_page(link) and link.siblings < 3
+                is_fruitful |= frontier.add_page(link) and not link.is_row
         # What a refusal brought up is an error message.
         for control in () if press and press.writes else listing.controls:
             if not suspects.isdisjoint(control.hidden_links):
