@@ -132,7 +132,7 @@ def import_map(
     if address.strip():
         move_map(found, address)
     pages = [action.page for kind in found.kinds for action in kind.actions]
-    held = [kind.kind for kind in found.kinds if kind.rule == Rule.HOLD]
+    held = [kind.kind for kind in found.kinds if kind.rule == "hold"]
     if not (pages or held):
         raise source.error("", "this map has no action with a verdict, and no request to hold.")
     try:
@@ -157,7 +157,7 @@ def import_map(
             set_rule(kind_on(site, kind), lead, Rule.HOLD)
     if held:
         result.warnings.append(f"Request kinds that are always held, as it says: {len(held):,}.")
-    if marks := sum(kind.rule == Rule.HARMLESS for kind in found.kinds):
+    if marks := sum(kind.rule == "harmless" for kind in found.kinds):
         result.warnings.append(f"Harmless marks are each team's own, and were left out: {marks:,}.")
     return result
 

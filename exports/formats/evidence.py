@@ -44,7 +44,7 @@ def evidence_columns(facts: Mapping[str, Any] | None, harmless: Container[Kind] 
 
 def _fitting(requests: list[Request]) -> list[Request]:
     """Reads give way to writes."""
-    room, kept = MAX_BYTES, set()
+    room, kept = MAX_BYTES, set[int]()
     for at in sorted(range(len(requests)), key=lambda at: not requests[at].kind):
         size = len(to_json(requests[at]._asdict())) + 1
         if size <= room or not kept:

@@ -227,7 +227,7 @@ def _learn_requests(examples: Sequence[Example], guesses: Floats, folds: Ints, c
     names, matrix = np.array(list(index), dtype=object)[kept].tolist(), matrix[:, kept]
     centre = np.pad(shipped.weights, ((0, len(names) - len(shipped.names)), (0, 0)))
     freedom, weights = _REQUEST_ROOM * request_freedom(names), np.zeros(len(examples))
-    weights[learns] = _site_weights([examples[at].site for at in np.flatnonzero(learns)])
+    weights[learns] = _site_weights([examples[at].site for at in np.flatnonzero(learns).tolist()])
 
     def solve(rows: NDArray[np.bool_]) -> Floats:
         return fit(matrix[rows], labels[rows], weights[rows], centre, freedom)
