@@ -164,7 +164,7 @@ def time_start_up(sides: list[Side], given: Path, rounds: int) -> None:
         lines = [line.format(n=n, given=given) for n in range(rounds + 1)]
         taken = [[side.seconds(each) for side in sides] for each in lines]
         # The first round compiles the modules.
-        report(line.split(" --")[0].split(" {")[0], taken[1:])
+        report(line.split(" --")[0].split(" {")[0].removesuffix("{n}"), taken[1:])
 
 
 def time_traces(sides: list[Side], given: Path, options: argparse.Namespace) -> None:
