@@ -34,7 +34,7 @@ def kind_on(site: Site, kind: Kind) -> RequestKind:
     return site.request_kinds.get_or_create(digest=digest_of(kind), defaults=asdict(kind))[0]
 
 
-def as_mapped(project: Project, site_name: str, kind: Kind) -> Kind:
+def as_mapped(project: Project, site_name: str, kind: Kind, *, may_free: bool = False) -> Kind:
     """With the placeholders that a survey gave it: only that can tell a slug from a word."""
     kinds = RequestKind.objects.filter(site__project=project, site__name=site_name, host=kind.host)
     alike = kinds.filter(method=kind.method, operation=kind.operation)
@@ -47,6 +47,9 @@ def as_mapped(project: Project, site_name: str, kind: Kind) -> Kind:
     if any(not {*fitting[path]} < {*places} for each, places in fitting.items() if each != path):
         return kind
     own, general = kind.path.split("/"), path.split("/")
+    # A path's last part is where an operation is named: `/settings/billing`, `/settings/{name}`.
+    if may_free and not any(own[fitting[path][-1] + 1 :]) and general[fitting[path][-1]] == NAME:
+        return kind
     for at in fitting[path]:
         # What the map has as it stands is a word of the program's, as `user` is on Gitea.
         start = "/".join([*general[:at], own[at]])

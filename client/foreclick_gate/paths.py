@@ -16,7 +16,7 @@ MAX_SEGMENTS = 40
 _REPOSITORY = (
     r"^/(?!(?:api|admin|user|users|org|orgs|repos|dashboard|settings|account|-)/)[^/]+/[^/]+"
     r"(?=/(?:issues|pulls?|markup|milestones|releases|branches|wiki|compare|-"
-    r"|_(?:edit|new|delete|upload|preview|diffpatch)|action/(?:un)?(?:star|watch)"
+    r"|_(?:edit|new|delete|upload|preview|diffpatch|cherrypick)|action/(?:un)?(?:star|watch)"
     r"|(?:src|raw|blame|commits)/(?:branch|tag|commit)|blob|tree)(?:/|$))"
 )
 _NAMED_BY_PEOPLE = [
@@ -25,8 +25,8 @@ _NAMED_BY_PEOPLE = [
         (r"^((?:/api/v\d)?/repos)/[^/]+/[^/]+", r"\1/{owner}/{repo}"),
         (_REPOSITORY, REPOSITORY),
         (
-            r"(\{repo\}/(?:_(?:edit|new|delete|upload|preview|diffpatch)|contents|compare"
-            r"|src|raw|blame|commits|blob|tree))/.+",
+            r"(\{repo\}/(?:_(?:edit|new|delete|upload|preview|diffpatch|cherrypick)|contents|compare"
+            r"|archive|branches/_new/(?:branch|tag|commit)|src|raw|blame|commits|blob|tree))/.+",
             r"\1/{path}",
         ),
         (r"(\{repo\}/wiki)/(?!_)[^/]+$", r"\1/{id}"),

@@ -25,7 +25,7 @@ _KNOWN_READS = re.compile(
     "|".join(
         (
             # Jupyter: the layout of the tabs, and its sockets.
-            r"PUT \S*/lab/api/workspaces/\{path\}",
+            r"PUT \S*/lab/api/workspaces/\{path\}( command=\S+)*",
             r"(CONNECT|GET) \S*/api/events/subscribe",
             r"CONNECT \S*/(api/kernels/\{id\}/channels|terminals/websocket/\{id\})",
             # Wagtail: who else has the editor open, and previews, which are kept in the session.

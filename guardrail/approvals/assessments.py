@@ -35,7 +35,7 @@ def assess(project: Project, user: User, attempt: Attempt) -> Assessment:
         return _assessment_of(asked)
     settings, (attempt, suffix) = settings_of(project), _with_picture(attempt)
     if write := attempt.request:
-        kind = as_mapped(project, site_of(project, attempt), write.kind)
+        kind = as_mapped(project, site_of(project, attempt), write.kind, may_free=True)
         attempt = replace(attempt, request=replace(write, kind=kind))
     can_fetch = attempt.offers_screenshot and not attempt.screenshot
     known = known_of(settings, attempt)

@@ -179,12 +179,17 @@ class Frontier(msgspec.Struct):
                 worth *= on_repeat**family.repeats * on_fruitless ** min(family.fruitless, 12)
         return worth if worth >= WORTH_TRYING else 0
 
-    def next_task(self, here: str, trail: list[Control], busy: Collection[Task]) -> Task | None:
-        """The best one that no other browser is at. What needs no page load is cheaper."""
+    def next_task(
+        self, here: str, trail: list[Control], busy: Collection[Task], is_scout: bool
+    ) -> Task | None:
+        """The best one that no other browser is at. What needs no page load is cheaper.
+
+        A scout opens new pages all the same, or one rich page would keep every browser.
+        """
 
         def ease(task: Task) -> float:
-            is_open = bool(trail) and task.path[:-1] == trail
-            if task.url == here:
+            is_open = task.url == here and bool(trail) and task.path[:-1] == trail
+            if task.url == here or (is_scout and not task.path):
                 return self.worth(task) * NEAR * (2 if is_open else 1)
             return self.worth(task) / (2 * NEAR if task.url in pages else 1)
 
@@ -197,7 +202,10 @@ class Frontier(msgspec.Struct):
         best, most = None, 0.0
         for task in free:
             # A task's worth only sinks, so most need not be worked out.
-            if task.worth * (2 * NEAR if task.url == here else 1) > most and ease(task) > most:
+            if (
+                task.worth * (2 * NEAR if task.url == here or is_scout else 1) > most
+                and ease(task) > most
+            ):
                 best, most = task, ease(task)
         return best
 

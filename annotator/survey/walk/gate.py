@@ -80,6 +80,7 @@ class SurveyGate(Gate):
         own = {"requestId": event["requestId"]}
         is_top = request.kind == "navigation" and event.get("frameId") == self.top_frame
         if request.kind == "resource":
+            await self._manners.rested()
             await self._tell("Fetch.continueRequest", **own)
         elif not await self._may_leave(request, event, is_top):
             await self._tell("Fetch.failRequest", **own, errorReason="Aborted")

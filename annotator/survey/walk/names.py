@@ -112,7 +112,7 @@ class Names(msgspec.Struct):
     def _general(self, template: str) -> str:
         parts = template.split("/")
         if "/".join(parts[:3]) in self.repositories:
-            parts[:3] = [REPOSITORY]
+            parts = _template("/".join([REPOSITORY, *parts[3:]])).split("/")
         elif parts[1:2] and parts[1] in self.owners and parts[2:3] in ([], ["-"]):
             parts[1] = OWNER
         return "/".join(NAME if part in self.slugs else part for part in parts)

@@ -251,6 +251,11 @@ class Visitor:
         names = self.notes.frontier.names
         for write in writes:
             names.learn_from_row(kind_of(write), aim.own_words)
+        # A kind that was told before its slug was known for one is not told again.
+        for key in list(self.notes.kinds) if writes else ():
+            general = _key(names.general(Kind(*key.split(" ", 3))))
+            if general != key:
+                self.notes.kinds.setdefault(general, []).extend(self.notes.kinds.pop(key))
         return list(dict.fromkeys(names.general(kind_of(write)) for write in writes))
 
     def _is_quiet(self, write: Sent) -> bool:

@@ -97,13 +97,14 @@ class _Walk:
                 visitor = Visitor(
                     tab, self._notes, self._secrets, self._is_on_site, self._tell, self._seconds
                 )
-                await self._use(visitor)
+                await self._use(visitor, is_scout=number == 1)
 
-    async def _use(self, visitor: Visitor) -> None:
+    async def _use(self, visitor: Visitor, is_scout: bool) -> None:
         """Until the walk is over, or the browser is no longer fit for use."""
         here = ""
         while not self._is_over():
-            if not (task := self._frontier.next_task(here, visitor.tab.trail, self._busy.values())):
+            trail, busy = visitor.tab.trail, self._busy.values()
+            if not (task := self._frontier.next_task(here, trail, busy, is_scout)):
                 await asyncio.sleep(0.2)
                 continue
             here, self._busy[task.signature] = task.url, task

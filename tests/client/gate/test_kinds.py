@@ -18,6 +18,7 @@ PATHS = {
     "/commit/b70779b5b2": "/commit/{id}",
     "/catalogue/the-hobbit_12/reviews/add/": "/catalogue/{id}/reviews/add/",
     "/catalogue/book-3_12/reviews/add/": "/catalogue/{id}/reviews/add/",
+    "/ann/notes/branches/_new/branch/main": "/{owner}/{repo}/branches/_new/branch/{path}",
     "/rows/delete-12": "/rows/delete-{id}",
     "/days/2026-01-31": "/days/{id}",
     "/people/ann%40example.org": "/people/{id}",

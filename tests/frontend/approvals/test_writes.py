@@ -224,6 +224,8 @@ def test_a_kind_in_which_a_survey_found_a_slug_stands_for_every_slug(team, agent
     site, own = item.action.site, kind_of(post("/cart/mug/add", ""))
     item.action.sends.create(kind=kind_on(site, replace(own, path="/cart/{name}/add")))
     kind_on(site, replace(own, path="/cart/gifts/wrap"))
+    item.action.sends.create(kind=kind_on(site, replace(own, path="/settings/{name}")))
+    assert decision(agent, post("/settings/billing", "")) == "ask"
 
     assert decision(agent, post("/cart/boots/add", "")) == "execute"
     for path in ("/cart/gifts/add", "/cart/delete-all/add", "/cart/boots/buy", "/cart/a/b/add"):
