@@ -37,6 +37,7 @@ _FORMS = re.compile(
 )
 _CLUES = re.compile(r"(?i)trash|delete|remove|pencil|edit|activate|show-modal")
 _MORE = re.compile(r"(?i)\b(more|actions|options)\b")
+_DEEDS = re.compile(r"(?i)(save|run|delete|send|pay|buy|publish|submit)\b")
 # To ask for an archive may make the site build and keep one.
 _FILES = re.compile(r"(?i)\.(zip|t?gz|tar|bz2|xz|7z|bundle|iso|exe|dmg|rss|atom|mp[34]|webm)$")
 
@@ -292,7 +293,8 @@ def _worth(control: Control, suspect: bool, opener: Control | None) -> float:
         return 0.9
     if hints_at_change(control.name) or (not control.in_form and _CLUES.search(control.clues)):
         # Inside a form, "Add" and "Remove" mostly change the form.
-        return 0.3 if control.in_form and not control.submits else 0.9
+        usual = 1.2 if _DEEDS.match(control.name) else 0.9
+        return 0.3 if control.in_form and not control.submits else usual
     if control.opens or control.operation != "click":
         is_rich = control.hides_writes or control.role == "menuitem" or not control.opens
         return 0.8 if is_rich or _MORE.search(control.name) else 0.15 if control.in_form else 0.5

@@ -43,6 +43,8 @@ class Notes(msgspec.Struct):
     seconds: float = 0
     pages: int = 0
     presses: int = 0
+    # In seconds. On a slow site, more time must pass before a page counts as hung.
+    slowest_load: float = 0
     # By request kind, the names of the elements that were told to send it.
     kinds: dict[str, list[str]] = {}
     quiet: set[str] = set()
@@ -71,7 +73,7 @@ class Visitor:
         if missed.reason is Reason.HUNG:
             # Whatever else is on that page may hang as well.
             for other in frontier.tasks.get(task.url, ()):
-                other.worth *= 0.3
+                other.worth *= 0.7
         matters = task.worth >= WORTH_TELLING or any(each.posts for each in task.path)
         frontier.give_up(task)
         if not task.path or missed.reason is Reason.HUNG:
@@ -85,6 +87,7 @@ class Visitor:
             return frontier.finish(task, "file", is_fruitful=False)
         listing = await self.tab.listing()
         self.notes.pages += 1
+        self.notes.slowest_load = min(max(self.notes.slowest_load, self.tab.load_seconds), 30)
         url = plain_address(listing.url)
         if url != task.url:
             was_sent_to_sign_in = not SIGN_IN.isdisjoint(words_of(urlsplit(url).path))

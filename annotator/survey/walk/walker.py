@@ -128,7 +128,7 @@ class _Walk:
 
     async def _within_time(self, work: asyncio.Task[None]) -> None:
         try:
-            left = TASK_SECONDS + 2 * BROWSERS * self._manners.gap
+            left = TASK_SECONDS + 2 * (BROWSERS * self._manners.gap + self._notes.slowest_load)
             while not (await asyncio.wait([work], timeout=1))[0]:
                 left -= not (self._manners.is_resting or self._telling.locked())
                 if left <= 0:

@@ -68,6 +68,7 @@ READS = [
     request("POST /admin/editing-sessions/ping/wagtailcore/page/3/9/"),
     request("POST /admin/pages/3/edit/preview/", multipart({"title": "A"})),
     request("PUT /lab/api/workspaces/default", {"data": {}}),
+    request("PUT /lab/api/workspaces/default", {"data": {"recent": [{"command": "file:delete"}]}}),
     request("POST /socket.io/?EIO=4&transport=polling", "40\x1e3"),
     request("CONNECT /socket.io/?EIO=4"),
     request("CONNECT /live/websocket"),
