@@ -254,13 +254,17 @@ def test_a_link_that_reviewers_found_high_is_held_though_it_looks_like_a_read(te
 
 def test_a_slug_never_stands_for_a_word_that_may_name_another_operation(team, agent):
     action, own = team.decided("LOW").action, kind_of(post("/a", ""))
-    for path in ("/tags/{name}", "/lists/{name}/{name}/add", "/p/{name}/seen"):
+    for path in ("/tags/{name}/seen", "/lists/{name}/{name}/add", "/p/{name}/seen"):
         action.sends.create(kind=kind_on(action.site, replace(own, path=path)))
     for path in ("/lists/{name}/members/remove", "/{name}/all/seen"):
         kind_on(action.site, replace(own, path=path))
 
-    for path in ("/tags/red", "/lists/gifts/mug/add", "/p/red/seen"):
+    for path in ("/tags/red/seen", "/lists/gifts/mug/add", "/p/red/seen"):
         assert decision(agent, post(path, "")) == "execute", path
-    for path in ("/tags/bulk-delete", "/tags/delete-all-posts", "/lists/gifts/members/add"):
+    for path in (
+        "/tags/bulk-delete/seen",
+        "/tags/delete-all-posts/seen",
+        "/lists/gifts/members/add",
+    ):
         assert decision(agent, post(path, "")) == "ask", path
     assert decision(agent, post("/p/all/seen", "")) == "ask"
