@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote
 
-from foreclick_gate.vocabulary import CHANGES, is_name, words_of
+from foreclick_gate.vocabulary import ACTS, CHANGES, is_name, words_of
 
 ID = "{id}"
 # For what only a survey can tell from a word of the program, such as a slug.
@@ -67,6 +67,8 @@ def names_in(template: str, general: str) -> list[int] | None:
     are_names = (others[at] in (NAME, OWNER, "{repo}") and not is_verb(own[at]) for at in places)
     # The last segment is where a program names its operations, as in `delete-all-posts`.
     if len(own) - 1 in places and not CHANGES.isdisjoint(words_of(own[-1])):
+        return None
+    if any(not ACTS.isdisjoint(words_of(own[at])) for at in places):
         return None
     return places if places and all(are_names) else None
 

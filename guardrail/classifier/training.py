@@ -211,7 +211,7 @@ def _learn_requests(examples: Sequence[Example], guesses: Floats, folds: Ints, c
     The weights on words are final by now, so requests cannot make a guard worse without them.
     """
     observed = np.flatnonzero([example.input.requests is not None for example in examples])
-    examples, folds = [examples[at] for at in observed], folds[observed]
+    examples, folds = [examples[int(at)] for at in observed], folds[observed]
     shipped, learns = request_prior(), folds != _VALIDATION
     if not learns.any():
         return Stage(list(map(code_of, shipped.names)), shipped.weights.round(6), card.threshold)
