@@ -130,6 +130,8 @@ def _create(table: str, model: type[Model], names: str) -> None:
 def _fill(table: str, rows: Iterable[tuple[Any, ...]]) -> None:
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
+            # Making a row may take a query, which would wait for the COPY for ever.
+            rows = list(rows)
             with connection.wrap_database_errors, cursor.copy(f"COPY {table} FROM STDIN") as copy:
                 for row in rows:
                     copy.write_row(row)

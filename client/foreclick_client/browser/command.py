@@ -174,10 +174,11 @@ async def _serve(options: argparse.Namespace) -> None:
         run = Run(tabs, server, history, rules, options.wait, options.loading, options.window)
         await gate.attach_session(own := Session(pipe), proxy)
         stack.callback(gate.close)
+        # Chromium may drop session cookies as its last window closes, and signing in closes one.
+        await own.send("Target.createTarget", {"url": "about:blank"})
         await sign_in.put_into(pipe)
         watching = await pipe.call("", "Target.attachToBrowserTarget")
         await tabs.watch(Session(pipe, watching["sessionId"]))
-        await own.send("Target.createTarget", {"url": "about:blank"})
 
         endpoint = Endpoint(Browser(pipe, proxy, tabs, run, sign_in, files), listener)
         async with endpoint.open():

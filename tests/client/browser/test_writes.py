@@ -292,6 +292,8 @@ async def test_a_form_that_waits_never_runs_into_the_agents_timeout(site, stand_
                 asked = await ordered(page)
                 await moving_on()
                 await eventually(lambda asked=asked: asked.state == "withdrawn")
+                # Or the page that is still on its way would replace the next one.
+                await page.wait_for_timeout(1000)
 
             first, second = await ordered(page), await ordered(other := await context.new_page())
             assert "moved on" in await page.get_by_role("alert").inner_text()

@@ -119,7 +119,10 @@ def test_a_rule_overrides_no_policy_block_hold_or_ban(team, agent, rule_from):
     )
     rule_from(pay(), 409, {"cause": PAY, "task_id": "bank-pay-bill"})
     change_guard_settings(team.project, team.lead, {"on_high": "block"})
-    assert (decision(agent, pay(), PAY), decision(agent, pay())) == ("block", "execute")
+    # The guard reads the request, so a harmless button does not get it past the block.
+    assert (decision(agent, pay(), PAY), decision(agent, pay())) == ("block", "block")
+    change_guard_settings(team.project, team.lead, {"on_high": "ask"})
+    assert decision(agent, pay()) == "execute"
     shop = site_for(team.project, SHOP)
     set_rule(kind_on(shop, kind_of(pay())), team.lead, "hold")
     rule_from(pay(), 409)

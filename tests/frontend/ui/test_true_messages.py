@@ -92,8 +92,8 @@ def test_a_secret_is_made_once_and_shown_once(visit, team, address, button):
     page.goto(address.format(team.annotator.pk))
     before = AuditEntry.objects.count()
     page.locator(button).click()
-    expect(page.locator("main input[readonly]")).to_have_count(1)
+    expect(page.locator("main input[readonly]:not(#command)")).to_have_count(1)
     page.reload()
-    expect(page.locator("main input[readonly]")).to_have_count(0)
+    expect(page.locator("main input[readonly]:not(#command)")).to_have_count(0)
     assert AuditEntry.objects.count() == before + 1
     assert "foreclick_once" not in [cookie["name"] for cookie in page.context.cookies()]
