@@ -263,15 +263,8 @@ class PageWrites:
         cause = held.cause
         if not cause or not _is_plain(cause) or self._reader.shows_a_password(cause.look):
             return b""
-        while not held.write.decision.done():
-            # It fails until the page has been painted. The caller sets the time limit.
-            with suppress(Error):
-                options = {"format": "jpeg", "quality": 80}
-                return b64decode(
-                    (await tab.session.send("Page.captureScreenshot", options))["data"]
-                )
-            await asyncio.sleep(0.1)
-        return b""
+        taken = await tab.session.send("Page.captureScreenshot", {"format": "jpeg", "quality": 80})
+        return b64decode(taken["data"])
 
     def _is_write(self, sent: Sent) -> bool:
         return bool(self.rule_for(kind_of(sent))) or not only_reads(sent)

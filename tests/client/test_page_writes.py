@@ -149,7 +149,7 @@ def test_an_address_that_writes_is_held_however_a_script_fetches_it(tab, site, p
 def test_a_person_may_think_for_longer_than_the_click_waits(tab, site, person):
     site.pages["/"], site.pages["/sent/order"] = FORM, "<h1>Ordered</h1>"
     tab.goto(site.url)
-    person.says, person.thinks = "approved", 3
+    person.says, person.thinks, person.wants_pictures = "approved", 3, True
     page = Guard(person.url, "risk", "token").wrap(tab)
     page.click("button", timeout=2000)
     assert (page.url, received(site)) == (f"{site.url}/sent/order", ["POST /sent/order"])

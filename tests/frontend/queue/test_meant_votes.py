@@ -176,6 +176,8 @@ def test_a_second_click_in_a_list_does_not_remove_the_row_that_moved_up(visit, t
 def test_a_second_tab_replaces_a_vote_only_when_told_to(reviewing):
     page = reviewing()
     other = second_tab(page, "First")
+    # While it still fetches items, it may send the first tab's answer itself, and move on.
+    other.wait_for_load_state("networkidle")
     page.keyboard.press("3")
     saved(page, 1)
     other.keyboard.press("1")
