@@ -55,6 +55,7 @@ def sign_in(app: str, url: str, state: Path) -> None:
         if app == "jupyterlab":
             # Nothing can be run without a kernel, and a survey starts none.
             session = {"path": "analysis.ipynb", "type": "notebook", "kernel": {"name": "python3"}}
+            session["name"] = "analysis.ipynb"
             page.request.post(urljoin(url, f"/api/sessions?token={PASSWORD}"), data=session)
         page.context.storage_state(path=state)
         browser.close()

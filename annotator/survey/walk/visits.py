@@ -140,7 +140,8 @@ class Visitor:
         kinds = self._kinds(press.writes, aim)
         is_wanted = self._is_wanted(kinds, control.name, again=bool(raw))
         # The page may have sent it by itself, as an autosave.
-        if is_wanted and (not raw or all(_key(kind) in notes.quiet for kind in kinds)):
+        is_doubtful = control.opens or all(_key(kind) in notes.quiet for kind in kinds)
+        if is_wanted and (not raw or is_doubtful):
             aim = await self._reach(task)
             raw = await tab.read(self.secrets)
             steps, press = list(tab.steps), await self._fire(task, aim)
