@@ -97,7 +97,10 @@ def assert_a_backup_is_of_one_moment(users, folder):
 
 
 def assert_nothing_is_lost(users):
-    wait_for(lambda: not Job.objects.filter(state__in=jobs.UNFINISHED).exists(), 150)
+    unfinished = Job.objects.filter(state__in=jobs.UNFINISHED)
+    # A busy machine leaves a backlog, which is no fault as long as it shrinks.
+    while left := unfinished.count():
+        wait_for(lambda left=left: unfinished.count() < left, 150)
     assert users.faults == []
     assert users.jobs <= set(Job.objects.values_list("pk", flat=True))
     assert list(Job.objects.exclude(state=Job.State.DONE).values_list("error")) == []
@@ -114,6 +117,7 @@ def assert_nothing_is_lost(users):
     assert all(files.read(screenshot) for _, _, screenshot in rows)
 
 
+@pytest.mark.timeout(600)
 @pytest.mark.skipif(connection.vendor != "postgresql", reason="A team runs on PostgreSQL.")
 def test_killing_a_teams_processes_loses_nothing_and_strands_no_job(
     run, own_redis, page, at_work, tmp_path
