@@ -275,6 +275,9 @@ def _worth(control: Control, suspect: bool, opener: Control | None) -> float:
         return 0.04
     if dismisses(control.name) and not control.target:
         return 0.03 if control.in_dialog or opener else 0.2
+    if control.operation == "double-click" and not opener:
+        # It opens the row, as a link would.
+        return 1.6
     if control.operation == "press":
         is_asked_for = opener and hints_at_change(opener.name) and not control.in_form
         return 1.2 if is_asked_for else 0.2
