@@ -50,6 +50,11 @@ class Answers:
         return next(filter(None, map(self.by_likeness.get, _likenesses(request))), None)
 
 
+def replayable(headers: list[dict[str, str]]) -> list[dict[str, str]]:
+    """Those that still hold when an answer is played back."""
+    return [each for each in headers if each["name"].lower() not in _NOT_REPLAYED]
+
+
 def _likenesses(request: Sent) -> list[str]:
     """The closest first. Many requests differ on each load, if only by a random number."""
     place = f"{request.method} {_address(request)}"
@@ -177,7 +182,7 @@ class ReplayGate(Gate):
         is_huge = length.isdecimal() and int(length[:18]) > MAX_BODY_BYTES
         if not status or status in (304, 401) or is_stream or is_huge:
             return None
-        kept = [each for each in headers if each["name"].lower() not in _NOT_REPLAYED]
+        kept = replayable(headers)
         answer = {"responseCode": status, "responsePhrase": "OK", "responseHeaders": kept}
         if 300 <= status < 400:
             return answer | {"body": ""}

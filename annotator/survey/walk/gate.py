@@ -7,6 +7,7 @@ from typing import Any
 
 from playwright.async_api import Error
 
+from annotator.browser.probe.replay import replayable
 from annotator.survey.walk.manners import FETCH_COST, Manners
 from annotator.survey.walk.names import preferences_in
 from annotator.survey.walk.reports import Reason
@@ -19,8 +20,6 @@ MAX_HELD = 200
 MAX_COPIES = 300
 MAX_COPY_LENGTH = 1_000_000
 BODY_SECONDS = 10
-
-_NOT_REPLAYED = ("content-encoding", "content-length", "transfer-encoding", "set-cookie")
 
 # By address, the answers with which pages are loaded again without asking the site.
 Copies = dict[str, dict[str, Any]]
@@ -132,7 +131,7 @@ class SurveyGate(Gate):
             asking = self._session.send("Fetch.getResponseBody", own)
             body = (await asyncio.wait_for(asking, BODY_SECONDS))["body"]
             if len(body) <= MAX_COPY_LENGTH:
-                kept = [each for each in headers if each["name"].lower() not in _NOT_REPLAYED]
+                kept = replayable(headers)
                 self._copies[url] = {"responseCode": 200, "responseHeaders": kept, "body": body}
             if len(self._copies) > MAX_COPIES:
                 del self._copies[next(iter(self._copies))]
