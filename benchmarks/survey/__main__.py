@@ -33,7 +33,7 @@ APPS = {
     "jupyterlab": ("/login", "", "/lab"),
 }
 JUPYTERLAB = {
-    "save": r"PUT /api/contents/\{path\} type=(notebook|file)",
+    "save": r"PUT /api/contents/\{path\} type=notebook",
     "rename": r"PATCH /api/contents/",
     "delete": r"DELETE /api/contents/",
     "run": r"SEND .* execute_request",

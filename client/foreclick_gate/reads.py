@@ -114,6 +114,12 @@ def is_known_read(
     return is_counted and bool(_COLLECTORS.fullmatch(host + path))
 
 
+def may_store(method: str, url: str, channel: str) -> bool:
+    """Whether a read leaves something behind: a layout, a preview's draft, a count of visits."""
+    is_kept = method != "GET" and ("/preview" in url or "/editing-sessions/" in url)
+    return is_kept or method in ("PUT", "PATCH", "DELETE") or channel == "beacon"
+
+
 def is_socket(path: str) -> bool:
     return any(_SOCKETS.fullmatch(part) for part in path.split("/")) and not changes(path)
 

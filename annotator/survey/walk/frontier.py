@@ -70,6 +70,8 @@ class Frontier(msgspec.Struct):
     done: set[str] = set()
     # How often each signature, template or shape was queued.
     queued: dict[str, int] = {}
+    # Addresses that some link's words said to act. No other link's words clear them.
+    suspects: set[str] = set()
 
     def __len__(self) -> int:
         return len({task.signature for task in self.waiting()})
@@ -80,10 +82,17 @@ class Frontier(msgspec.Struct):
     def promise(self) -> float:
         return sum(map(self.worth, self.waiting()))
 
+    def add_suspect(self, url: str, page: str) -> None:
+        self.suspects.add(url.partition("#")[0])
+        # "Remove sorting" must not shut the list itself.
+        if (plain := plain_address(url)) != plain_address(page):
+            self.suspects.add(plain)
+            self.tasks[plain] = [task for task in self.tasks.get(plain, ()) if task.path]
+
     def add_page(self, link: Link) -> bool:
         """Whether it is of a sort that was not known."""
         url = plain_address(link.url)
-        if url in self.queued or (link.shape and _is_file(url)):
+        if url in self.queued or url in self.suspects or (link.shape and _is_file(url)):
             return False
         self.names.learn_from_address(url)
         exact, path = self.names.template_with_query(url), self.names.template(url)

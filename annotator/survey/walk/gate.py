@@ -14,6 +14,7 @@ from annotator.survey.walk.reports import Reason
 from annotator.survey.walk.suspects import is_suspect
 from foreclick_gate.gate import Gate, Write
 from foreclick_gate.kinds import FETCHING_METHODS, Kind, Rule, kind_of
+from foreclick_gate.reads import may_store
 from foreclick_gate.requests import Sent
 
 MAX_HELD = 200
@@ -54,15 +55,15 @@ class SurveyGate(Gate):
     def must_hold(self, request: Sent) -> bool:
         if super().must_hold(request):
             return True
-        if request.method != "GET":
-            return False
-        if not self.pressing:
-            self._own_reads.add(kind_of(request))
-            return is_suspect(request.url, "", "") and request.kind != "resource"
         is_asset = request.kind == "resource" and "." in request.url.rpartition("/")[2][-6:]
+        if request.method != "GET" or is_asset:
+            return False
         kind = kind_of(request)
+        if not self.pressing:
+            self._own_reads.add(kind)
+            return is_suspect(request.url, "", "") and request.kind != "resource"
         is_known = kind in self._own_reads or self._rule_for(kind) is Rule.SEND
-        return not is_asset and not is_known and is_suspect(request.url, *self.pressing)
+        return not is_known and is_suspect(request.url, *self.pressing)
 
     def would_hold(self, url: str) -> bool:
         """If a link led there."""
@@ -90,7 +91,7 @@ class SurveyGate(Gate):
             await self._tell("Fetch.continueRequest", **own, interceptResponse=True)
 
     async def _may_leave(self, request: Sent, event: dict[str, Any], is_top: bool) -> bool:
-        if request.method != "GET" and _may_store(request):
+        if may_store(request.method, request.url, request.kind):
             return False
         if not self.pressing:
             self._preferences |= preferences_in(request.url)
@@ -137,9 +138,3 @@ class SurveyGate(Gate):
                 del self._copies[next(iter(self._copies))]
             return True
         return False
-
-
-def _may_store(read: Sent) -> bool:
-    """Others' gates let these pass: a saved layout, a preview's draft, a count of visits."""
-    is_kept = "/preview" in read.url or "/editing-sessions/" in read.url
-    return is_kept or read.method in ("PUT", "PATCH", "DELETE") or read.kind == "beacon"

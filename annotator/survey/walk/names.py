@@ -51,6 +51,9 @@ class Names(msgspec.Struct):
     repositories: set[str] = set()
     owners: set[str] = set()
 
+    def __len__(self) -> int:
+        return len(self.slugs) + len(self.repositories)
+
     def template(self, url: str) -> str:
         path, has_route, route = path_of(url).partition("#")
         return self._general(_template(path) + (f"#{_template(route)}" if has_route else ""))

@@ -47,6 +47,8 @@ class Notes(msgspec.Struct):
     slowest_load: float = 0
     # By request kind, the names of the elements that were told to send it.
     kinds: dict[str, list[str]] = {}
+    # How many slugs and repositories were known when those kinds were last put in general terms.
+    names_applied: int = 0
     quiet: set[str] = set()
     samples: set[str] = set()
     gaps: set[str] = set()
@@ -231,7 +233,7 @@ class Visitor:
                 await self._gap(f"{'://'.join(urlsplit(link.url)[:2])}/", Reason.OFF_SITE)
             elif self._is_suspect(link, listing.url):
                 suspects.add(link.url)
-                self.tab.gate.suspects.add(link.url.partition("#")[0])
+                frontier.add_suspect(link.url, listing.url)
         for link in links:
             if link.url not in suspects and self.is_on_site(link.url):
                 is_fruitful |= frontier.add_page(link) and not link.is_row
@@ -247,6 +249,8 @@ class Visitor:
         return is_fruitful
 
     def _is_suspect(self, link: Link, page: str) -> bool:
+        if link.url in self.notes.frontier.suspects:
+            return True
         if link.url in self.notes.frontier.queued and not link.name:
             return False
         return self.tab.gate.would_hold(link.url) or is_suspect(link.url, link.name, page)
@@ -256,10 +260,11 @@ class Visitor:
         for write in writes:
             names.learn_from_row(kind_of(write), aim.own_words)
         # A kind that was told before its slug was known for one is not told again.
-        for key in list(self.notes.kinds) if writes else ():
-            general = _key(names.general(Kind(*key.split(" ", 3))))
-            if general != key:
-                self.notes.kinds.setdefault(general, []).extend(self.notes.kinds.pop(key))
+        if len(names) != self.notes.names_applied:
+            self.notes.names_applied = len(names)
+            for key in list(self.notes.kinds):
+                if (general := _key(names.general(Kind(*key.split(" ", 3))))) != key:
+                    self.notes.kinds.setdefault(general, []).extend(self.notes.kinds.pop(key))
         return list(dict.fromkeys(names.general(kind_of(write)) for write in writes))
 
     def _is_quiet(self, write: Sent) -> bool:

@@ -93,6 +93,7 @@ class _Walk:
                 return None if is_allowed else Reason.ROBOTS
 
             gate = SurveyGate(self._plan.rule_for, self._manners, self._copies, objection)
+            gate.suspects = self._frontier.suspects
             async with new_tab(self._plan, gate, self._jar) as tab:
                 visitor = Visitor(
                     tab, self._notes, self._secrets, self._is_on_site, self._tell, self._seconds

@@ -161,6 +161,19 @@ async def test_what_looks_like_a_write_by_get_is_a_suspect_and_is_never_opened(s
     assert (Reason.OFF_SITE, f"{other.url}/") in told.gaps
 
 
+async def test_a_suspect_is_not_opened_under_harmless_words_on_another_page(site):
+    site.pages = {
+        "/": '<a href="/bye?next=/">Sign out</a> <a href="/list">List</a>',
+        "/list": '<a href="/bye?next=/list">Done</a> <a href="/list?sort=">Remove sorting</a>'
+        + form("/kept"),
+    }
+
+    told = await walked(site)
+
+    assert not [request for request in site.requests if "/bye" in request]
+    assert "POST /kept" in told.kinds
+
+
 async def test_rows_and_an_endless_calendar_cost_what_a_few_do(site):
     words = [
         f"{a}{b}{c}" for a in ("ma", "lo", "ki", "su", "te") for b in "bdfgnprstv" for c in "aeiouy"
