@@ -11,11 +11,10 @@ import asyncio
 import os
 import random
 import socket
-import sqlite3
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
@@ -29,6 +28,7 @@ from playwright.sync_api import Error, Page, expect, sync_playwright
 
 from annotator.browser.contexts import in_frame
 from benchmarks.annotator_scripts import PASSWORD, SCRIPTS, Script
+from benchmarks.app_data import watching
 from foreclick.cli.database import open_database
 from foreclick_gate.chromium import QUIET_ARGS, find_chromium
 
@@ -212,32 +212,6 @@ class Annotator:
 
     def _run(self, work: Any) -> Any:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
-
-
-def data_in(paths: list[Path]) -> dict[str, object]:
-    """Each table of an SQLite file, and each file and folder of a folder."""
-    found: dict[str, object] = {}
-    for path in paths:
-        if path.is_dir():
-            for each in path.rglob("*"):
-                found[str(each.relative_to(path))] = each.is_dir() or each.read_bytes()
-            continue
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
-            tables = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
-            for (table,) in tables.fetchall():
-                found[table] = database.execute(f'SELECT * FROM "{table}"').fetchall()
-    return found
-
-
-@contextmanager
-def watching(paths: list[Path], what: str) -> Iterator[None]:
-    print(what, flush=True)
-    before = data_in(paths)
-    yield
-    time.sleep(2)
-    after = data_in(paths)
-    changed = sorted(name for name in before | after if before.get(name) != after.get(name))
-    print(f"  changed in the app's data: {', '.join(changed) or 'nothing'}", flush=True)
 
 
 def measure(

@@ -20,8 +20,8 @@ from urllib.parse import urljoin, urlsplit
 from playwright.sync_api import sync_playwright
 
 from annotator.survey.walk.reports import POLITE_RATE
-from benchmarks.annotator import watching
 from benchmarks.annotator_scripts import PASSWORD
+from benchmarks.app_data import watching
 from benchmarks.survey.crawler import posted_to
 from foreclick_gate.chromium import QUIET_ARGS, find_chromium
 
@@ -52,11 +52,6 @@ def sign_in(app: str, url: str, state: Path) -> None:
         page.locator("[type=password]").first.fill(PASSWORD)
         with page.expect_navigation(wait_until="commit"):
             page.keyboard.press("Enter")
-        if app == "jupyterlab":
-            # Nothing can be run without a kernel, and a survey starts none.
-            session = {"path": "analysis.ipynb", "type": "notebook", "kernel": {"name": "python3"}}
-            session["name"] = "analysis.ipynb"
-            page.request.post(urljoin(url, f"/api/sessions?token={PASSWORD}"), data=session)
         page.context.storage_state(path=state)
         browser.close()
 

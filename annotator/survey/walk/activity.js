@@ -7,7 +7,7 @@
   const pending = new Set();
   // A script may take a menu out of the page until it is opened.
   const anchors = new Set();
-  let [changed, leaving, mutated, heard] = [now(), 0, 0, 0];
+  let [changed, leaving, mutated, heard, answered] = [now(), 0, 0, 0, 0];
   const wrap = (owner, key, apply) => (owner[key] = new Proxy(owner[key], { apply }));
   const stir = () => (changed = now());
 
@@ -22,7 +22,7 @@
   function begin() {
     const request = { began: now() };
     pending.add(request);
-    return () => void (pending.delete(request), stir());
+    return () => void (pending.delete(request), (answered = stir()));
   }
   wrap(window, "fetch", (fetch, owner, values) => {
     const end = begin();
@@ -60,11 +60,12 @@
   still.replaceSync("*, ::before, ::after { transition-duration: 0s !important; transition-delay: 0s !important; animation-duration: 1ms !important; animation-delay: 0s !important; animation-iteration-count: 1 !important; scroll-behavior: auto !important }");
   document.adoptedStyleSheets = [...document.adoptedStyleSheets, still];
 
-  // In milliseconds. A page that never rests gets `patience`, and one that waits for answers `most`.
-  async function settle(since, rest, patience, most) {
+  // In milliseconds. A page that never rests gets `patience`, and one that waits for answers `most`,
+  // or up to `utmost` while they keep coming.
+  async function settle(since, rest, patience, most, utmost = most) {
     const began = stir();
     let awaited = began;
-    while (now() < began + most) {
+    while (now() < Math.min(Math.max(began, answered) + most, began + utmost)) {
       await new Promise((done) => later(done, 15));
       if ([...pending].some((request) => request.began >= since) || now() < leaving + 120) awaited = now();
       else if (now() > changed + rest || now() > awaited + patience) return;

@@ -8,11 +8,13 @@ from typing import Any
 from playwright.async_api import Error
 
 from annotator.browser.probe.replay import replayable
+from annotator.browser.probe.socket_replay import Conversation, played_back
+from annotator.survey.walk.kernels import Kernels
 from annotator.survey.walk.manners import FETCH_COST, Manners
 from annotator.survey.walk.names import preferences_in
 from annotator.survey.walk.reports import Reason
 from annotator.survey.walk.suspects import is_suspect
-from foreclick_gate.gate import Gate, Write
+from foreclick_gate.gate import Connection, Gate, Write
 from foreclick_gate.kinds import FETCHING_METHODS, Kind, Rule, kind_of
 from foreclick_gate.reads import may_store
 from foreclick_gate.requests import Sent
@@ -48,11 +50,14 @@ class SurveyGate(Gate):
         # Why the page that is being opened was not shown, if the gate knows.
         self.problem: Reason | None = None
         self.is_file = self.was_told_to_wait = False
+        self.kernels = Kernels()
         self._own_reads: set[Kind] = set()
         self._preferences: set[tuple[str, str]] = set()
         self._judged: dict[str, bool] = {}
 
     def must_hold(self, request: Sent) -> bool:
+        if self.kernels.is_asked_for(request):
+            return False  # It gets no further than `_let_through`.
         if super().must_hold(request):
             return True
         is_asset = request.kind == "resource" and "." in request.url.rpartition("/")[2][-6:]
@@ -71,15 +76,26 @@ class SurveyGate(Gate):
             self._judged[url] = super().must_hold(Sent("GET", url, "navigation"))
         return self._judged[url]
 
+    def site_of(self, opening: Sent, connection: Connection) -> Connection:
+        return played_back(Conversation()) if self.kernels.has_socket(opening.url) else connection
+
     def _refuse(self, write: Write) -> None:
-        if len(self.refused) < MAX_HELD:
-            self.refused.append(write.request)
+        self._note(write.request)
         write.refuse()
+
+    def _note(self, write: Sent) -> None:
+        if len(self.refused) < MAX_HELD:
+            self.refused.append(write)
 
     async def _let_through(self, request: Sent, event: dict[str, Any]) -> None:
         own = {"requestId": event["requestId"]}
         is_top = request.kind == "navigation" and event.get("frameId") == self.top_frame
-        if request.kind == "resource":
+        if self.kernels.is_asked_for(request):
+            self._note(request)
+            await self._tell("Fetch.fulfillRequest", **own, **self.kernels.start(request))
+        elif answer := self.kernels.answer_to(request):
+            await self._tell("Fetch.fulfillRequest", **own, **answer)
+        elif request.kind == "resource":
             await self._manners.rested()
             await self._tell("Fetch.continueRequest", **own)
         elif not await self._may_leave(request, event, is_top):

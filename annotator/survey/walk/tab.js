@@ -25,7 +25,7 @@
         await activity.settle(0, 250, 1000, 2000);
       }
       if (performance.getEntriesByType("resource").filter((each) => /fetch|xmlhttp/.test(each.initiatorType)).length > 5) {
-        await activity.settle(0, 300, 2000, 4000);
+        await activity.settle(0, 300, 2000, 4000, 15000);
       }
     },
 

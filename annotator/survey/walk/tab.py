@@ -21,6 +21,7 @@ from annotator.browser.snapshot.snapshot import take_raw
 from annotator.survey.walk.controls import Control, Listing
 from annotator.survey.walk.frontier import plain_address
 from annotator.survey.walk.gate import SurveyGate
+from annotator.survey.walk.kernels import Kernels
 from annotator.survey.walk.manners import AGENT
 from annotator.survey.walk.reports import Plan, Reason
 from foreclick_gate.launch import chromium_behind
@@ -99,7 +100,7 @@ class Tab:
         await self._restore()
         if url.partition("#")[0] == self.page.url.partition("#")[0] and "#" in url:
             await self.page.goto("about:blank")
-        gate.is_opening, gate.problem = True, None
+        gate.is_opening, gate.problem, gate.kernels = True, None, Kernels()
         gate.is_file = gate.was_told_to_wait = False
         try:
             answer = await self.page.goto(url, wait_until="commit", timeout=0)

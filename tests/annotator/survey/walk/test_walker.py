@@ -174,6 +174,26 @@ async def test_a_suspect_is_not_opened_under_harmless_words_on_another_page(site
     assert "POST /kept" in told.kinds
 
 
+NOTEBOOK = """<button id="run" disabled>Run</button><script type="module">
+const asked = {method: "POST", body: JSON.stringify({type: "notebook", kernel: {name: "python3"}})};
+const {id, kernel} = await (await fetch("/api/sessions", asked)).json();
+const running = await (await fetch("/api/sessions")).json();
+const socket = new WebSocket(`ws://${location.host}/api/kernels/${kernel.id}/channels`);
+socket.onopen = () => (run.disabled = running[0].id != id);
+run.onclick = () => socket.send(JSON.stringify({header: {msg_type: "execute_request"}}));
+</script>"""
+
+
+async def test_a_notebooks_run_is_found_though_no_kernel_is_started(site):
+    site.pages = {"/": NOTEBOOK}
+
+    told = await walked(site)
+
+    assert told.kinds["SEND /api/kernels/{id}/channels execute_request"].element.name == "Run"
+    assert [str(each.kind) for each in told.of(QuietWrite)] == ["POST /api/sessions type=notebook"]
+    assert not [request for request in site.requests if "/api/" in request]
+
+
 async def test_rows_and_an_endless_calendar_cost_what_a_few_do(site):
     words = [
         f"{a}{b}{c}" for a in ("ma", "lo", "ki", "su", "te") for b in "bdfgnprstv" for c in "aeiouy"
