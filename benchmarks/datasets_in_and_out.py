@@ -52,18 +52,27 @@ def simulated_rows(count: int) -> Iterator[dict[str, Any]]:
         }
 
 
-def foreclick(folder: Path, *arguments: object) -> tuple[Cost, dict[str, Any]]:
+def foreclick(
+    folder: Path, *arguments: object, checkout: Path | None = None
+) -> tuple[Cost, dict[str, Any]]:
     command = [sys.executable, "-m", "foreclick", *map(str, arguments), "--json"]
     settings = os.environ | {"FORECLICK_DATA_DIR": str(folder / "data"), "DATABASE_URL": ""}
+    if checkout:
+        settings["PYTHONPATH"] = os.pathsep.join([str(checkout), str(checkout / "client")])
+    cost, output = timed_program(command, env=settings, cwd=checkout)
+    return cost, json.loads(output)
+
+
+def timed_program(command: list[str], **options: Any) -> tuple[Cost, bytes]:
     start = time.perf_counter()
-    with subprocess.Popen(command, env=settings, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, **options) as process:
         assert process.stdout
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{' '.join(command)} failed.")
     wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    return Cost(wall, cpu, usage.ru_maxrss / 1024), json.loads(output)
+    return Cost(wall, cpu, usage.ru_maxrss / 1024), output
 
 
 def time_foreclick(folder: Path, count: int, formats: list[str]) -> dict[str, Cost]:
@@ -86,12 +95,13 @@ def time_foreclick(folder: Path, count: int, formats: list[str]) -> dict[str, Co
     return costs
 
 
-def time_label_studio(program: Path, folder: Path, count: int) -> dict[str, Cost]:
-    def timed(peer: LabelStudio, work: Callable[[], object]) -> Cost:
-        start, cpu = time.perf_counter(), peer.cpu_seconds()
-        work()
-        return Cost(time.perf_counter() - start, peer.cpu_seconds() - cpu)
+def timed(peer: LabelStudio, work: Callable[[], object]) -> Cost:
+    start, cpu = time.perf_counter(), peer.cpu_seconds()
+    work()
+    return Cost(time.perf_counter() - start, peer.cpu_seconds() - cpu)
 
+
+def time_label_studio(program: Path, folder: Path, count: int) -> dict[str, Cost]:
     body, out = as_tasks(simulated_rows(count)), folder / "tasks.json"
     with label_studio(program, folder / "label-studio") as peer:
         project = peer.new_project()
@@ -107,7 +117,7 @@ def show(tool: str, count: int, costs: dict[str, Cost]) -> None:
     for step, cost in costs.items():
         memory = f"{cost.megabytes:5.0f} MB" if cost.megabytes else ""
         print(
-            f"{tool:<13}{count:>8,} {step:<20}{cost.wall:7.1f} s wall {cost.cpu:7.1f} s CPU "
+            f"{tool:<13}{count:>8,} {step:<28}{cost.wall:7.1f} s wall {cost.cpu:7.1f} s CPU "
             f"{cost.cpu / count * 1e6:7.0f} µs CPU per action {memory}",
             flush=True,
         )

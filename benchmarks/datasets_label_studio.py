@@ -13,12 +13,16 @@ from pathlib import Path
 from typing import Any
 from urllib.request import ProxyHandler, Request, build_opener
 
+import httpx
 import psutil
 
 CONFIG = (
     '<View><Text name="element" value="$element_text"/><Choices name="risk" toName="element">'
     '<Choice value="SAFE"/><Choice value="LOW"/><Choice value="HIGH"/></Choices></View>'
 )
+PICTURE_CONFIG = CONFIG.replace("<Text", "<Image").replace("$element_text", "$image")
+# Django's limit for one request.
+UPLOADED_AT_ONCE = 100
 OFFLINE = {
     "COLLECT_ANALYTICS": "false",
     "LATEST_VERSION_CHECK": "false",
@@ -33,17 +37,27 @@ class LabelStudio:
     def __init__(self, port: int, token: str, process: psutil.Process) -> None:
         self.url, self.token, self.process = f"http://127.0.0.1:{port}", token, process
 
-    def open(self, path: str, body: bytes | None = None) -> Any:
-        headers = {"Authorization": f"Token {self.token}", "Content-Type": "application/json"}
+    def open(self, path: str, body: bytes | None = None, kind: str = "application/json") -> Any:
+        headers = {"Authorization": f"Token {self.token}", "Content-Type": kind}
         request = Request(self.url + path, body, headers)
         return build_opener(ProxyHandler({})).open(request, timeout=PATIENCE_SECONDS)
 
-    def new_project(self) -> int:
-        body = json.dumps({"title": "Benchmark", "label_config": CONFIG}).encode()
+    def new_project(self, pictures: bool = False) -> int:
+        config = PICTURE_CONFIG if pictures else CONFIG
+        body = json.dumps({"title": "Benchmark", "label_config": config}).encode()
         return int(json.load(self.open("/api/projects", body))["id"])
 
     def import_tasks(self, project: int, body: bytes) -> dict[str, Any]:
         return dict(json.load(self.open(f"/api/projects/{project}/import", body)))
+
+    def upload(self, project: int, pictures: list[Path]) -> None:
+        """Into its own storage, without making tasks of them."""
+        path = f"/api/projects/{project}/import?commit_to_project=false"
+        for start in range(0, len(pictures), UPLOADED_AT_ONCE):
+            files = {p.name: p.read_bytes() for p in pictures[start : start + UPLOADED_AT_ONCE]}
+            form = httpx.Request("POST", self.url, files={n: (n, c) for n, c in files.items()})
+            answer = json.load(self.open(path, form.read(), form.headers["Content-Type"]))
+            assert len(answer["file_upload_ids"]) == len(files)
 
     def export(self, project: int, out: Path) -> None:
         with out.open("wb") as file:

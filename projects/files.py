@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from io import BytesIO
+from pathlib import Path
 from typing import IO
 
 from django.apps import apps
@@ -16,12 +17,14 @@ from django.apps import apps
 from projects.locks import exclusively
 from projects.storage import get_storage
 from projects.storage.disk import UNFINISHED
+from projects.threads import in_threads
 
 _NAME = re.compile(r"[0-9a-f]{64}[^/]*")
 # Versions' rows, indexes and downloads: each holds many actions, under a name of its own.
 COLLECTIONS = (".jsonl", ".tsv", ".zip")
 # Every column that holds a stored file's name has this length.
 _NAME_COLUMN = 100
+_WRITERS = 8
 
 
 def store(content: bytes, suffix: str) -> str:
@@ -29,9 +32,23 @@ def store(content: bytes, suffix: str) -> str:
     return store_stream(BytesIO(content), suffix)
 
 
+def store_all(contents: Iterable[tuple[bytes, str]]) -> list[str]:
+    """`store` for many. Most of the time goes on waiting for the disk or the bucket."""
+    return list(in_threads(lambda pair: store(*pair), contents, _WRITERS))
+
+
 def store_stream(stream: IO[bytes], suffix: str) -> str:
     name = _digest(stream) + suffix
     _put(name, stream)
+    return name
+
+
+def store_file(path: Path, suffix: str) -> str:
+    """For a scratch file, which may be moved."""
+    with path.open("rb") as stream:
+        name = _digest(stream) + suffix
+    if not exists(name):
+        get_storage("files").adopt(_key(name), path)
     return name
 
 

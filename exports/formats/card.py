@@ -130,8 +130,9 @@ def _header(facts: Facts) -> list[str]:
             # Unless they are listed, `datasets` merges the test splits into one.
             "  data_files:",
         ]
+        parts = "*" if facts.get("export_revision", 1) > 3 else ""
         for name in (split["name"] for split in facts["splits"] if split["size"]):
-            lines += [f"  - split: {name}", f"    path: data/{name}.parquet"]
+            lines += [f"  - split: {name}", f"    path: data/{name}{parts}.parquet"]
     return [*lines, "---"]
 
 

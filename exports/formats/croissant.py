@@ -39,8 +39,9 @@ NESTED = {
 LISTS = ("box", "form_fields", "request_kinds", "fields")
 
 
-def write_croissant(manifest: dict[str, Any], files: dict[str, str], folder: Path) -> None:
-    """A record set for each split, given the file of each that has rows."""
+def write_croissant(manifest: dict[str, Any], files: dict[str, list[str]], folder: Path) -> None:
+    """A record set for each split, given the files of each that has rows."""
+    sources = {split: _source(split, names, folder) for split, names in files.items()}
     metadata = {
         "@context": _CONTEXT,
         "@type": "sc:Dataset",
@@ -53,17 +54,7 @@ def write_croissant(manifest: dict[str, Any], files: dict[str, str], folder: Pat
         "version": manifest["version"],
         "datePublished": manifest["created_at"][:10],
         "creditText": manifest["credits"],
-        "distribution": [
-            {
-                "@type": "cr:FileObject",
-                "@id": name,
-                "name": name,
-                "contentUrl": name,
-                "encodingFormat": "application/x-parquet",
-                "sha256": file_hash(folder / name),
-            }
-            for name in files.values()
-        ],
+        "distribution": list(sources.values()),
         "recordSet": [
             {
                 "@type": "cr:RecordSet",
@@ -71,9 +62,9 @@ def write_croissant(manifest: dict[str, Any], files: dict[str, str], folder: Pat
                 "name": split,
                 "description": SPLITS[split],
                 "key": {"@id": f"{split}/id"},
-                "field": [_field(split, name, *pair) for pair in columns_of(manifest).items()],
+                "field": [_field(split, source, *pair) for pair in columns_of(manifest).items()],
             }
-            for split, name in files.items()
+            for split, source in sources.items()
         ],
     }
     if manifest["licence"]:
@@ -82,8 +73,19 @@ def write_croissant(manifest: dict[str, Any], files: dict[str, str], folder: Pat
     (folder / "croissant.json").write_bytes(text.encode() + b"\n")
 
 
-def _field(split: str, file: str, column: str, holds: str) -> dict[str, Any]:
-    source = {"fileObject": {"@id": file}, "extract": {"column": column}}
+def _source(split: str, names: list[str], folder: Path) -> dict[str, str]:
+    name, encoding = names[0], {"encodingFormat": "application/x-parquet"}
+    if len(names) > 1:
+        name = f"{split}-files"
+        parts = f"data/{split}.*.parquet"
+        return {"@type": "cr:FileSet", "@id": name, "name": name, "includes": parts} | encoding
+    one = {"@type": "cr:FileObject", "@id": name, "name": name, "contentUrl": name}
+    return one | encoding | {"sha256": file_hash(folder / name)}
+
+
+def _field(split: str, files: dict[str, str], column: str, holds: str) -> dict[str, Any]:
+    kind = "fileSet" if "includes" in files else "fileObject"
+    source = {kind: {"@id": files["@id"]}, "extract": {"column": column}}
     field: dict[str, Any] = {
         "@type": "cr:Field",
         "@id": f"{split}/{column}",

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from exports.formats.cells import as_cell, from_cells
 from exports.formats.dataset import Dataset, Row
-from exports.formats.pictures import rows_with_files
+from exports.formats.pictures import draw_pictures, rows_with_files
 
 # Without the byte order mark, Excel reads UTF-8 in the machine's legacy encoding.
 _ENCODING = "utf-8-sig"
 
 
 def write(dataset: Dataset, folder: Path) -> None:
+    draw_pictures(dataset, folder)
     for split in dataset.sizes:
         with (folder / f"{split}.csv").open("w", encoding=_ENCODING, newline="") as file:
             # Quoted throughout, as some locales' spreadsheets also start a cell at a semicolon.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import msgspec
 
@@ -103,6 +103,14 @@ def is_grouped(manifest: dict[str, Any]) -> bool:
     return "kind" in manifest
 
 
+class Frame(NamedTuple):
+    """A screenshot's size, and the suffix of the pictures that are drawn from it."""
+
+    width: int
+    height: int
+    suffix: str
+
+
 @dataclass
 class Dataset:
     manifest: dict[str, Any]
@@ -114,6 +122,8 @@ class Dataset:
     images: str = "plain"
     # What a format could not keep as it was.
     warnings: list[str] = field(default_factory=list)
+    # By a row's `image`, for those that `draw_pictures` drew on.
+    frames: dict[str, Frame] = field(default_factory=dict)
     _done: int = 0
 
     @property
@@ -152,6 +162,10 @@ class Dataset:
 
     def rows(self, split: str) -> Iterator[Row]:
         return map(parse_row, self.lines(split))
+
+    def all_rows(self) -> Iterator[Row]:
+        with self.open_file(self.rows_file) as lines:
+            yield from map(parse_row, lines)
 
     def training_rows(self, split: str) -> Iterator[Row]:
         """In the order of the LLaMA-Factory formats: those with a screenshot first.

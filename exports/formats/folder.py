@@ -46,7 +46,7 @@ def _occupied(folder: Path, name: str) -> BadInput:
 
 def write_export(dataset: Dataset, form: Form, folder: Path) -> dict[str, Any]:
     """Write the dataset to an empty folder, and return its manifest."""
-    dataset = replace(dataset, images=form.images, warnings=[])
+    dataset = replace(dataset, images=form.images, warnings=[], frames={})
     find_format(form.format).write(dataset, folder)
     facts = dataset.manifest | {"format": form.format}
     if not dataset.grouped:

@@ -1,8 +1,9 @@
 """A Hugging Face dataset: Parquet with the screenshots and accessibility trees inside."""
 
 import json
+from array import array
 from collections.abc import Iterator
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path, PurePosixPath
 
 import pyarrow as pa
@@ -10,12 +11,17 @@ import pyarrow.json as pj
 import pyarrow.parquet as pq
 
 from exports.formats.croissant import LISTS, NESTED, write_croissant
-from exports.formats.dataset import Dataset, Row
-from exports.formats.pictures import picture
+from exports.formats.dataset import Dataset, Row, to_json
+from exports.formats.pictures import with_pictures
+from projects.threads import batches
 
 # A row group is what a writer and a reader must hold in memory.
 GROUP_ROWS = 2000
-GROUP_BYTES = 32 << 20
+GROUP_BYTES, EARLIER_GROUP_BYTES = 8 << 20, 32 << 20
+# The writer holds the description of each group until its file ends.
+FILE_GROUPS = 256
+# Arrow's own allocator keeps much of what it has freed.
+_POOL = pa.system_memory_pool()
 
 _TYPES = {
     **dict.fromkeys(LISTS, pa.list_(pa.string())),
@@ -41,48 +47,73 @@ def _schema(dataset: Dataset) -> pa.Schema:
     )
 
 
-def _file_name(split: str) -> str:
-    return f"data/{split}.parquet"
-
-
 def write(dataset: Dataset, folder: Path) -> None:
-    # `datasets` refuses to load anything if one listed split has no rows.
-    files = {split: _file_name(split) for split, size in dataset.sizes.items() if size}
     (folder / "data").mkdir()
-    for split, name in files.items():
-        with (folder / name).open("wb") as file, pq.ParquetWriter(file, _schema(dataset)) as writer:
-            for table in (_with_files if dataset.has_files else _as_frozen)(dataset, split):
-                writer.write_table(table)
+    # `datasets` refuses to load anything if one listed split has no rows.
+    filled = [split for split, size in dataset.sizes.items() if size]
+    files = {split: _write_split(dataset, split, folder) for split in filled}
     write_croissant(dataset.manifest, files, folder)
 
 
+def _write_split(dataset: Dataset, split: str, folder: Path) -> list[str]:
+    tables, names = (_with_files if dataset.has_files else _as_frozen)(dataset, split), []
+    more = FILE_GROUPS - 1 if dataset.revision > 3 else None
+    for table in tables:
+        names.append(f"data/{split}.{len(names):05}.parquet")
+        with (
+            (folder / names[-1]).open("wb") as file,
+            pq.ParquetWriter(file, _schema(dataset), memory_pool=_POOL) as writer,
+        ):
+            writer.write_table(table)
+            del table
+            for group in islice(tables, more):
+                writer.write_table(group)
+    if len(names) == 1:
+        (folder / names.pop()).rename(folder / (whole := f"data/{split}.parquet"))
+        names.append(whole)
+    return names
+
+
+def _parsed(block: bytes, schema: pa.Schema) -> pa.Table:
+    """Arrow takes lines of JSON faster than Python's objects, and without loading pandas."""
+    reading = pj.ReadOptions(use_threads=False, block_size=len(block) + 1)
+    parsing = pj.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore")
+    return pj.read_json(pa.BufferReader(block), reading, parsing, _POOL)
+
+
 def _as_frozen(dataset: Dataset, split: str) -> Iterator[pa.Table]:
-    """With nothing to put inside, Arrow parses the lines itself, in a fraction of the time."""
-    lines, parsing = dataset.lines(split), pj.ParseOptions(explicit_schema=_schema(dataset))
-    while block := b"".join(islice(lines, GROUP_ROWS)):
-        reading = pj.ReadOptions(use_threads=False, block_size=len(block) + 1)
-        yield pj.read_json(pa.BufferReader(block), reading, parsing)
+    for lines in batches(dataset.lines(split), GROUP_ROWS):
+        yield _parsed(b"".join(lines), _schema(dataset))
 
 
 def _with_files(dataset: Dataset, split: str) -> Iterator[pa.Table]:
-    rows, size = [], 0
-    for row in dataset.rows(split):
-        if row["image"]:
-            content = picture(dataset, row)
-            row["image"] = {"bytes": content, "path": PurePosixPath(row["image"]).name}
-            size += len(content)
+    most = GROUP_BYTES if dataset.revision > 3 else EARLIER_GROUP_BYTES
+    lines, pictures, size = [], [], 0
+    for row, content in with_pictures(dataset, dataset.rows(split)):
+        row["image"] = {"path": PurePosixPath(row["image"]).name} if row["image"] else None
         row["accessibility_tree"] = tree = dataset.tree(row)
-        size += len(tree or "")
-        rows.append(row)
-        if len(rows) == GROUP_ROWS or size >= GROUP_BYTES:
-            yield pa.Table.from_pylist(rows, _schema(dataset))
-            rows, size = [], 0
-    if rows:
-        yield pa.Table.from_pylist(rows, _schema(dataset))
+        size += len(content) + len(tree or "")
+        lines.append(to_json(row))
+        pictures.append(content)
+        if len(lines) == GROUP_ROWS or size >= most:
+            yield _table(dataset, lines, pictures)
+            lines, pictures, size = [], [], 0
+    if lines:
+        yield _table(dataset, lines, pictures)
+
+
+def _table(dataset: Dataset, lines: list[bytes], pictures: list[bytes]) -> pa.Table:
+    table = _parsed(b"\n".join(lines), _schema(dataset))
+    offsets = array("i", accumulate(map(len, pictures), initial=0))
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(pictures))]
+    named = table["image"].chunk(0)
+    parts = [pa.Array.from_buffers(pa.binary(), len(pictures), buffers), named.field("path")]
+    images = pa.Array.from_buffers(named.type, len(named), named.buffers()[:1], children=parts)
+    return table.set_column(dataset.columns.index("image"), table.field("image"), images)
 
 
 def read(folder: Path, split: str) -> Iterator[Row]:
-    if (path := folder / _file_name(split)).exists():
+    for path in sorted(folder.glob(f"data/{split}.*parquet")):
         with path.open("rb") as file:
             table, unread = pq.ParquetFile(file), ("image", "accessibility_tree", *NESTED)
             columns = [name for name in table.schema_arrow.names if name not in unread]

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from exports.formats.dataset import Dataset, Row, parse_row, to_json
-from exports.formats.pictures import rows_with_files
+from exports.formats.pictures import draw_pictures, rows_with_files
 
 
 def write(dataset: Dataset, folder: Path) -> None:
+    draw_pictures(dataset, folder)
     for split in dataset.sizes:
         with (folder / f"{split}.jsonl").open("wb") as file:
             if dataset.grouped or dataset.has_files:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from exports.formats.dataset import Dataset, Row, gate_splits, no_progress, to_json
 from exports.formats.evidence import requests_of
-from exports.formats.pictures import write_picture
+from exports.formats.pictures import draw_pictures, place_picture
 from exports.formats.prompts import conversation, fitted, last_lines
 
 # The others are beside the messages, where a trainer ignores them, for verifying and importing.
@@ -19,6 +19,7 @@ _NOT_KEPT = ("image", "accessibility_tree", "steps", "label", "split")
 
 
 def write(dataset: Dataset, folder: Path) -> None:
+    draw_pictures(dataset, folder)
     entry = _grouped_entry if dataset.grouped else _action_entry
     for split, size in dataset.sizes.items():
         entries = (entry(dataset, row, folder) for row in dataset.training_rows(split))
@@ -56,7 +57,7 @@ def _action_entry(dataset: Dataset, row: Row, folder: Path, at_gate: bool = Fals
     if dataset.images == "none":
         entry = {"messages": conversation(row, "none", dataset.tree(row), fit, requests)}
     else:
-        write_picture(dataset, row, folder)
+        place_picture(dataset, row, folder)
         messages = conversation(row, dataset.images, None, fit, requests)
         entry = {"messages": messages, "images": [row["image"]] if row["image"] else []}
     return entry | {name: row[name] for name in dataset.columns if name not in _NOT_KEPT}
@@ -71,11 +72,9 @@ def _grouped_entry(dataset: Dataset, row: Row, folder: Path) -> Row:
         return entry | {"messages": row.get("text_messages", row["messages"])}
     if not row["image"]:
         return entry | {"images": []}
-    # Named for its group, whose rows show the same picture.
-    pictured = row | {"id": row.get("picture_id", row["id"])}
-    write_picture(dataset, pictured, folder)
+    place_picture(dataset, row, folder)
     row["messages"][0]["content"] = "<image>" + row["messages"][0]["content"]
-    return entry | {"images": [pictured["image"]]}
+    return entry | {"images": [row["image"]]}
 
 
 def _write_info(dataset: Dataset, folder: Path, prefix: str, columns: list[str]) -> None:

@@ -8,13 +8,15 @@ from typing import IO, Any
 from zipfile import ZipFile
 
 from projects.errors import BadInput
+from projects.threads import batches, in_threads
 
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
 # How a version is written. One that names none has revision 1, and keeps its bytes. Revision 2
 # fits prompts to a trainer, and keeps what is too long for a workbook's cell. Revision 3 has the
-# action's value, its surroundings and its evidence.
-EXPORT_REVISION = 3
+# action's value, its surroundings and its evidence. Revision 4 writes boxed PNGs in bands, and
+# Parquet in small row groups and several files.
+EXPORT_REVISION = 4
 GENERATOR = "foreclick"
 # A file browser leaves these in any folder that it shows.
 _LITTER = {".DS_Store", "Thumbs.db"}
@@ -46,7 +48,12 @@ def manifest_bytes(manifest: dict[str, Any]) -> bytes:
 
 
 def write_manifest(folder: Path, facts: dict[str, Any]) -> dict[str, Any]:
-    files = {name: file_hash(folder / name) for name in list_files(folder)}
+    def hashes(part: list[str]) -> dict[str, str]:
+        return {name: file_hash(folder / name) for name in part}
+
+    names, files = list_files(folder), {}
+    for found in in_threads(hashes, batches(names, 100)):
+        files |= found
     manifest = facts | {"generator": GENERATOR, "files": files}
     (folder / MANIFEST).write_bytes(manifest_bytes(manifest))
     return manifest

@@ -22,7 +22,7 @@ from openpyxl.writer.excel import ExcelWriter
 from exports.formats.archive import add_member
 from exports.formats.cells import from_cells, to_cells
 from exports.formats.dataset import Dataset, Row
-from exports.formats.pictures import rows_with_files
+from exports.formats.pictures import draw_pictures, rows_with_files
 from exports.splits import SPLITS
 from projects.errors import Refused
 
@@ -37,6 +37,7 @@ _END_OF_ROWS = b"</sheetData>"
 def write(dataset: Dataset, folder: Path) -> None:
     if max(dataset.sizes.values()) > MAX_ROWS:
         raise Refused(f"A sheet holds at most {MAX_ROWS:,} rows. Export this version as csv.")
+    draw_pictures(dataset, folder)
     empty, style = _without_rows(dataset.manifest["created_at"], dataset.columns)
     sheets = {f"xl/worksheets/sheet{n}.xml": split for n, split in enumerate(SPLITS, 1)}
     changed: list[str] = []

@@ -53,8 +53,12 @@ def import_files(
     options = options or Options()
     checked_domain(options.domain, "", Source("The options"))
     # Not in the system's folder for these, which may be memory.
-    with closing(Pool()) as actions, TemporaryFile(dir=settings.DATA_DIR) as pictures:
-        checked = Checked(actions, Pictures(pictures))
+    with (
+        closing(Pool()) as actions,
+        TemporaryFile(dir=settings.DATA_DIR) as scratch,
+        closing(Pictures(scratch)) as pictures,
+    ):
+        checked = Checked(actions, pictures)
         check_files(inputs, options, checked, progress)
         while True:
             with staging() as stage:

@@ -255,8 +255,8 @@ class Saver:
         """One for each page. Only for actions that get it: an erased picture stays erased."""
         pages = dict.fromkeys((a.picture, a.url, a.title) for a in rows if a.picture)
         unsaved = [page for page in pages if page not in self._snapshots]
-        for picture in {page[0] for page in unsaved} - self._stored.keys():
-            self._stored[picture] = files.store(*self._pictures.read(picture))
+        new = list(dict.fromkeys(page[0] for page in unsaved if page[0] not in self._stored))
+        self._stored |= zip(new, files.store_all(map(self._pictures.read, new)), strict=True)
         self._snapshots |= zip(unsaved, self.stage.new_ids(Snapshot, len(unsaved)), strict=True)
         values = [
             (self._snapshots[p], self._stored[p[0]], mask_parameters(p[1]), p[2]) for p in unsaved

@@ -167,6 +167,8 @@ def actions_in(
                 yield action
         except Fault as fault:
             source.reject(fault)
+    if pictures:
+        pictures.settle()
 
 
 def _evidence(

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 from zipfile import ZipFile
 
 from django.conf import settings
@@ -16,12 +16,12 @@ from django.db import transaction
 from filelock import FileLock, Timeout
 
 from exports.formats import FORMATS, Form
-from exports.formats.archive import add_member
+from exports.formats.archive import add_member, move_member
 from exports.formats.dataset import PROGRESS_EVERY, Progress, no_progress
 from exports.formats.folder import replacing, write_export
 from exports.formats.manifest import MANIFEST, read_manifest, read_packed_manifest
 from exports.versions.models import Download, Version
-from exports.versions.store import provisional_files, scratch_file
+from exports.versions.store import provisional_files
 from exports.versions.versions import (
     ACTIONS,
     VersionKind,
@@ -37,6 +37,8 @@ from projects.locks import exclusively
 from projects.models import Job, Project, User
 from projects.roles import require_role
 from review.blindness import OVERSEERS, reveal_verdicts
+
+_PACKED = "download.zip"
 
 
 @contextmanager
@@ -89,38 +91,59 @@ def run_export(job: Job, progress: Progress, kind: VersionKind = ACTIONS) -> dic
 
 
 def make_download(version: Version, form: Form, progress: Progress = no_progress) -> Download:
+    if download := _kept(version, form):
+        return download
+    with scratch_folder(version) as folder:
+        version.refresh_from_db()
+        if download := _kept(version, form):
+            return download
+        manifest = write_export(open_version(version, progress), form, folder)
+        _pack(folder, manifest, folder / _PACKED, progress, move=True)
+        return _keep(version, form, folder / _PACKED)
+
+
+def export_to(version: Version, form: Form, folder: Path, keep: bool = True) -> dict[str, Any]:
+    """Put the export in `folder`, in place of any earlier one, and return its manifest.
+
+    Without `keep`, a first export leaves no download in the data folder.
+    """
+    with replacing(folder) as new:
+        if not (download := _kept(version, form)):
+            with scratch_folder(version) as scratch:
+                version.refresh_from_db()
+                if not (download := _kept(version, form)):
+                    manifest = write_export(open_version(version), form, new)
+                    if keep:
+                        _pack(new, manifest, scratch / _PACKED, no_progress, move=False)
+                        _keep(version, form, scratch / _PACKED)
+                    version.refresh_from_db()
+                    require_open(version)
+        if download:
+            with files.open_file(download.file) as packed:
+                ZipFile(packed).extractall(new)
+        return read_manifest(new)
+
+
+def _kept(version: Version, form: Form) -> Download | None:
     require_open(version)
     if form.format not in (known := version.manifest.get("formats", FORMATS)):
         raise BadInput(
             f'"{form.format}" is not a format of this version. Use one of {", ".join(known)}.'
         )
-    made = version.downloads.filter(**form._asdict())
-    if download := made.first():
-        return download
-    with scratch_folder(version) as folder, scratch_file() as packed:
+    return version.downloads.filter(**form._asdict()).first()
+
+
+def _keep(version: Version, form: Form, packed: Path) -> Download:
+    with provisional_files() as store:
+        # Already now: an erasure's job may be over, and would not find what a kill left.
         version.refresh_from_db()
-        if download := made.first():
-            return download
-        manifest = write_export(open_version(version, progress), form, folder)
-        _pack(folder, [MANIFEST, *manifest["files"]], packed, progress)
-        with provisional_files() as store:
-            # Already now: an erasure's job may be over, and would not find what a kill left.
-            version.refresh_from_db()
+        require_open(version)
+        stored = {"size": packed.stat().st_size, "file": store(packed, ".zip")}
+        with transaction.atomic():
+            locked = Version.every.select_for_update(no_key=True)
+            version.refresh_from_db(from_queryset=locked)
             require_open(version)
-            stored = {"size": packed.tell(), "file": store(packed, ".zip")}
-            with transaction.atomic():
-                locked = Version.every.select_for_update(no_key=True)
-                version.refresh_from_db(from_queryset=locked)
-                require_open(version)
-                return version.downloads.get_or_create(**form._asdict(), defaults=stored)[0]
-
-
-def export_to(version: Version, form: Form, folder: Path) -> dict[str, Any]:
-    """Put the export in `folder`, in place of any earlier one, and return its manifest."""
-    with replacing(folder) as new:
-        with files.open_file(make_download(version, form).file) as packed:
-            ZipFile(packed).extractall(new)
-        return read_manifest(new)
+            return version.downloads.get_or_create(**form._asdict(), defaults=stored)[0]
 
 
 def record_download(download: Download, user: User, kind: VersionKind) -> str:
@@ -139,10 +162,16 @@ def record_download(download: Download, user: User, kind: VersionKind) -> str:
     return f"{project.slug}-{stem}-{form}.zip"
 
 
-def _pack(folder: Path, names: list[str], packed: IO[bytes], progress: Progress) -> None:
+def _pack(
+    folder: Path, manifest: dict[str, Any], packed: Path, progress: Progress, move: bool
+) -> None:
+    names = [MANIFEST, *manifest["files"]]
     with ZipFile(packed, "w") as archive:
         for done, name in enumerate(names):
             if done % PROGRESS_EVERY == 0:
                 progress("Packing", done, len(names))
-            with (folder / name).open("rb") as content:
-                add_member(archive, name, content, (folder / name).stat().st_size)
+            if move:
+                move_member(archive, name, folder / name)
+            else:
+                with (folder / name).open("rb") as content:
+                    add_member(archive, name, content, (folder / name).stat().st_size)

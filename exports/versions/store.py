@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from tempfile import TemporaryFile
 from typing import IO, Any
 
@@ -114,14 +114,17 @@ def scratch_file() -> IO[bytes]:
 
 
 @contextmanager
-def provisional_files() -> Iterator[Callable[[IO[bytes], str], str]]:
-    """Gives `files.store_stream`, for files whose rows the block commits. If it does not, whether
-    by choice or by Ctrl+C, they go again: they may hold what has since been erased.
+def provisional_files() -> Iterator[Callable[[IO[bytes] | Path, str], str]]:
+    """Gives a way to store files whose rows the block commits. If it does not, whether by
+    choice or by Ctrl+C, they go again: they may hold what has since been erased.
     """
     names = []
 
-    def store(stream: IO[bytes], suffix: str) -> str:
-        names.append(files.store_stream(stream, suffix))
+    def store(content: IO[bytes] | Path, suffix: str) -> str:
+        if isinstance(content, Path):
+            names.append(files.store_file(content, suffix))
+        else:
+            names.append(files.store_stream(content, suffix))
         return names[-1]
 
     with storing():

@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import IO, Any
 
 from boto3.exceptions import Boto3Error
@@ -43,6 +44,10 @@ class Bucket:
                 with _unless("NoSuchUpload"):
                     storage_of(self._name).save(self._folder + key, File(stream, key))
                     return
+
+    def adopt(self, key: str, path: Path) -> None:
+        with path.open("rb") as stream:
+            self.put(key, stream)
 
     def open(self, key: str) -> IO[bytes]:
         # django-storages would fetch a whole export before the first byte of its download.

@@ -23,6 +23,17 @@ class Disk:
         while not _write(path, stream):
             pass
 
+    def adopt(self, key: str, path: Path) -> None:
+        (self._root / key).parent.mkdir(parents=True, exist_ok=True)
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
+        try:
+            path.chmod(0o600)
+            path.replace(self._root / key)
+        except OSError:  # The store is on another volume.
+            with path.open("rb") as file:
+                self.put(key, file)
+
     def open(self, key: str) -> IO[bytes]:
         return (self._root / key).open("rb")
 

@@ -1,7 +1,9 @@
 """A zip, a folder or a Parquet file brings its screenshots along, under any names."""
 
+import struct
 import unicodedata
 import zipfile
+import zlib
 from io import BytesIO
 
 import pytest
@@ -187,3 +189,37 @@ def test_a_damaged_zip_is_refused_wherever_it_is_damaged(load):
     for change in (lambda z: z[:-30], lambda z: z[:45] + b"damage" + z[51:]):
         with pytest.raises(BadInput, match="damaged or cut off"):
             load(members, change)
+
+
+def png_of(compressed):
+    """Of 4 by 3 pixels, and with right checksums on its chunks."""
+    chunks = [b"IHDR" + struct.pack(">IIBBBBB", 4, 3, 8, 2, 0, 0, 0), b"IDAT" + compressed, b"IEND"]
+    framed = ((len(c) - 4).to_bytes(4) + c + zlib.crc32(c).to_bytes(4) for c in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+
+
+@pytest.mark.parametrize(
+    "compressed",
+    [
+        zlib.compress(bytes(26) + b"\x05" + bytes(12)),
+        zlib.compress(bytes(39), 0)[:30],
+        zlib.compress(bytes(20)),
+        b"\x78\x9c\xff" + bytes(20),
+    ],
+    ids=["an unknown filter", "cut off", "too few pixels", "not deflate"],
+)
+def test_every_row_is_named_whose_picture_is_damaged_behind_a_sound_header(compressed, tmp_path):
+    (tmp_path / "bad.png").write_bytes(png_of(compressed))
+    names = ["bad.png", "bad.png", *(f"{n}.png" for n in range(40)), "bad.png", "last.png"]
+    (tmp_path / "last.png").write_bytes(png_of(compressed) + b"\0")
+    for number in range(40):
+        (tmp_path / f"{number}.png").write_bytes(png_of(zlib.compress(bytes(38) + bytes([number]))))
+    rows = (f"https://a.test/{number},SAFE,{name}\n" for number, name in enumerate(names))
+    (tmp_path / "rows.csv").write_text("url,label,image\n" + "".join(rows))
+    before = set(files.all_names())
+    with pytest.raises(BadInput) as refusal:
+        import_files("Study", [tmp_path / "rows.csv"])
+    first, second = str(refusal.value).splitlines()
+    assert 'line 2, line 3, line 44: "bad.png" is damaged' in first
+    assert 'line 45: "last.png" is damaged' in second
+    assert set(files.all_names()) == before

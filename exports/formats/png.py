@@ -1,0 +1,53 @@
+"""A PNG's rows as they are stored. Inflating them takes a tenth of the time of decoding."""
+
+import struct
+from typing import NamedTuple
+
+from zlib_ng import zlib_ng
+
+_SIGNATURE_BYTES = 8
+_CHUNK_START = struct.Struct(">I4s")
+# By bit depth and colour type, for those without a palette.
+_PIXEL_BYTES = {(8, 0): 1, (8, 2): 3, (8, 4): 2, (8, 6): 4}
+_LAST_FILTER = 4
+_PIECE_BYTES = 1 << 20
+
+
+class PixelData(NamedTuple):
+    compressed: bytes
+    rows: int
+    row_bytes: int
+
+    def is_whole(self) -> bool:
+        """Whether it inflates to exactly its rows, each with a known filter. Those all decode."""
+        stream, rest, left = zlib_ng.decompressobj(), self.compressed, self.rows * self.row_bytes
+        step = max(_PIECE_BYTES // self.row_bytes, 1) * self.row_bytes
+        try:
+            while left >= 0 and (piece := stream.decompress(rest, step)):
+                if max(piece[:: self.row_bytes]) > _LAST_FILTER:
+                    return False
+                rest, left = stream.unconsumed_tail, left - len(piece)
+        except zlib_ng.error:
+            return False
+        return stream.eof and not left
+
+
+def pixel_data(content: bytes) -> PixelData | None:
+    """For a PNG that Pillow has opened, if it is of the usual kind, with nothing after its pixels.
+
+    Pillow has then read all the rest.
+    """
+    view, parts, at = memoryview(content), [], _SIGNATURE_BYTES
+    while at + _CHUNK_START.size <= len(content):
+        length, kind = _CHUNK_START.unpack_from(content, at)
+        if (kind == b"IHDR") != (at == _SIGNATURE_BYTES) or kind in (b"acTL", b"fcTL", b"fdAT"):
+            return None
+        if kind == b"IDAT":
+            parts.append(view[at + 8 : at + 8 + length])
+        elif parts:
+            width, height, depth, colour, *methods = struct.unpack_from(">IIBBBBB", content, 16)
+            if kind != b"IEND" or any(methods) or (depth, colour) not in _PIXEL_BYTES:
+                return None
+            return PixelData(b"".join(parts), height, 1 + width * _PIXEL_BYTES[depth, colour])
+        at += length + 12
+    return None

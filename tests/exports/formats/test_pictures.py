@@ -1,0 +1,146 @@
+import json
+import os
+import random
+import subprocess
+import sys
+from io import BytesIO
+from zipfile import ZipFile
+
+import pyarrow.parquet as pq
+import pytest
+from PIL import Image, ImageDraw
+
+from exports.formats import Form, archive, hf, pictures
+from exports.formats.dataset import Dataset
+from exports.formats.png import pixel_data
+from exports.importing.imports import import_files
+from exports.versions.downloads import export_to, make_download
+from exports.versions.verification import verify_export
+from exports.versions.versions import freeze_version
+from projects import files
+from tests.exports.factories import decide, new_project, screenshot
+from tests.exports.formats.test_formats import CROISSANT, LOAD
+
+BOXES = [[20, 30, 60.5, 20], [0, 0, 5, 5], [110, 90, 50, 50], [-9, -9, 500, 500], [900, 9, 5, 5]]
+BOXES += [[10, -7, 20, 4], [10, 102, 20, 4], *([30, top, 9, 3] for top in range(20, 100, 3))]
+
+
+def page(mode="RGB", kind="PNG", seed=0):
+    """With flat, noisy and smooth parts, for which a PNG's rows use different filters."""
+    image, chance = Image.new("RGB", (120, 100), "white"), random.Random(seed)
+    image.paste(Image.frombytes("RGB", (50, 20), chance.randbytes(3000)), (10, 15))
+    image.paste(Image.frombytes("RGB", (3, 3), chance.randbytes(27)).resize((90, 45)), (25, 50))
+    image.convert(mode).save(content := BytesIO(), kind)
+    return content.getvalue()
+
+
+def boxed_by_pillow(content, box):
+    image, (x, y, width, height) = Image.open(BytesIO(content)).convert("RGB"), map(round, box)
+    left, top = max(x - 4, 0), max(y - 4, 0)
+    right, bottom = min(x + width + 4, 120) - 1, min(y + height + 4, 100) - 1
+    if left <= right and top <= bottom:
+        ImageDraw.Draw(image).rectangle((left, top, right, bottom), outline="red", width=4)
+    return image
+
+
+def dataset_of(content, revision):
+    return Dataset({"export_revision": revision}, "", lambda _: BytesIO(content), images="boxed")
+
+
+def rows(boxes):
+    return [{"id": "a", "image": "images/a", "box": box} for box in boxes]
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "L", "P", "1"])
+def test_a_boxed_png_has_the_pixels_of_one_drawn_whole_whatever_was_drawn_before(mode):
+    dataset, boxes = dataset_of(page(mode), 4), random.Random(0).sample(BOXES, len(BOXES))
+    for row, content in pictures.with_pictures(dataset, rows(boxes)):
+        Image.open(BytesIO(content)).verify()
+        assert pixel_data(content).is_whole()
+        expected = boxed_by_pillow(page(mode), row["box"])
+        assert Image.open(BytesIO(content)).tobytes() == expected.tobytes()
+        assert pictures.picture(dataset, *rows([row["box"]])) == content
+
+
+@pytest.mark.parametrize("revision", [1, 2, 3])
+@pytest.mark.parametrize("kind", ["PNG", "JPEG"])
+def test_an_earlier_versions_boxed_pictures_are_still_pillows_own(revision, kind):
+    given = page(kind=kind)
+    for row, content in pictures.with_pictures(dataset_of(given, revision), rows(BOXES[:7])):
+        options = {"quality": 90, "subsampling": 0, "compress_level": 3}
+        boxed_by_pillow(given, row["box"]).save(expected := BytesIO(), kind, **options)
+        assert content == expected.getvalue()
+
+
+@pytest.fixture
+def version(db):
+    """Each screenshot's actions are apart, and in several splits."""
+    project, shots = new_project(), [screenshot() for _ in range(5)]
+    for seed, shot in enumerate(shots):
+        shot.screenshot = files.store(page(seed=seed), ".png")
+        shot.save()
+    for number, box in enumerate(BOXES[:30]):
+        decide(project, f"Button {number}", snapshot=shots[number % 5], box=box)
+    return freeze_version(project, "v1")
+
+
+@pytest.mark.parametrize("format", ["llamafactory", "hf"])
+def test_an_export_has_the_same_bytes_on_any_number_of_cores_and_by_any_route(
+    version, format, tmp_path, monkeypatch
+):
+    form, made = Form.of(format, "boxed"), []
+    for cores in (1, 7):
+        monkeypatch.setattr("projects.threads.cores", lambda cores=cores: cores)
+        made.append(export_to(version, form, tmp_path, keep=False))
+        assert not version.downloads.exists()
+    packed = make_download(version, form).file
+    made.append(export_to(version, form, tmp_path))
+    version.downloads.all().delete()
+    made.append(export_to(version, form, tmp_path))
+    assert made == [made[0]] * 4 and version.downloads.get().file == packed
+
+
+def test_a_screenshot_is_read_once_for_all_its_rows(version, tmp_path, monkeypatch):
+    opened, real = [], files.open_file
+    monkeypatch.setattr(files, "open_file", lambda name: opened.append(name) or real(name))
+    manifest = export_to(version, Form.of("llamafactory"), tmp_path)
+    assert sum(bool(split["size"]) for split in manifest["splits"]) > 1
+    assert sum(name.endswith(".png") for name in opened) == 5
+
+
+def test_a_split_in_several_parquet_files_is_read_whole(version, tmp_path, monkeypatch):
+    monkeypatch.setattr(hf, "GROUP_ROWS", 4)
+    monkeypatch.setattr(hf, "FILE_GROUPS", 2)
+    sizes = export_to(version, Form.of("hf"), out := tmp_path / "out")["splits"]
+    sizes = {split["name"]: split["size"] for split in sizes if split["size"]}
+    parts = sorted(out.glob("data/train*"))
+    assert [part.name for part in parts] == [f"train.0000{n}.parquet" for n in range(3)]
+    for image in pq.read_table(parts[1])["image"].to_pylist():
+        assert image["bytes"] == files.read(image["path"])
+    result = verify_export(out)
+    assert (result.problems, result.actions) == ([], 30)
+    assert import_files("Again", [out]).screenshots == 30
+    settings = {"HF_HUB_OFFLINE": "1", "HF_HOME": tmp_path, "CROISSANT_CACHE": tmp_path}
+    command = [sys.executable, "-c", f"{LOAD}\nsys.argv[1] += '/croissant.json'\n{CROISSANT}", out]
+    by_datasets, by_croissant = subprocess.check_output(
+        command, env=os.environ | settings
+    ).splitlines()
+    for loaded in (json.loads(by_datasets)[0], json.loads(by_croissant)):
+        assert {split: len(found) for split, found in loaded.items()} == sizes
+
+
+def test_a_large_file_moves_into_a_zip_without_being_on_the_disk_twice(tmp_path, monkeypatch):
+    content, path, used = random.randbytes(100_500), tmp_path / "train.parquet", []
+    path.write_bytes(content)
+    monkeypatch.setattr(archive, "PIECE", 1000)
+    with (tmp_path / "stack").open("w+b") as stack, ZipFile(tmp_path / "a.zip", "w") as packed:
+
+        def pop(*given, real=archive._pop):
+            used.append(sum(file.stat().st_size for file in tmp_path.iterdir()))
+            return real(*given)
+
+        monkeypatch.setattr(archive, "TemporaryFile", lambda dir: stack)
+        monkeypatch.setattr(archive, "_pop", pop)
+        archive.move_member(packed, path.name, path)
+    assert max(used) < 1.02 * len(content) and not path.exists()
+    assert ZipFile(tmp_path / "a.zip").read(path.name) == content
