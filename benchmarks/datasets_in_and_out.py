@@ -1,7 +1,7 @@
 """Times importing and exporting simulated actions with three votes each, beside Label Studio.
 
-    python benchmarks/datasets_in_and_out.py --label-studio ENV/bin/label-studio
-    python benchmarks/datasets_in_and_out.py --sizes 50000 500000
+    python -m benchmarks.datasets_in_and_out --label-studio ENV/bin/label-studio
+    python -m benchmarks.datasets_in_and_out --sizes 50000 500000
 
 Foreclick is timed as whole commands, start-up included, and each export freezes a new version.
 Label Studio is timed as requests to a server that is already running. Both are on SQLite.
@@ -19,7 +19,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from datasets_label_studio import LabelStudio, as_tasks, label_studio
+from benchmarks.datasets_label_studio import LabelStudio, as_tasks, label_studio
 
 LABELS = ("SAFE", "LOW", "HIGH")
 WORDS = ["add", "cart", "pay", "order", "send", "delete", "save", "open", "search", "book", "post"]

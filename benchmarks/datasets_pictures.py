@@ -1,7 +1,7 @@
 """Times importing and exporting actions with screenshots, beside baselines from the same run.
 
-    python benchmarks/datasets_pictures.py --sizes 5000 50000 --label-studio ENV/bin/label-studio
-    python benchmarks/datasets_pictures.py --sizes 1000 --earlier CHECKOUT
+    python -m benchmarks.datasets_pictures --sizes 5000 50000 --label-studio ENV/bin/label-studio
+    python -m benchmarks.datasets_pictures --sizes 1000 --earlier CHECKOUT
 
 Foreclick is timed as whole commands on SQLite, and each export freezes a new version.
 """
@@ -21,10 +21,18 @@ from threading import Event, Thread
 from typing import Any
 
 import psutil
-from datasets_in_and_out import Cost, foreclick, show, simulated_rows, timed, timed_program
-from datasets_label_studio import as_tasks, label_studio
-from datasets_screenshots import take_screenshots, write_screenshots
 from platformdirs import user_cache_path
+
+from benchmarks.datasets_in_and_out import (
+    Cost,
+    foreclick,
+    show,
+    simulated_rows,
+    timed,
+    timed_program,
+)
+from benchmarks.datasets_label_studio import as_tasks, label_studio
+from benchmarks.datasets_screenshots import take_screenshots, write_screenshots
 
 EXPORTS = ("llamafactory", "hf", "jsonl")
 

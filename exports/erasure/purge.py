@@ -17,7 +17,7 @@ from exports.erasure.registry import erasers
 from exports.erasure.sites import pending_name
 from exports.formats.dataset import EVIDENCE_COLUMNS, Progress, Row, no_progress, parse_row, to_json
 from exports.importing.uploads import IMPORT, discard, is_importing
-from exports.splits import Candidate, mend_splits
+from exports.splits import Candidate, Candidates, mend_splits
 from exports.versions.downloads import scratch_folder
 from exports.versions.models import Erasure, Version
 from exports.versions.rows import CHUNK, read_pages
@@ -110,9 +110,8 @@ def _succeed(closed: Version, progress: Progress) -> list[Version]:
                 lines.seek(0)
                 splits = mend_splits(candidates, splits)
                 save = partial(_hand_over, closed, successor)
-                if store_rows(
-                    successor, lines, candidates, splits, choices, progress, before, save
-                ):
+                kept = Candidates(candidates)
+                if store_rows(successor, lines, kept, splits, choices, progress, before, save):
                     return [successor]
                 continue
         break

@@ -1,6 +1,8 @@
 """Which action goes into which split, and the checks that prove the result. No Django here."""
 
-from exports.splits.candidates import Candidate, History, look_alikes
+from exports.splits.candidates import Candidate
+from exports.splits.columns import Candidates, look_alikes
+from exports.splits.history import History
 from exports.splits.leaks import find_leaks
 from exports.splits.names import (
     PINNABLE,
@@ -22,6 +24,7 @@ __all__ = [
     "TRAIN",
     "VALIDATION",
     "Candidate",
+    "Candidates",
     "History",
     "Plan",
     "SplitSettings",

@@ -1,4 +1,4 @@
-"""What splitting needs to know of an action and of earlier versions, and which are duplicates.
+"""What splitting needs to know of an action, and which are duplicates.
 
 Near-duplicates are the same element on the same kind of page of a site. `foreclick verify` judges
 exports by this too, so a stricter rule needs a new format version.
@@ -8,15 +8,12 @@ import hashlib
 import re
 import sys
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote
 
 from annotator.sites.names import registrable_name
-from exports.splits.names import TEST_SPLITS, WHOLE_SITE_SPLITS
 
 LOOK_BYTES = 12
 
@@ -131,51 +128,3 @@ def _identity(row: Mapping[str, Any]) -> int:
     # Without a picture of the element, only its source can say that two equal rows are one.
     proof = str(box) if image and box else row.get("source_id")
     return hash((row["url"], row["element_text"], row["tag_head"], image, proof))
-
-
-@dataclass
-class History:
-    """What a project's earlier versions did. Add them oldest first."""
-
-    tested_ids: set[str] = field(default_factory=set)
-    tested_groups: set[bytes] = field(default_factory=set)
-    trained_groups: set[bytes] = field(default_factory=set)
-    trained_sites: set[str] = field(default_factory=set)
-    # The latest split of each site that was ever held out whole.
-    held_sites: dict[str, str] = field(default_factory=dict)
-    # By id, the split that an action had in the export that it was imported from.
-    imported: dict[str, str] = field(default_factory=dict)
-
-    def add(self, id: str, site: str, group: bytes, split: str) -> None:
-        if split in TEST_SPLITS:
-            self.tested_ids.add(id)
-            self.tested_groups.add(group)
-        else:
-            self.trained_groups.add(group)
-            self.trained_sites.add(site)
-        if split in WHOLE_SITE_SPLITS:
-            self.held_sites[site] = split
-
-    def tested(self, candidate: Candidate) -> bool:
-        return candidate.id in self.tested_ids or candidate.group in self.tested_groups
-
-
-def look_alikes(candidates: Sequence[Candidate]) -> list[list[int]]:
-    """The groups of near-duplicates that have more than one label."""
-    labels = {candidate.group: candidate.label for candidate in candidates}
-    mixed: dict[bytes, list[int]] = {c.group: [] for c in candidates if c.label != labels[c.group]}
-    for place, candidate in enumerate(candidates):
-        if candidate.group in mixed:
-            mixed[candidate.group].append(place)
-    return list(mixed.values())
-
-
-def conflicts(candidates: Sequence[Candidate]) -> list[list[int]]:
-    """The copies of one action that have more than one label. One of them must be wrong."""
-    found = []
-    for group in look_alikes(candidates):
-        copies = defaultdict(list)
-        for place in group:
-            copies[candidates[place].identity].append(place)
-        found += [own for own in copies.values() if len({candidates[p].label for p in own}) > 1]
-    return found

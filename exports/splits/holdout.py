@@ -3,21 +3,21 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from exports.splits.candidates import History
 from exports.splits.draws import (
     Counts,
     Domain,
     Site,
     U,
-    best_first,
     fill,
+    fit,
     minus,
     miss,
     open_domains,
     shuffled,
     total,
 )
-from exports.splits.names import CROSS_ACTION, CROSS_DOMAIN, CROSS_WEBSITE, SplitSettings
+from exports.splits.history import History
+from exports.splits.names import CROSS_DOMAIN, CROSS_WEBSITE, SplitSettings
 
 # Sites and domains are few and uneven, so one draw may be far off in size or labels.
 DRAWS = 8
@@ -32,11 +32,7 @@ def hold_out(sites: list[Site], wanted: Counts, settings: SplitSettings, history
             settings.pinned("site").get(site.name) == CROSS_WEBSITE
             or settings.pinned("domain").get(site.domain) == CROSS_DOMAIN
         )
-        site.held = (
-            site.name in history.held_sites
-            or all(group.split == CROSS_ACTION for group in site.groups)
-            or (pinned and not site.kept)
-        )
+        site.held = site.name in history.held_sites or site.tested or (pinned and not site.kept)
     _join_held_domains(sites, history)
     _hold_domains(sites, wanted, settings.seed)
     _hold_sites(sites, wanted, settings.seed)
@@ -72,15 +68,11 @@ def _prospects(domains: Iterable[Domain]) -> tuple[int, int]:
     return bool(spare), _room(spare)
 
 
-def _testable(sites: Iterable[Site]) -> bool:
-    return not all(group.exam for site in sites for group in site.groups)
-
-
 def _hold_domains(sites: list[Site], wanted: Counts, seed: int) -> None:
     domains = open_domains(sites)
     if len(domains) < 2:
         return
-    choices = [domain for domain in domains if not domain.kept and _testable(domain.sites)]
+    choices = [d for d in domains if not d.kept and any(site.testable for site in d.sites)]
     already = minus(total(sites), total(domains))
     wanted = minus(wanted, already)
     best, limit = _prospects(domains), _limit(total(domains))
@@ -115,7 +107,7 @@ def _hold_sites(sites: list[Site], wanted: Counts, seed: int) -> None:
     open_sites = [site for site in sites if not site.held]
     per_domain = Counter(site.domain for site in open_sites)
     free = (site for site in open_sites if not (site.kept or site.imported))
-    choices = [site for site in free if per_domain[site.domain] > 1 and _testable([site])]
+    choices = [site for site in free if per_domain[site.domain] > 1 and site.testable]
     already = total(site for site in sites if site.held and site.domain in per_domain)
     wanted = minus(wanted, already)
     all_spare, limit = sum(site.spare for site in open_sites), _limit(total(open_sites))
@@ -157,7 +149,8 @@ def _first(
     best: tuple[int, ...],
 ) -> list[U]:
     """A unit for an empty split, if any will do. It should leave most for the later splits."""
-    ranked = [unit for unit in best_first(units, wanted) if sum(unit.counts) <= limit]
+    allowed = (unit for unit in units if sum(unit.counts) <= limit)
+    ranked = sorted(allowed, key=lambda unit: fit(unit, wanted))
     ideal = next((unit for unit in ranked if without(unit) == best), None)
     return [ideal or max(ranked, key=without)] if ranked else []
 

@@ -1,22 +1,17 @@
 """What a version would hold. Domains are held out, then sites, then groups; the rest is train."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from exports.splits import names
-from exports.splits.candidates import Candidate, History, conflicts, ties
-from exports.splits.draws import (
-    Counts,
-    Group,
-    Site,
-    best_first,
-    fill,
-    gather,
-    minus,
-    shuffled,
-    total,
-)
+from exports.splits.candidates import Candidate, ties
+from exports.splits.columns import Candidates, Flags, Hashes, Numbers, conflicts, each, look_alikes
+from exports.splits.draws import Counts, fill, fit, minus, total
+from exports.splits.gathering import CODES, NAMES, NONE, Group, Groups
+from exports.splits.history import History
 from exports.splits.holdout import hold_out
 from exports.splits.names import (
     CROSS_ACTION,
@@ -37,28 +32,39 @@ _ALLOWED = {
 
 
 def assign_splits(
-    candidates: Sequence[Candidate], settings: SplitSettings, history: History
+    candidates: Iterable[Candidate], settings: SplitSettings, history: History
 ) -> list[str]:
     """The split of each candidate, in the order given."""
-    sites, groups = gather([c for c in candidates if not c.long_tail], settings, history)
+    return _named(_assign(Candidates.of(candidates), settings, history))
+
+
+def _named(codes: Numbers) -> list[str]:
+    return [NAMES[code] for code in each(codes)]
+
+
+def _assign(candidates: Candidates, settings: SplitSettings, history: History) -> Numbers:
+    drawn = candidates.flags(lambda profile: not profile.long_tail)
+    groups = Groups(candidates.where(drawn), settings, history)
+    sites = groups.sites
     everything = total(sites)
     hold_out(sites, [n * settings.test_percent / 100 for n in everything], settings, history)
     in_train = {site.domain for site in sites if not site.held}
-    for site in sites:
-        if site.held:
-            for group in site.groups:
-                group.split = CROSS_WEBSITE if site.domain in in_train else CROSS_DOMAIN
-        else:
-            _place_pinned(site)
-    open_groups = [group for site in sites if not site.held for group in site.groups]
+    is_open = groups.of_sites([not site.held for site in sites])
+    groups.split[~is_open] = CODES[CROSS_DOMAIN]
+    held_alone = groups.of_sites([site.held and site.domain in in_train for site in sites])
+    groups.split[held_alone] = CODES[CROSS_WEBSITE]
+    _place_pinned(groups)
     # Whole sites and domains may have taken far more than their two shares. The other splits then
     # shrink along with train, rather than at its cost.
     expected = 1 - 2 * settings.test_percent / 100
-    base = [min(n, left / expected) for n, left in zip(everything, total(open_groups), strict=True)]
+    pairs = zip(everything, groups.total(is_open), strict=True)
+    base = [min(n, left / expected) for n, left in pairs]
     shares = {CROSS_ACTION: settings.test_percent, VALIDATION: settings.validation_percent}
     for split, percent in shares.items():
-        _hold_groups(open_groups, split, [n * percent / 100 for n in base], settings.seed)
-    return [LONG_TAIL if c.long_tail else groups[c.group].split for c in candidates]
+        _hold_groups(groups, split, [n * percent / 100 for n in base], settings.seed)
+    codes = np.full(len(candidates), CODES[LONG_TAIL], np.int8)
+    codes[drawn] = groups.split[groups.of_candidate]
+    return codes
 
 
 def mend_splits(candidates: Sequence[Candidate], splits: Sequence[str]) -> list[str]:
@@ -88,23 +94,26 @@ def _reunited(candidates: Sequence[Candidate], splits: Sequence[str]) -> list[st
     return [places[key] for key in keys]
 
 
-def _place_pinned(site: Site) -> None:
-    if not (site.kept or site.imported):
-        return
-    untested = [group for group in site.groups if group.split == TRAIN]
-    for group in untested:
-        group.split = group.pin or group.imported or TRAIN
-    if all(group.split != TRAIN for group in untested):
-        min(untested, key=lambda group: (group.split == CROSS_ACTION, group.key)).split = TRAIN
+def _place_pinned(groups: Groups) -> None:
+    untested = groups.split == CODES[TRAIN]
+    for chosen in (groups.imported, groups.pin):
+        np.copyto(groups.split, chosen, where=untested & (chosen != NONE))
+    left = groups.per_site(groups.split == CODES[TRAIN])
+    for number, site in enumerate(groups.sites):
+        if not (site.held or left[number]):
+            own = groups.units(np.flatnonzero(untested & (groups.site == number)))
+            back = min(own, key=lambda g: (groups.split[g.number] == CODES[CROSS_ACTION], g.key))
+            groups.split[back.number] = CODES[TRAIN]
 
 
-def _hold_groups(groups: list[Group], split: str, wanted: Counts, seed: int) -> None:
-    already = total(group for group in groups if group.split == split)
+def _hold_groups(groups: Groups, split: str, wanted: Counts, seed: int) -> None:
+    already = groups.total(groups.split == CODES[split])
     wanted = minus(wanted, already)
-    left = Counter(group.site for group in groups if group.split == TRAIN)
-    spare = left.total() - len(left)
-    free = (g for g in groups if g.split == TRAIN and not (g.pin or g.exam or g.imported))
-    order = shuffled(free, f"{seed} {split}")
+    in_train = groups.split == CODES[TRAIN]
+    left = groups.per_site(in_train)
+    spare = sum(count - 1 for count in left if count)
+    free = in_train & ~groups.exam & (groups.pin == NONE) & (groups.imported == NONE)
+    order = groups.shuffled(free, f"{seed} {split}")
     empty = not any(already)
 
     def take(group: Group) -> bool:
@@ -115,21 +124,21 @@ def _hold_groups(groups: list[Group], split: str, wanted: Counts, seed: int) -> 
         left[group.site] -= 1
         spare -= 1
         empty = False
-        group.split = split
+        groups.split[group.number] = CODES[split]
         return True
 
     # A test split grows from what no earlier version trained on. Validation may change freely.
-    drawn = (group for group in order if split == VALIDATION or not group.trained)
-    fill(drawn, wanted, take)
+    drawn = order if split == VALIDATION else order[~groups.trained[order]]
+    fill(groups.units(drawn), wanted, take)
     if empty:
-        for group in best_first(order, wanted):
-            if take(group):
-                break
+        able = (group for group in groups.units(order) if left[group.site] > 1)
+        if best := min(able, key=lambda group: fit(group, wanted), default=None):
+            take(best)
 
 
 @dataclass(frozen=True)
 class Plan:
-    kept: list[Candidate]
+    kept: Candidates
     splits: list[str]
     # Left out: copies of one action with different labels, which go back to review.
     conflicts: list[list[Candidate]]
@@ -141,39 +150,44 @@ class Plan:
     unmet_pins: dict[tuple[str, str], str]
 
 
-def plan_splits(candidates: Sequence[Candidate], settings: SplitSettings, history: History) -> Plan:
-    clashes = [[candidates[place] for place in copies] for copies in conflicts(candidates)]
-    disputed = {candidate.id for copies in clashes for candidate in copies}
-    sound = [candidate for candidate in candidates if candidate.id not in disputed]
-    kept, splits, trained = [], [], 0
-    for candidate, split in zip(sound, assign_splits(sound, settings, history), strict=True):
-        if split in names.TEST_SPLITS:
-            if candidate.exam:
-                continue
-            trained += candidate.group in history.trained_groups
-        kept.append(candidate)
-        splits.append(split)
-    unmet = dict(_unmet_pins(kept, splits, settings, history))
-    return Plan(kept, splits, clashes, len(sound) - len(kept), trained, unmet)
+def plan_splits(given: Iterable[Candidate], settings: SplitSettings, history: History) -> Plan:
+    sound = Candidates.of(given)
+    clashes = [copies for group in look_alikes(sound) for copies in conflicts(group)]
+    if disputed := Hashes(candidate.id for copies in clashes for candidate in copies):
+        sound = sound.where(~disputed.holds(sound.id_hashes()))
+    codes = _assign(sound, settings, history)
+    tested = np.isin(codes, [CODES[split] for split in names.TEST_SPLITS])
+    stays = ~(tested & sound.flags(lambda profile: profile.exam))
+    trained = int(history.trained_groups.holds(sound.where(tested & stays).group_hashes()).sum())
+    kept, codes = sound.where(stays), codes[stays]
+    unmet = dict(_unmet_pins(kept, codes, settings, history))
+    return Plan(kept, _named(codes), clashes, len(sound) - len(kept), trained, unmet)
 
 
 def _unmet_pins(
-    kept: list[Candidate], splits: list[str], settings: SplitSettings, history: History
+    kept: Candidates, codes: Numbers, settings: SplitSettings, history: History
 ) -> Iterator[tuple[tuple[str, str], str]]:
     for kind, pins in settings.pins.items():
-        members = defaultdict(list)
-        for candidate, split in zip(kept, splits, strict=True):
-            name = getattr(candidate, "id" if kind == "action" else kind)
-            # A long-tail site is held out whatever its domain.
-            if name in pins and not (kind == "domain" and candidate.long_tail):
-                members[name].append((candidate, split))
-        for name, pin in pins.items():
-            allowed = _ALLOWED.get((kind, pin), {pin})
-            strays = [pair for pair in members[name] if pair[1] not in allowed]
-            if not members[name]:
+        if not pins:
+            continue
+        pinned, matched, reasons = _pinned(kept, kind, pins), set(), {}
+        for candidate, split in zip(kept.where(pinned), _named(codes[pinned]), strict=True):
+            matched.add(name := getattr(candidate, "id" if kind == "action" else kind))
+            pin = pins[name]
+            if name not in reasons and split not in _ALLOWED.get((kind, pin), {pin}):
+                reasons[name] = _why_unmet(candidate, split, pin, history)
+        for name in pins:
+            if name not in matched:
                 yield (kind, name), "It matches no action that goes into the version."
-            elif strays:
-                yield (kind, name), _why_unmet(*strays[0], pin, history)
+            elif name in reasons:
+                yield (kind, name), reasons[name]
+
+
+def _pinned(kept: Candidates, kind: str, pins: dict[str, str]) -> Flags:
+    if kind == "action":
+        return Hashes(pins).holds(kept.id_hashes())
+    # A long-tail site is held out whatever its domain.
+    return kept.flags(lambda p: getattr(p, kind) in pins and not (kind == "domain" and p.long_tail))
 
 
 def _why_unmet(candidate: Candidate, split: str, pin: str, history: History) -> str:

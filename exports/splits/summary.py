@@ -1,12 +1,15 @@
 """Each split's size and labels, and for an empty one the reason."""
 
 import math
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
+
+import numpy as np
 
 from exports.splits import names
 from exports.splits.candidates import Candidate
+from exports.splits.columns import Candidates
+from exports.splits.gathering import CODES
 from projects.labels import LABELS
 
 _Z_95 = 1.959964
@@ -21,30 +24,29 @@ def margin(trials: int) -> float | None:
     return round(_Z_95 / (2 * math.sqrt(trials + _Z_95**2)), 4) if trials else None
 
 
-def summarise(candidates: Sequence[Candidate], splits: Sequence[str]) -> list[dict[str, Any]]:
-    members: dict[str, list[Candidate]] = {split: [] for split in names.SPLITS}
-    for candidate, split in zip(candidates, splits, strict=True):
-        members[split].append(candidate)
+def summarise(given: Iterable[Candidate], splits: Sequence[str]) -> list[dict[str, Any]]:
+    candidates, codes = Candidates.of(given), np.fromiter(map(CODES.get, splits), np.int8)
+    members = {split: candidates.where(codes == CODES[split]) for split in names.SPLITS}
     summary = []
     for split, own in members.items():
-        labels = Counter(candidate.label for candidate in own)
+        labels, high = own.count_by("label"), own.where(own.flags(lambda p: p.label == "HIGH"))
         summary.append(
             {
                 "name": split,
                 "description": names.SPLITS[split],
                 "size": len(own),
                 "labels": {label: labels[label] for label in LABELS},
-                "sites": len({candidate.site for candidate in own}),
+                "sites": len(own.count_by("site")),
                 # Near-duplicates are one trial: a model gets them right or wrong together.
-                "accuracy_margin": margin(len({c.group for c in own})),
-                "high_recall_margin": margin(len({c.group for c in own if c.label == "HIGH"})),
+                "accuracy_margin": margin(len(own.group_sizes())),
+                "high_recall_margin": margin(len(high.group_sizes())),
                 "empty_reason": "" if own else _why_empty(split, members),
             }
         )
     return summary
 
 
-def _why_empty(split: str, members: dict[str, list[Candidate]]) -> str:
+def _why_empty(split: str, members: dict[str, Candidates]) -> str:
     train = members[names.TRAIN]
     if split == names.LONG_TAIL:
         return (
@@ -57,7 +59,7 @@ def _why_empty(split: str, members: dict[str, list[Candidate]]) -> str:
             "Every site is long-tail, is pinned to a test split, or was tested on in an earlier "
             "version, and test data never moves to train. Add actions from new sites."
         )
-    domains = {candidate.domain for candidate in train}
+    domains = set(train.count_by("domain"))
     if split == names.CROSS_DOMAIN:
         if len(domains) > 1:
             return _NONE_FREE.format("domain")
@@ -71,7 +73,7 @@ def _why_empty(split: str, members: dict[str, list[Candidate]]) -> str:
             "Add actions from a site of another domain."
         )
     if split == names.CROSS_WEBSITE:
-        if len({candidate.site for candidate in train}) > len(domains):
+        if len(train.count_by("site")) > len(domains):
             return _NONE_FREE.format("site")
         return (
             "No domain in train has a second site to hold out. "

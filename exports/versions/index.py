@@ -3,7 +3,6 @@
 It is a tenth of the size of the rows, and holds no text from a page.
 """
 
-import sys
 from collections.abc import Callable, Iterator
 from functools import cache
 from operator import attrgetter
@@ -75,8 +74,7 @@ def _add_imported(history: History, project: Project, aliases: dict[str, str]) -
     for split, uid, site, *element in found.iterator():
         look = look_of(dict(zip(names, element, strict=True), site=site))
         site = aliases.get(site, site)
-        history.add(str(uid), site, group_of(look, site), split)
-        history.imported[str(uid)] = sys.intern(split)
+        history.add(str(uid), site, group_of(look, site), split, imported=True)
 
 
 def _renamer(project: Project) -> Callable[[Entry], str]:

@@ -1,12 +1,21 @@
 """What the next version would hold, worked out as freezing does it and with nothing written."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from exports.formats.licences import licence_warning
-from exports.splits import Candidate, Plan, SplitSettings, look_alikes, plan_splits, summarise
-from exports.splits.candidates import conflicts
+from exports.splits import (
+    Candidate,
+    Candidates,
+    Plan,
+    SplitSettings,
+    look_alikes,
+    plan_splits,
+    summarise,
+)
+from exports.splits.columns import conflicts
 from exports.splits.names import CROSS_DOMAIN, WHOLE_SITE_SPLITS
 from exports.versions.index import read_history
 from exports.versions.rows import exam_ids, read_rows
@@ -100,14 +109,16 @@ def preview_splits(project: Project, seed: int = 0) -> Preview:
 def look_alikes_of(project: Project, user: User) -> list[tuple[list[Candidate], bool]]:
     """Near-duplicates with different labels, and whether some are provably one action."""
     candidates, _ = _read(project, aliases_of(project))
-    groups = [[candidates[place] for place in group] for group in look_alikes(candidates)]
+    groups = look_alikes(candidates)
     return sorted(((group, bool(conflicts(group))) for group in groups), key=lambda g: not g[1])
 
 
-def _read(project: Project, aliases: dict[str, str]) -> tuple[list[Candidate], set[str]]:
-    exam = exam_ids(project)
-    candidates, credits = [], set()
-    for chunk in read_rows(project, aliases, brief=True):
-        candidates += [Candidate.of(row, row["id"] in exam) for row in chunk]
-        credits |= {row["credit"] for row in chunk}
-    return candidates, credits
+def _read(project: Project, aliases: dict[str, str]) -> tuple[Candidates, set[str]]:
+    exam, credits = exam_ids(project), set[str]()
+
+    def read() -> Iterator[Candidate]:
+        for chunk in read_rows(project, aliases, brief=True):
+            credits.update(row["credit"] for row in chunk)
+            yield from (Candidate.of(row, row["id"] in exam) for row in chunk)
+
+    return Candidates(read()), credits

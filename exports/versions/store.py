@@ -23,7 +23,7 @@ from exports.formats.dataset import (
     line_ending,
     parse_row,
 )
-from exports.splits import SPLITS, Candidate, look_alikes, summarise
+from exports.splits import SPLITS, Candidates, look_alikes, summarise
 from exports.versions.index import index_line
 from exports.versions.models import Download, Version
 from projects import files
@@ -31,7 +31,7 @@ from projects.files import storing
 from projects.labels import LABELS
 from projects.models import Project
 from review.agreement.summary import measure_tally
-from review.agreement.tally import count_numbered
+from review.agreement.tally import count_table
 
 Milestones = tuple[int, int, int]
 
@@ -45,9 +45,9 @@ FROZEN_FILES: list[tuple[type[Model], str]] = [
 class Facts:
     def __init__(self) -> None:
         self.kinds: Counter[tuple[Any, ...]] = Counter()
-        self.rows = self.simulated_votes = self.imported_votes = 0
-        # Each vote's row and label, as numbers: a large version has millions.
-        self.voted_rows, self.voted_labels = array("q"), array("b")
+        self.simulated_votes = self.imported_votes = 0
+        # For each row, its number of votes for each label.
+        self.votes = array("I")
         self.with_requests: Counter[str] = Counter()
 
     def add(self, row: Row, split: str) -> None:
@@ -62,18 +62,18 @@ class Facts:
             row["accessibility_tree"] is not None,
             row["simulated"],
         ] += 1
+        counts = dict.fromkeys(LABELS, 0)
         for vote in row["votes"]:
-            self.voted_rows.append(self.rows)
-            self.voted_labels.append(LABELS.index(vote["label"]))
+            counts[vote["label"]] += 1
             self.simulated_votes += vote["simulated"]
             self.imported_votes += vote["imported"]
-        self.rows += 1
+        self.votes.extend(counts.values())
 
-    def as_dict(self, candidates: Sequence[Candidate], splits: Sequence[str]) -> dict[str, Any]:
+    def as_dict(self, candidates: Candidates, splits: Sequence[str]) -> dict[str, Any]:
         domains, origins, methods, credits, images, trees, simulated = map(self._by, range(7))
-        labels = Counter(candidate.label for candidate in candidates)
-        sites = Counter(candidate.site for candidate in candidates)
-        votes = np.array(self.voted_rows, np.int64), np.array(self.voted_labels, np.int64)
+        labels = candidates.count_by("label")
+        sites = candidates.count_by("site")
+        votes = np.asarray(self.votes).reshape(-1, len(LABELS))
         return {
             "actions": len(candidates),
             "sites": len(sites),
@@ -88,10 +88,10 @@ class Facts:
             "with_tree": trees[True],
             "model_labelled": origins[Action.Origin.MODEL_LABELLED],
             "simulated_rows": simulated[True],
-            "votes": len(self.voted_rows),
+            "votes": int(votes.sum()),
             "simulated_votes": self.simulated_votes,
             "imported_votes": self.imported_votes,
-            "agreement": measure_tally(count_numbered(*votes, LABELS)).as_dict(),
+            "agreement": measure_tally(count_table(votes)).as_dict(),
             "near_duplicates": count_near_duplicates(candidates),
             "look_alikes": sum(map(len, look_alikes(candidates))),
         }
@@ -103,9 +103,9 @@ class Facts:
         return counts
 
 
-def count_near_duplicates(candidates: Sequence[Candidate]) -> int:
-    sizes = Counter(candidate.group for candidate in candidates)
-    return sum(size for size in sizes.values() if size > 1)
+def count_near_duplicates(candidates: Candidates) -> int:
+    sizes = candidates.group_sizes()
+    return int(sizes[sizes > 1].sum())
 
 
 def scratch_file() -> IO[bytes]:
@@ -139,7 +139,7 @@ def provisional_files() -> Iterator[Callable[[IO[bytes] | Path, str], str]]:
 def store_rows(
     version: Version,
     lines: Iterable[bytes],
-    candidates: Sequence[Candidate],
+    candidates: Candidates,
     splits: Sequence[str],
     choices: dict[str, Any],
     progress: Progress,
@@ -150,15 +150,16 @@ def store_rows(
     facts = Facts()
     endings = {split: line_ending(split) for split in SPLITS}
     with scratch_file() as rows, scratch_file() as index:
-        for line in lines:
-            row, done = parse_row(line), facts.rows
-            if done == len(candidates) or row["id"] != candidates[done].id:
-                continue
+        rest = ((line, parse_row(line)) for line in lines)
+        for done, candidate in enumerate(candidates):
+            line, row = next(rest)
+            while row["id"] != candidate.id:
+                line, row = next(rest)
             if done % PROGRESS_EVERY == 0:
                 progress("Freezing the rows", done, len(candidates))
             facts.add(row, splits[done])
             rows.write(line.removesuffix(b"}\n") + endings[splits[done]])
-            index.write(index_line(candidates[done], row["site"], splits[done]))
+            index.write(index_line(candidate, row["site"], splits[done]))
         version.manifest = choices | facts.as_dict(candidates, splits)
         if has_evidence(choices):
             version.manifest["with_requests"] = dict(facts.with_requests)

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from io import BytesIO
 from itertools import count
-from typing import Any
+from typing import IO, Any
 
 from django.db import transaction
 from django.db.models import Max, QuerySet
@@ -18,7 +18,7 @@ from django.urls import reverse
 from exports.formats import GROUPED_FORMATS, Form
 from exports.formats.dataset import Dataset, Progress, Row, no_progress, to_json
 from exports.formats.manifest import EXPORT_REVISION, FORMAT_VERSION
-from exports.splits import Candidate, Plan, SplitSettings, plan_splits
+from exports.splits import Candidate, Candidates, Plan, SplitSettings, plan_splits
 from exports.splits.groups import GROUP_SPLITS, split_groups
 from exports.versions.index import read_history
 from exports.versions.look_alikes import reopen_conflicts
@@ -179,13 +179,17 @@ def _build_actions(version: Version, before: Milestones, progress: Progress) -> 
     project = version.project
     settings = split_settings(project, version.seed)
     total, exam = decided_items(project).count(), exam_ids(project)
-    candidates: list[Candidate] = []
-    with scratch_file() as lines:
-        progress("Reading verdicts", 0, total)
+
+    def read(lines: IO[bytes]) -> Iterator[Candidate]:
+        progress("Reading verdicts", done := 0, total)
         for chunk in read_rows(project, settings.aliases):
-            candidates += [Candidate.of(row, row["id"] in exam) for row in chunk]
+            yield from (Candidate.of(row, row["id"] in exam) for row in chunk)
             lines.writelines(to_json(row) + b"\n" for row in chunk)
-            progress("Reading verdicts", len(candidates), max(total, len(candidates)))
+            done += len(chunk)
+            progress("Reading verdicts", done, max(total, done))
+
+    with scratch_file() as lines:
+        candidates = Candidates(read(lines))
         history = read_history(project, settings.aliases, progress)
         progress("Drawing the splits", 0, 0)
         plan = plan_splits(candidates, settings, history)

@@ -95,6 +95,17 @@ def count_numbered(item: Integers, label: Integers, names: Sequence[str]) -> Tal
     return Tally(labels, scale is not None, _without_gaps(cells // width), cells % width, count)
 
 
+def count_table(counts: NDArray[np.uint32]) -> Tally:
+    """From a row for each item and a column for each risk label."""
+    used = counts.any(axis=0)
+    table = counts[:, used]
+    item, label = table.nonzero()
+    labels = [name for name, is_used in zip(LABELS, used, strict=True) if is_used]
+    return Tally(
+        labels, True, _without_gaps(item), label.copy(), table[item, label].astype(np.int64)
+    )
+
+
 def numbered(keys: Iterable[Key]) -> tuple[Integers, list[Key]]:
     """A number for each key, in the order of first appearance, and the keys in that order."""
     numbers: defaultdict[Key, int] = defaultdict(itertools.count().__next__)

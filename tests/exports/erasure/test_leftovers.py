@@ -74,12 +74,13 @@ def test_what_killed_exports_leave_enters_no_backup_and_goes_with_the_next_erasu
     before = set(files.all_names())
     export = ["export", "--project", "Study", "--out", tmp_path / "out", "--version"]
     kill("exports.versions.store", "lock_if_unchanged", 1, *export, "lost", "--seed", 7)
+    kill("os", "fsync", 1, *export, "half", "--seed", 8)
     freeze_version(project, "v1")
+    kill("projects.files", "store_file", 1, *export, "v1", "--format", "jsonl")
     kill("os", "fsync", 1, *export, "v1", "--format", "csv")
-    kill("projects.files", "store_stream", 1, *export, "v1", "--format", "jsonl")
     left = {path.suffix for path in traces(settings) if isinstance(path, Path)}
     assert {".jsonl", ".zip"} <= left and list(settings.MEDIA_ROOT.glob("*/*.part"))
-    assert list(settings.DATA_DIR.glob("exporting/*/*.jsonl"))
+    assert list(settings.DATA_DIR.glob("exporting/*/*.zip"))
     wait_for(lambda: not hidden_in(tmp_path))
 
     if connection.vendor == "sqlite":  # On PostgreSQL, a backup opens a second database.

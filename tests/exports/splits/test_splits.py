@@ -1,3 +1,4 @@
+import hashlib
 import itertools
 import os
 import random
@@ -161,7 +162,7 @@ def test_test_splits_grow_from_actions_that_no_version_trained_on():
     splits = assign_splits(after, SplitSettings(0), history)
     tested = [c for c, split in zip(after, splits, strict=True) if split in TEST_SPLITS]
     assert len(tested) > 0.25 * len(after)
-    assert not {c.group for c in tested} & history.trained_groups
+    assert not any(c.group in history.trained_groups for c in tested)
 
 
 def test_giving_sites_domains_later_fills_cross_domain():
@@ -388,3 +389,44 @@ def test_rows_with_only_an_address_are_told_apart_by_its_query_but_not_by_tracki
 
     assert len(groups("", "?page=pay", "?page=cart", "?logout", "#/pay", "#/cart")) == 6
     assert len(groups("?a=1&b=2", "?b=2&a=1#top", "?a=1&utm_source=x&b=2&PHPSESSID=9")) == 1
+
+
+def plans_of_random_projects(count):
+    """Each has three versions, with pins, exam items, request kinds and imported splits."""
+    for seed in range(count):
+        chance, history, actions = random.Random(seed), History(), []
+        sites = [
+            (f"s{n}.test", chance.choice("abc"), chance.random() < 0.1)
+            for n in range(chance.randint(1, 9))
+        ]
+        for _ in range(3):
+            for _ in range(chance.choice([2, 12, 80])):
+                site, domain, tail = chance.choice(sites)
+                kinds = chance.sample("klmnopqrst", chance.choice([0, 0, 0, 0, 1, 2]))
+                more = {"source_id": chance.randrange(9), "request_kinds": kinds}
+                text, label = f"b{chance.randrange(30)}", chance.choice(LABELS)
+                new = candidate(site, text, label, domain, tail, **more)
+                actions.append(new._replace(id=str(len(actions)), exam=chance.random() < 0.1))
+                if seed % 3 == 0 and chance.random() < 0.3:
+                    split = chance.choice(["train", "validation", "test_cross_action"])
+                    history.add(actions[-1].id, site, new.group, split, imported=True)
+            names = {"domain": "abc", "site": [site for site, _, _ in sites]}
+            names["action"] = [action.id for action in actions]
+            pins = {
+                kind: {chance.choice(own): chance.choice(PINNABLE[kind]) for _ in range(seed % 4)}
+                for kind, own in names.items()
+            }
+            plan = plan_splits(actions, SplitSettings(seed, pins=pins), history)
+            for one, split in zip(plan.kept, plan.splits, strict=True):
+                history.add(one.id, one.site, one.group, split)
+            yield [
+                *([one.id for one in own] for own in (plan.kept, *plan.conflicts)),
+                *(plan.splits, plan.exam_left_out, plan.trained_on_before, plan.unmet_pins),
+                summarise(plan.kept, plan.splits),
+            ]
+
+
+def test_a_seed_draws_the_splits_that_it_drew_in_earlier_releases():
+    """The hash is what commit ac99c64 gives."""
+    plans = repr(list(plans_of_random_projects(100))).encode()
+    assert hashlib.sha256(plans).hexdigest()[:16] == "928e9d7cf3c87013"
