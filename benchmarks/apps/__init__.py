@@ -1,0 +1,1 @@
+"""Actions of real apps, with the requests that they send. See docs/app-benchmark.md."""
