@@ -27,6 +27,8 @@ from projects import files
 from projects.models import Project
 
 ACTIONS_A_KIND = 2
+# Names that begin with so many of the same letters are near-duplicates.
+ALIKE = 16
 SHEET_FIELDS = 5
 
 
@@ -81,13 +83,13 @@ def _ranked(rows: list[Row]) -> list[Row]:
     """Of one app: an action that writes and one that does not, in turn."""
     writes = _at_most(1, [row for row in rows if row.kind], lambda row: (row.kind, _words(row)))
     writes = _in_turns(_at_most(ACTIONS_A_KIND, writes, lambda row: row.kind), lambda row: row.kind)
-    others = _at_most(1, [row for row in rows if not row.kind], _words)
+    others = _at_most(1, [row for row in rows if not row.kind], lambda row: _words(row)[:ALIKE])
     others = _in_turns(others, lambda row: numberless(row.page))
     return _in_turns([*writes, *others], lambda row: bool(row.kind))
 
 
-def _words(row: Row) -> Hashable:
-    return row.operation, numberless(row.name).casefold() or row.tag
+def _words(row: Row) -> str:
+    return numberless(row.name).casefold() or row.tag
 
 
 def _places(rows: Iterable[Row], group: Callable[[Row], Hashable]) -> list[tuple[int, Row]]:

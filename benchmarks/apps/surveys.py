@@ -15,6 +15,7 @@ from unittest.mock import patch
 from playwright.sync_api import sync_playwright
 
 from annotator.browser.profile import Profile, SignIns
+from annotator.sites.names import Parts, site_name
 from annotator.sites.sites import list_site
 from annotator.survey import findings
 from annotator.survey.surveys import conduct, open_survey
@@ -72,6 +73,7 @@ def survey_app(project: Project, app: App, url: str, minutes: float) -> None:
     fence = Fence({parse_allowed_host(url)}, resolver=_no_address)
     plan = Plan(url + app.first_page, fence, minutes * 60, _signed_in(app, url))
     plan.profile = Profile(locale=app.language)
+    project.sites.get_or_create(name=site_name(url, Parts.PORTS), parts=Parts.PORTS)
     list_site(project, url, app.domain, is_own=True, notes=app.name)
 
     def tell(report: Report) -> None:
