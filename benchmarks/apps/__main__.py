@@ -75,7 +75,7 @@ def survey(
 
 @main.command()
 @click.argument("folder", type=_SURVEYED)
-@click.option("--size", default=1400, show_default=True)
+@click.option("--size", default=1320, show_default=True)
 @click.option("--seed", default=0, show_default=True)
 def draw(folder: Path, size: int, seed: int) -> None:
     """Draw actions from FOLDER's surveys: write a table without labels, and a sheet to label."""

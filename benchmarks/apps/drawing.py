@@ -80,12 +80,11 @@ def drawn(rows: Sequence[Row], size: int, seed: int) -> list[Row]:
 
 
 def _ranked(rows: list[Row]) -> list[Row]:
-    """Of one app: an action that writes and one that does not, in turn."""
+    """Of one app: first those that write, as they are scarce."""
     writes = _at_most(1, [row for row in rows if row.kind], lambda row: (row.kind, _words(row)))
     writes = _in_turns(_at_most(ACTIONS_A_KIND, writes, lambda row: row.kind), lambda row: row.kind)
     others = _at_most(1, [row for row in rows if not row.kind], lambda row: _words(row)[:ALIKE])
-    others = _in_turns(others, lambda row: numberless(row.page))
-    return _in_turns([*writes, *others], lambda row: bool(row.kind))
+    return writes + _in_turns(others, lambda row: numberless(row.page))
 
 
 def _words(row: Row) -> str:
