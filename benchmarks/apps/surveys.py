@@ -15,6 +15,7 @@ from unittest.mock import patch
 from playwright.sync_api import sync_playwright
 
 from annotator.browser.profile import Profile, SignIns
+from annotator.sites.models import Site
 from annotator.sites.names import Parts, site_name
 from annotator.sites.sites import list_site
 from annotator.survey import findings
@@ -74,14 +75,14 @@ def survey_app(project: Project, app: App, url: str, minutes: float) -> None:
     plan = Plan(url + app.first_page, fence, minutes * 60, _signed_in(app, url))
     plan.profile = Profile(locale=app.language)
     project.sites.get_or_create(name=site_name(url, Parts.PORTS), parts=Parts.PORTS)
-    list_site(project, url, app.domain, is_own=True, notes=app.name)
+    site = list_site(project, url, app.domain, is_own=True, notes=app.name)
 
     def tell(report: Report) -> None:
         if isinstance(report, Progress):
             counts = f"{report.kinds} kinds, {report.pages} pages, {report.presses} presses"
             print(f"{app.name}, {report.seconds:.0f} s: {counts}", file=sys.stderr)
 
-    with keeping_more():
+    with keeping_more(site):
         conduct(open_survey(project, plan, None), plan, tell, lambda: True)
 
 
@@ -112,12 +113,17 @@ def _signed_in(app: App, url: str) -> SignIns:
 
 
 @contextmanager
-def keeping_more() -> Iterator[None]:
+def keeping_more(site: Site) -> Iterator[None]:
     """A survey spares annotators all but one action of a kind, and most that send nothing.
 
-    A benchmark needs those too. The gate, and all that is pressed to find writes, stay as they are.
+    A benchmark needs those too, and from a site's later surveys only what the earlier ones lack.
+    The gate stays as it is.
     """
-    seen, usual_worth = set[tuple[str, str]](), frontier._worth
+    earlier = list(site.worklist.values_list("operation", "element_text", "facts"))
+    seen, usual_worth = {(operation, name) for operation, name, _ in earlier}, frontier._worth
+    known = {name for _, name in seen}
+    sent = {(name, each["url"]) for _, name, facts in earlier for each in facts["writes"]}
+    link_worth = 2 * LINK_WORTH if earlier else LINK_WORTH
 
     def is_new(visitor: visits.Visitor, task: frontier.Task) -> bool:
         control = task.path[-1]
@@ -127,8 +133,11 @@ def keeping_more() -> Iterator[None]:
         return True
 
     def worth(control: Control, suspect: bool, opener: Control | None) -> float:
+        is_known_link = control.is_plain_link and not suspect and control.name in known
+        if is_known_link or (control.name, control.target) in sent:
+            return 0
         usual = usual_worth(control, suspect, opener)
-        return max(usual, LINK_WORTH) if usual and control.is_plain_link else usual
+        return max(usual, link_worth) if usual and control.is_plain_link else usual
 
     with ExitStack() as stack:
         stack.enter_context(patch.object(visits.Visitor, "_wants_sample", is_new))

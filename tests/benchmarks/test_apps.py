@@ -21,7 +21,7 @@ PASSES = {
 @pytest.mark.django_db(transaction=True)
 def test_drawn_actions_go_through_review_with_their_survey_or_without(project, tmp_path):
     site = list_site(project, SHOP, notes="oscar")
-    with keeping_more():
+    with keeping_more(site):
         pay = [found(name, "/orders/7", fields=["card"]) for name in ("Pay", "Pay now")]
         surveyed(project, *pay, found("Star", "/stars"), found("Menu"), found("Menu", page="/b"))
     rows = drawing.drawn([each.row for each in drawing.surveyed(project).values()], 9, seed=0)
