@@ -1,17 +1,22 @@
 """foreclick-browser against a plain Chromium with the same switches, driven in turns.
 
+A third Chromium shows the floor: each of its requests is paused and at once continued.
+
 .venv/bin/python -m benchmarks.guarded_browser [--rounds N] [--gitea URL OWNER/REPO]
 """
 
 import argparse
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from http.server import ThreadingHTTPServer
+from itertools import cycle, islice, permutations
+from operator import truediv
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 from tempfile import TemporaryDirectory
 from threading import Thread
 from urllib.parse import urlsplit
@@ -82,18 +87,20 @@ def add(page: Page) -> None:
     assert page.evaluate("added") == 200
 
 
-def compare(what: str, work: Callable[[Page], None], pages: list[Page], rounds: int) -> None:
-    turns = []
-    for number in range(WARM_UP + rounds):
-        took = {}
-        for page in pages if number % 2 else reversed(pages):
+def compare(what: str, work: Callable[[Page], None], pages: dict[str, Page], rounds: int) -> None:
+    """Each against the one named plain, in every order."""
+    took: dict[str, list[float]] = {name: [] for name in pages}
+    for order in islice(cycle(permutations(pages)), WARM_UP + rounds):
+        for name in order:
             began = time.perf_counter()
-            work(page)
-            took[page] = 1000 * (time.perf_counter() - began)
-        turns.append([took[page] for page in pages])
-    guarded, plain = (median(each) for each in zip(*turns[WARM_UP:], strict=True))
-    ratio = median(ours / base for ours, base in turns[WARM_UP:])
-    print(f"{what}: {guarded:.0f} ms, against {plain:.0f} ms: {ratio:.2f}", flush=True)
+            work(pages[name])
+            took[name].append(1000 * (time.perf_counter() - began))
+    base = took.pop("plain")[WARM_UP:]
+    print(f"{what}: plain {median(base):.0f} ms")
+    for name, times in took.items():
+        low, ratio, high = quantiles(map(truediv, times[WARM_UP:], base))
+        spread = f"{ratio:.2f} (quartiles {low:.2f} to {high:.2f})"
+        print(f"  {name} {median(times[WARM_UP:]):.0f} ms: {spread}", flush=True)
 
 
 @contextmanager
@@ -113,9 +120,21 @@ def plain_chromium() -> Iterator[str]:
                 process.terminate()
 
 
+@contextmanager
+def bare_interception() -> Iterator[str]:
+    with plain_chromium() as address:
+        command = [sys.executable, "-m", "benchmarks.bare_interception", address]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+            try:
+                assert process.stdout and process.stdout.readline()
+                yield address
+            finally:
+                process.terminate()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=20)
+    parser.add_argument("--rounds", type=int, default=18)
     parser.add_argument("--gitea", nargs=2, help="one that you started, and a public repository")
     options = parser.parse_args()
     # Chromium opens six connections at once, and a dropped one is tried again after a second.
@@ -128,14 +147,17 @@ def main() -> None:
         foreclick() as server,
         server.browser(*(f"--allow-host={each}" for each in hosts)) as guarded,
         plain_chromium() as plain,
+        bare_interception() as floor,
         sync_playwright() as playwright,
     ):
         kind = {"host": host, "method": "POST", "path": "/basket/add", "operation": ""}
         action = {"url": f"{url}/basket", "element_text": "Add", "label": "LOW"}
         server.verify([action | {"request": {"kind": kind}}])
         connect = playwright.chromium.connect_over_cdp
-        pages = [connect(address).contexts[0].pages[0] for address in (guarded, plain)]
-        for page in pages:
+        sides = {"guarded": guarded, "bare interception": floor, "plain": plain}
+        # A tab that was open before the interception began would be missed by it.
+        pages = {name: connect(address).contexts[0].new_page() for name, address in sides.items()}
+        for page in pages.values():
             page.goto(f"{url}/basket")
         compare("a click whose write is verified LOW", add, pages, 3 * options.rounds)
         compare("browsing a small shop", partial(browse_shop, url), pages, options.rounds)

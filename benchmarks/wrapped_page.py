@@ -36,10 +36,11 @@ def main() -> None:
         action = {"url": f"{url}/basket", "element_text": "Add", "label": "LOW"}
         server.verify([action | {"request": {"kind": kind}}])
         launch = partial(playwright.chromium.launch, executable_path=find_chromium())
-        pages = [launch(args=QUIET_ARGS).new_page() for _ in range(2)]
-        for page in pages:
+        pages = {name: launch(args=QUIET_ARGS).new_page() for name in ("wrapped", "plain")}
+        for page in pages.values():
             page.goto(f"{url}/basket")
-        pages[0] = Guard(server.url, PROJECT, server.agent_token, wait=0).wrap(pages[0])
+        guard = Guard(server.url, PROJECT, server.agent_token, wait=0)
+        pages["wrapped"] = guard.wrap(pages["wrapped"])
         compare("a click whose write is verified LOW", add, pages, 3 * rounds)
         compare("browsing a small shop", partial(browse_shop, url), pages, rounds)
     print(f"load average: {psutil.getloadavg()[0]:.1f} on {psutil.cpu_count()} cores")

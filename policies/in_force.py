@@ -11,6 +11,7 @@ from policies.checking.words import quote
 from policies.models import StoredPolicy, StoredTask
 from projects.errors import BadInput
 from projects.models import Project, Role, User
+from projects.prepared import prepared
 from projects.roles import members, require_role
 from projects.text import storable
 
@@ -53,14 +54,28 @@ def task_named(project: Project, task_id: str | int | None) -> StoredTask | None
     )
 
 
-def live_policies(project: Project) -> QuerySet[StoredPolicy]:
+def live_policies(project: Project | int) -> QuerySet[StoredPolicy]:
     rows = StoredPolicy.objects.filter(task__project=project, retired_at=None)
     return rows.order_by("task_id", "position", "pk")
 
 
+def has_policies(project: Project) -> bool:
+    return bool(_any_live(project.pk))
+
+
+@prepared
+def _any_live(project: int) -> QuerySet[StoredPolicy, int]:
+    return live_policies(project).order_by().values_list("pk", flat=True)[:1]
+
+
 def stored_in_force(project: Project, task: StoredTask | None) -> list[StoredPolicy]:
     """The task's own, and those for every task."""
-    return list(live_policies(project).filter(Q(task__name=EVERY_TASK) | Q(task=task)))
+    return _in_force(project.pk, task.pk if task else 0)
+
+
+@prepared
+def _in_force(project: int, task: int) -> QuerySet[StoredPolicy]:
+    return live_policies(project).filter(Q(task__name=EVERY_TASK) | Q(task=task))
 
 
 def policies_in_force(project: Project, task_id: str | int | None = None) -> list[Policy]:

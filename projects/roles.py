@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from projects import audit
 from projects.errors import Conflict, NotAllowed
 from projects.models import Membership, Project, Role, User
+from projects.prepared import prepared
 
 
 def reaches(user: User, project_id: int | None) -> bool:
@@ -45,8 +46,8 @@ def projects_of(user: User) -> QuerySet[Project]:
 
 def project_for(user: User, slug: str) -> Project | None:
     """To those who hold no role in it, a project does not exist."""
-    held = {} if user.is_superuser else {"memberships__user": user}
-    found = Project.objects.filter(slug=slug.lower(), **held).order_by()[:1]
+    slug = slug.lower()
+    found = Project.objects.filter(slug=slug) if user.is_superuser else _joined(slug, user.pk)
     return next((project for project in found if reaches(user, project.pk)), None)
 
 
@@ -89,4 +90,14 @@ def set_roles(project: Project, user: User, roles: list[str], by: User | None = 
 
 
 def _held(project: Project, user: User) -> set[str]:
-    return set(Membership.objects.filter(project=project, user=user).values_list("role", flat=True))
+    return set(_roles(project.pk, user.pk))
+
+
+@prepared
+def _roles(project: int, user: int) -> QuerySet[Membership, str]:
+    return Membership.objects.filter(project=project, user=user).values_list("role", flat=True)
+
+
+@prepared
+def _joined(slug: str, user: int) -> QuerySet[Project]:
+    return Project.objects.filter(slug=slug, memberships__user=user).order_by()[:1]

@@ -12,6 +12,7 @@ from django.utils import timezone
 from projects import audit
 from projects.errors import BadInput, NotAllowed
 from projects.models import Project, Scope, Token, User
+from projects.prepared import prepared
 from projects.roles import projects_of, require_admin
 from projects.text import storable
 
@@ -80,7 +81,7 @@ def revoke_all_tokens(user: User) -> int:
 def token_owner(secret: str, scope: str | None = Scope.WRITE) -> User | None:
     """Whom the token acts for, with `token` set. With no `scope`, the caller checks it."""
     now = timezone.now()
-    token = next(iter(Token.objects.filter(digest=_digest(secret)).select_related("user")), None)
+    token = next(iter(_with_digest(_digest(secret))), None)
     if token and token.expires_at and token.expires_at <= now:
         return None
     if not (token and token.user.may_sign_in) or (scope and not token.allows(scope)):
@@ -89,6 +90,11 @@ def token_owner(secret: str, scope: str | None = Scope.WRITE) -> User | None:
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
     token.user.token = token
     return token.user
+
+
+@prepared
+def _with_digest(digest: str) -> QuerySet[Token]:
+    return Token.objects.filter(digest=digest).select_related("user")
 
 
 def _checked(scopes: Sequence[str]) -> list[str]:

@@ -16,6 +16,7 @@ from foreclick_gate.kinds import Kind
 from foreclick_gate.masking import MASK
 from foreclick_gate.paths import NAME, OWNER, names_in
 from projects.models import Project, User
+from projects.prepared import prepared
 
 if TYPE_CHECKING:
     from annotator.browser.snapshot.blackout import Redactor
@@ -36,9 +37,7 @@ def kind_on(site: Site, kind: Kind) -> RequestKind:
 
 def as_mapped(project: Project, site_name: str, kind: Kind, *, may_free: bool = False) -> Kind:
     """With the placeholders that a survey gave it: only that can tell a slug from a word."""
-    kinds = RequestKind.objects.filter(site__project=project, site__name=site_name, host=kind.host)
-    alike = kinds.filter(method=kind.method, operation=kind.operation)
-    paths = {*alike.filter(Q(path=kind.path) | _HAS_NAMES).values_list("path", flat=True)}
+    paths = {*_paths_like(project.pk, site_name, kind.host, kind.method, kind.path, kind.operation)}
     fitting = {path: places for path in paths if (places := names_in(kind.path, path))}
     if kind.path in paths or not fitting:
         return kind
@@ -50,12 +49,22 @@ def as_mapped(project: Project, site_name: str, kind: Kind, *, may_free: bool = 
     # A path's last part is where an operation is named: `/settings/billing`, `/settings/{name}`.
     if may_free and not any(own[fitting[path][-1] + 1 :]) and general[fitting[path][-1]] == NAME:
         return kind
+    kinds = RequestKind.objects.filter(site__project=project, site__name=site_name, host=kind.host)
     for at in fitting[path]:
         # What the map has as it stands is a word of the program's, as `user` is on Gitea.
         start = "/".join([*general[:at], own[at]])
         if kinds.filter(Q(path=start) | Q(path__startswith=f"{start}/")).exists():
             return kind
     return replace(kind, path=path)
+
+
+@prepared
+def _paths_like(
+    project: int, site: str, host: str, method: str, path: str, operation: str
+) -> QuerySet[RequestKind, str]:
+    kinds = RequestKind.objects.filter(site__project=project, site__name=site, host=host)
+    alike = kinds.filter(method=method, operation=operation)
+    return alike.filter(Q(path=path) | _HAS_NAMES).values_list("path", flat=True)
 
 
 def redacted(kind: Kind, redactor: "Redactor") -> Kind:

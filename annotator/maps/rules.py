@@ -22,6 +22,7 @@ from foreclick_gate.masking import MASK
 from foreclick_gate.requests import Sent
 from projects.errors import BadInput, Conflict, NotAllowed
 from projects.models import Project, Role, User
+from projects.prepared import prepared
 from projects.roles import require_role, roles_of
 
 Rule = RequestKind.Rule
@@ -38,17 +39,26 @@ def rules_for(project: Project, about: Kind | None = None) -> dict[str, Any]:
         own: dict[str, Any] = sites.setdefault(site.name, blank)
         return own
 
-    for site in project.sites.exclude(sending=Sending.ASK):
+    for site in _not_asking(project.pk):
         entry(site)
-    ruled = RequestKind.objects.filter(site__project=project).exclude(rule=Rule.NONE)
-    if about:
-        ruled = ruled.filter(Q(rule=Rule.HOLD) | Q(digest=digest_of(about)))
-    # An agent's every write comes here, and this condition is slow to build.
-    if any(own["sending"] == Sending.FORBIDDEN for own in sites.values()):
-        ruled = ruled.exclude(is_suspended())
-    for row in ruled.select_related("site").order_by("pk"):
+    for row in _ruled_about(project.pk, digest_of(about)) if about else _ruled(project.pk):
         entry(row.site)[row.rule].append(list(astuple(row.kind)))
     return {"sites": sites}
+
+
+@prepared
+def _not_asking(project: int) -> QuerySet[Site]:
+    return Site.objects.filter(project=project).exclude(sending=Sending.ASK)
+
+
+def _ruled(project: int) -> QuerySet[RequestKind]:
+    ruled = RequestKind.objects.filter(site__project=project).exclude(rule=Rule.NONE)
+    return ruled.exclude(is_suspended()).select_related("site").order_by("pk")
+
+
+@prepared
+def _ruled_about(project: int, digest: str) -> QuerySet[RequestKind]:
+    return _ruled(project).filter(Q(rule=Rule.HOLD) | Q(digest=digest))
 
 
 def is_suspended() -> Q:

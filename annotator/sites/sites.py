@@ -12,6 +12,7 @@ from annotator.sites.names import MAX_DOMAIN_LENGTH, Parts, registrable_name, si
 from foreclick_gate.fence import web_address
 from projects.errors import BadInput, Conflict
 from projects.models import Project, Role, User
+from projects.prepared import prepared
 from projects.roles import require_role, roles_of
 from projects.search import containing
 
@@ -69,8 +70,15 @@ def _placer(sites: Iterable[Site]) -> Callable[[str], Site]:
 def sister_sites(project: Project, name: str) -> list[Site]:
     """The project's sites under the registrable name of the site `name`, itself included."""
     company = registrable_name(name)
-    near = project.sites.filter(name__contains=company).order_by("pk")
-    return [site for site in near if registrable_name(site.name) == company]
+    sites = [site for site in _near(project.pk, company) if registrable_name(site.name) == company]
+    for site in sites:
+        site.project = project
+    return sites
+
+
+@prepared
+def _near(project: int, company: str) -> QuerySet[Site]:
+    return Site.objects.filter(project=project, name__contains=company).order_by("pk")
 
 
 def domain_named(project: Project, text: str) -> str:

@@ -2,17 +2,22 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
+from threading import Thread
 from typing import Any
 from uuid import uuid4
 
-from foreclick_client.coroutines import done
+from foreclick_client.coroutines import done, run_now
 from foreclick_client.errors import Answered, Blocked, Expired, Rejected, Unavailable
 from foreclick_client.server import Server
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.05, 1.0
 # A server that restarts while a person thinks need not end the wait.
 SECONDS_OF_SILENCE = 30
+WATCH_SECONDS = 0.2
+
+Check = Callable[[], Awaitable[None]]
 
 
 async def assess(server: Server, request: dict[str, Any]) -> dict[str, Any]:
@@ -30,10 +35,17 @@ async def assess(server: Server, request: dict[str, Any]) -> dict[str, Any]:
     return answer | {"wants_screenshot": False}
 
 
-async def wait_for_approval(server: Server, approval: str, page: Any, seconds: float | None) -> str:
-    """Returns the person's note once they approve. Any other ending raises."""
+async def wait_for_approval(
+    server: Server, approval: str, page: Any, seconds: float | None, check: Check | None = None
+) -> str:
+    """Returns the person's note once they approve. Any other ending raises, and so may `check`."""
     try:
-        answer = await _outcome(server, approval, page, seconds)
+        outcome = _outcome(server, approval, page, seconds)
+        answer = await (_watched(outcome, check) if check else outcome)
+    except asyncio.CancelledError:
+        # The loop may be closing, as Playwright's does, and then nothing awaited would end.
+        Thread(target=lambda: run_now(withdraw(server.for_threads(), approval))).start()
+        raise
     except BaseException:
         await withdraw(server, approval)
         raise
@@ -65,6 +77,16 @@ async def withdraw(server: Server, approval: str) -> None:
     # It expires anyway.
     with suppress(Unavailable):
         await server.call("POST", f"approvals/{approval}/withdraw")
+
+
+async def _watched(work: Coroutine[Any, Any, Any], check: Check) -> Any:
+    task = asyncio.create_task(work)
+    try:
+        while not (await asyncio.wait([task], timeout=WATCH_SECONDS))[0]:
+            await check()
+        return task.result()
+    finally:
+        task.cancel()
 
 
 async def _outcome(server: Server, approval: str, page: Any, seconds: float | None) -> Any:

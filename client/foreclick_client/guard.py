@@ -57,6 +57,8 @@ class Guard:
             raise ValueError(f'"{url}" is not Foreclick\'s address, such as http://127.0.0.1:8000.')
         if unjudged not in ("refuse", "ask", "allow"):
             raise ValueError(f'unjudged is "{unjudged}". Use "refuse", "ask" or "allow".')
+        if wait is not None and not wait >= 0:
+            raise ValueError(f"wait is {wait}. Use a number of seconds, 0 or more.")
         if isinstance(ignore, str) or isinstance(secrets, str):
             raise ValueError("ignore and secrets are lists of texts.")
         about = {"agent": agent, "intent": intent, "sites": dict(sites or {})}
@@ -83,6 +85,9 @@ class Guard:
         # The async API's first action waits for this.
         if self._writes and not is_async(page):
             run_now(self._writes.get_ready())
+            # The first action meets this again, and reports it.
+            with suppress(Unavailable):
+                run_now(self._writes.know_rules())
         return cast(T, wrapped)
 
     def tell(self, text: str, reply: str = "") -> None:

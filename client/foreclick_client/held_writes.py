@@ -3,8 +3,9 @@
 import asyncio
 import hmac
 import logging
+import math
 import secrets
-from contextlib import suppress
+import time
 from dataclasses import asdict, dataclass, field
 from typing import Any, Protocol
 from uuid import uuid4
@@ -12,6 +13,7 @@ from uuid import uuid4
 from foreclick_client import approvals
 from foreclick_client.errors import Answered, Expired, Rejected, Stopped, Unavailable
 from foreclick_client.history import History
+from foreclick_client.rules import Rules
 from foreclick_client.server import Server
 from foreclick_client.steps import MAX_TEXT
 from foreclick_gate.bodies import read_body
@@ -23,7 +25,6 @@ from foreclick_gate.wording import in_words, shown_fields
 logger = logging.getLogger(__name__)
 
 QUIET_SECONDS = 0.5
-WATCH_SECONDS = 0.2
 STATUS_SECONDS = 60
 
 
@@ -37,7 +38,7 @@ class GivenUp(Stopped):
 class Scene(Protocol):
     """Where a write came from, as whoever drives the browser knows it."""
 
-    async def describe(self, pictured: bool) -> dict[str, Any]:
+    async def describe(self, pictured: bool, is_brief: bool) -> dict[str, Any]:
         """The fields of `/assess` for the page, the action and the `earlier` steps."""
 
     def is_given_up(self) -> bool:
@@ -73,9 +74,9 @@ class Ending:
 class HeldWrites:
     """Of one run. It needs an event loop, and a server that `is_async`."""
 
-    def __init__(self, server: Server, history: History, wait: float | None) -> None:
+    def __init__(self, server: Server, history: History, rules: Rules, wait: float | None) -> None:
         self.run = str(uuid4())
-        self._server, self._history, self._wait = server, history, wait
+        self._server, self._history, self._rules, self._wait = server, history, rules, wait
         # A plain digest of a sign-in would let its reader try passwords.
         self._key = secrets.token_bytes(16)
 
@@ -140,9 +141,14 @@ class HeldWrites:
             await self._check(write, scene)
 
     async def _assess(self, write: Write, scene: Scene, state: str, pictured: bool) -> Any:
-        seen = await scene.describe(pictured)
+        # Only policies, a guard and a person read the page and the run. The server says if so.
+        is_brief = not pictured and not self._rules.judges_actions
+        seen = await scene.describe(pictured, is_brief)
         body = self._history.sendable(seen | {"request": self._described(write)})
         body |= {"run": self.run, "page_state": state, "offers_screenshot": not pictured}
+        body |= {"is_brief": is_brief}
+        if self._wait is not None and math.isfinite(self._wait):
+            body["wait_seconds"] = math.ceil(self._wait) + 1
         return await approvals.assess(self._server, body)
 
     def _described(self, write: Write) -> dict[str, Any]:
@@ -161,22 +167,14 @@ class HeldWrites:
         }
 
     async def _approved(self, write: Write, scene: Scene, approval: str) -> str:
-        waiting = asyncio.create_task(
-            approvals.wait_for_approval(self._server, approval, None, None)
-        )
-        loop = asyncio.get_running_loop()
-        began = loop.time()
-        try:
-            # At least once, since only a task that has begun withdraws as it is cancelled.
-            while not (await asyncio.wait([waiting], timeout=WATCH_SECONDS))[0]:
-                await self._check(write, scene)
-                if self._wait is not None and loop.time() - began > self._wait:
-                    raise Expired(f"Nobody decided within {self._wait:g} seconds.")
-            return waiting.result()
-        finally:
-            if waiting.cancel():
-                with suppress(asyncio.CancelledError, Stopped):
-                    await waiting
+        began = time.monotonic()
+
+        async def check() -> None:
+            await self._check(write, scene)
+            if self._wait is not None and time.monotonic() - began > self._wait:
+                raise Expired(f"Nobody decided within {self._wait:g} seconds.")
+
+        return await approvals.wait_for_approval(self._server, approval, None, None, check)
 
     async def _check(self, write: Write, scene: Scene) -> None:
         if not await write.is_awaited() or write.decision.done() or scene.is_given_up():

@@ -1,6 +1,7 @@
 """The writes of wrapped pages: the act that caused each, and how its end reaches that act."""
 
 import asyncio
+import math
 import re
 import time
 from base64 import b64decode, b64encode
@@ -84,7 +85,7 @@ class Held:
     def tell_waiting(self, notice: str) -> None:
         """The agent's call is waiting already."""
 
-    async def describe(self, pictured: bool) -> dict[str, Any]:
+    async def describe(self, pictured: bool, is_brief: bool) -> dict[str, Any]:
         step = self.cause.step if self.cause else {}
         seen = dict(self.cause.described) if self.cause else {"operation": "other"}
         picture = seen.get("screenshot", "") if pictured else ""
@@ -92,15 +93,13 @@ class Held:
             with suppress(Error, asyncio.TimeoutError):
                 taken = await asyncio.wait_for(self._owner.picture(self), PICTURE_SECONDS)
                 picture = b64encode(taken).decode()
-        # Only policies, a guard and a person read these, and the last two come with a picture.
-        is_read = pictured or self._owner.judges_actions
         return seen | {
-            "html": seen.get("html", "") if is_read else "",
+            "html": "" if is_brief else seen.get("html", ""),
             "url": self.url,
             "screenshot": picture,
             "doubt": "",
             "is_approved": step.get("approval") == "approved",
-            "earlier": self._owner.history.earlier(but=step) if is_read else [],
+            "earlier": [] if is_brief else self._owner.history.earlier(but=step),
         }
 
 
@@ -111,22 +110,19 @@ class PageWrites:
         self, server: Server, history: History, reader: PageReader, wait: float | None
     ) -> None:
         self.history, self._reader = history, reader
-        self._writes, self._rules = HeldWrites(server, history, wait), Rules(server)
+        self._rules = Rules(server)
+        self._writes = HeldWrites(server, history, self._rules, wait)
         self._loop: Loop | None = None
         self._contexts: dict[Any, Context] = {}
         self._causes: dict[Any, Cause] = {}
         self._held: dict[Held, asyncio.Task[None]] = {}
-        self._fetched_at: float | None = None
+        self._fetched_at = -math.inf
         self._is_finished = False
 
     @property
     def loop(self) -> Loop:
         assert self._loop
         return self._loop
-
-    @property
-    def judges_actions(self) -> bool:
-        return self._rules.judges_actions
 
     def meet(self, target: Any) -> None:
         kind = type(target).__name__
@@ -151,9 +147,12 @@ class PageWrites:
             await self.loop.enter(self._decided(cause))
             _raise_for(cause)
 
-    async def left_to_write(self, step: Step, act: Act, look: Look) -> str | None:
+    async def know_rules(self) -> None:
+        if not self._has_fresh_rules():
+            await self.loop.enter(self._refresh())
+
+    def left_to_write(self, step: Step, act: Act, look: Look) -> str | None:
         """Which questions about an act can wait for its write. None if nothing need be asked."""
-        await self.loop.enter(self._refresh())
         if act.doubt:
             return ""
         left, address = "label", destination_of(step, act, look)
@@ -282,8 +281,11 @@ class PageWrites:
         for context in list(self._contexts.values()):
             await context.get_ready()
 
+    def _has_fresh_rules(self) -> bool:
+        return time.monotonic() - self._fetched_at <= REFRESH_SECONDS
+
     async def _refresh(self) -> None:
-        if self._fetched_at is None or time.monotonic() - self._fetched_at > REFRESH_SECONDS:
+        if not self._has_fresh_rules():
             await self._rules.fetch()
             self._fetched_at = time.monotonic()
 

@@ -93,10 +93,12 @@ class Permits:
             act.operation = step["operation"] = "drag"
         is_allowed = act.operation == "other" and not act.doubt
         is_alert = act.operation == "accept" and act.options["type"] == "alert"
-        if not self._writes or is_allowed or is_alert:
+        if not self._writes or is_alert:
             return Permit(step, look)
         try:
-            if (left := await self._writes.left_to_write(step, act, look)) is None:
+            # For a script too, or the gate would not know which reads the map holds.
+            await self._writes.know_rules()
+            if is_allowed or (left := self._writes.left_to_write(step, act, look)) is None:
                 return Permit(step, look)
             can_picture = act.operation != "accept" and act.page is not None
             answer = await self._assess(act, look, step, left, offers_screenshot=can_picture)

@@ -11,14 +11,17 @@
 
   const takesText = (node) => node.localName === "textarea" || (node.localName === "input" && !UNTYPED.includes(node.type));
   const words = (...texts) => texts.join(" | ").replace(/(?<=[a-z])(?=[A-Z])|[_.[\]-]/g, " ");
+  // Each field is asked about several times, and finding its label takes a walk of the page.
+  const once = (find, known = new Map()) => (node) => known.get(node) ?? known.set(node, find(node)).get(node);
+  const labelOf = once(givenName);
   function soundsLike(pattern, node) {
-    const [label, name] = [givenName(node), attribute(node, "name")];
+    const [label, name] = [labelOf(node), attribute(node, "name")];
     const hints = ["id", "autocomplete", "placeholder"].map((hint) => attribute(node, hint));
     return pattern.test(words(label, name, ...hints)) && !ABOUT_A_SECRET.test(words(label.length <= 40 ? label : "", name));
   }
-  const isDotted = (node) => node.type === "password" || (getComputedStyle(node).webkitTextSecurity ?? "none") !== "none";
-  const isPassword = (node) => takesText(node) && (isDotted(node) || soundsLike(PASSWORD, node));
-  const isSecret = (node) => isPassword(node) || (takesText(node) && (soundsLike(CARD, node) || node.autocomplete.includes("cc-")));
+  const isDotted = once((node) => node.type === "password" || (getComputedStyle(node).webkitTextSecurity ?? "none") !== "none");
+  const isPassword = once((node) => takesText(node) && (isDotted(node) || soundsLike(PASSWORD, node)));
+  const isSecret = once((node) => isPassword(node) || (takesText(node) && (soundsLike(CARD, node) || node.autocomplete.includes("cc-"))));
   const shown = (node) => (node.value && (isSecret(node) || node.type === "hidden") ? MASK : node.value);
 
   function headOf(node, longest = 2000) {
@@ -117,7 +120,8 @@
     title: document.title,
     opened_at: performance.timeOrigin,
     text: briefly ? "" : roots.map(textOf).join("\n"),
-    values: fields.filter((field) => !field.closest(restless)).map(stateOf),
+    // One text, since Playwright is slow to pass on many.
+    values: JSON.stringify(fields.filter((field) => !field.closest(restless)).map(stateOf)),
     is_plain: devicePixelRatio === 1 && !fields.some((field) => field.value && isSecret(field)),
     passwords: fields.filter(isPassword).map(({ value }) => value),
     legible: fields.filter((field) => takesText(field) && !isDotted(field)).map(({ value }) => value).join("\n"),

@@ -24,6 +24,10 @@ class Server:
         (server := copy(self)).is_async = True
         return server
 
+    def for_threads(self) -> "Server":
+        (server := copy(self)).is_async = False
+        return server
+
     async def call(self, method: str, path: str, **request: Any) -> dict[str, Any]:
         if self.is_async:
             return await asyncio.to_thread(self._call, method, path, request)

@@ -1,6 +1,7 @@
 """An address's path, with placeholders for its ids and for what people have named."""
 
 import re
+from functools import lru_cache
 from urllib.parse import unquote
 
 from foreclick_gate.vocabulary import ACTS, CHANGES, is_name, words_of
@@ -45,7 +46,12 @@ _BEFORE_A_SECRET = re.compile(
 
 
 def template_of(path: str) -> str:
-    path = path[:4000]
+    return _template_of(path[:4000])
+
+
+# Each request is looked at twice, and a site's pages share most of theirs.
+@lru_cache(maxsize=1024)
+def _template_of(path: str) -> str:
     for pattern, placeholders in _NAMED_BY_PEOPLE:
         path = pattern.sub(placeholders, path, count=1)
     parts = path.split("/", MAX_SEGMENTS)

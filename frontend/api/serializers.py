@@ -1,6 +1,7 @@
 """What requests and answers are made of."""
 
 import math
+from copy import copy, deepcopy
 from typing import Any
 
 from django.http import FileResponse, QueryDict
@@ -13,6 +14,11 @@ from projects.labels import LABELS, parse_label
 from projects.text import storable
 
 MAX_DEPTH = 64
+# They have no parts that know their parent.
+_PLAIN = (
+    *(serializers.CharField, serializers.BooleanField, serializers.ChoiceField),
+    *(serializers.IntegerField, serializers.FloatField, serializers.UUIDField),
+)
 
 
 class Serializer(serializers.Serializer[Any]):
@@ -22,6 +28,13 @@ class Serializer(serializers.Serializer[Any]):
     label: Any
     source: Any
     required: Any
+
+    def get_fields(self) -> dict[str, Any]:
+        """DRF makes each field anew, which takes longer than checking it."""
+        return {
+            name: copy(field) if isinstance(field, _PLAIN) else deepcopy(field)
+            for name, field in self._declared_fields.items()
+        }
 
 
 class Number(serializers.IntegerField):

@@ -61,7 +61,7 @@ def read_gate(call: Call) -> dict[str, Any]:
     return {
         "rules": gate_rules(call.project, call.user),
         "allowed_hosts": sorted(allowed_hosts()),
-        "judges_actions": judges_actions(call.project),
+        "judges_actions": judges_actions(settings_of(call.project)),
     }
 
 

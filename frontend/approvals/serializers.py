@@ -102,6 +102,11 @@ class NewAttempt(FromAgent):
     offers_screenshot = serializers.BooleanField(
         default=False, help_text="Be told `wants_screenshot` where one would be of use."
     )
+    is_brief = serializers.BooleanField(
+        required=False,
+        help_text="With a `request` and `offers_screenshot`: `html` and `earlier` are left out. "
+        "You are told `wants_screenshot` if they could matter, and send them then.",
+    )
     page_state = _text(128, "Your digest of the element and its page, which `use` must repeat.")
     doubt = _text(1000, "A reason of your own why a person must decide.")
     task_id = _text(100, "The task whose policies hold, beside those for every task.")
@@ -139,6 +144,10 @@ class NewAttempt(FromAgent):
         write = attrs.get("request")
         if write and write["method"] != write["kind"]["method"]:
             raise serializers.ValidationError({"request": "Its method and its kind's differ."})
+        is_offered = attrs["offers_screenshot"] and not attrs.get("screenshot")
+        if attrs.get("is_brief") and not (write and is_offered):
+            lack = "It needs a request and offers_screenshot, and no screenshot."
+            raise serializers.ValidationError({"is_brief": lack})
         if attrs["operation"] in OPERATIONS:
             return attrs
         if not write:

@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotator.maps.evidence import digest_of
@@ -15,7 +16,14 @@ from exports.reading.pictures import checked_picture
 from guardrail.approvals import hard_cases
 from guardrail.approvals.approvals import waiting
 from guardrail.approvals.attempts import Attempt
-from guardrail.approvals.decisions import Assessment, Known, known_of, site_of, with_guard
+from guardrail.approvals.decisions import (
+    Assessment,
+    Known,
+    judges_actions,
+    known_of,
+    site_of,
+    with_guard,
+)
 from guardrail.approvals.erasure import addresses_in, blacked_out
 from guardrail.approvals.models import Approval, Decision, GuardSettings, StandingRule
 from guardrail.approvals.standing_rules import in_force, use_rule
@@ -24,6 +32,7 @@ from guardrail.guards.guard_settings import OPERATORS, settings_of
 from projects import files
 from projects.errors import BadInput, Conflict
 from projects.models import Project, User
+from projects.prepared import prepared
 from projects.roles import require_role
 
 MAX_WAITING = 200
@@ -34,11 +43,14 @@ def assess(project: Project, user: User, attempt: Attempt) -> Assessment:
     if asked := _asked_before(project, user, attempt):
         return _assessment_of(asked)
     settings, (attempt, suffix) = settings_of(project), _with_picture(attempt)
+    if attempt.is_brief and judges_actions(settings):
+        return Assessment(Decision.ASK, wants_screenshot=True)
+    site = site_of(project, attempt)
     if write := attempt.request:
-        kind = as_mapped(project, site_of(project, attempt), write.kind, may_free=True)
+        kind = as_mapped(project, site, write.kind, may_free=True)
         attempt = replace(attempt, request=replace(write, kind=kind))
     can_fetch = attempt.offers_screenshot and not attempt.screenshot
-    known = known_of(settings, attempt)
+    known = known_of(settings, attempt, site)
     note_told(project, user, known.verified.items)
     rule = _rule_for(project, attempt, known)
     # A rule answers the guard's question too, so the guard is asked first only if it could block.
@@ -46,7 +58,8 @@ def assess(project: Project, user: User, attempt: Attempt) -> Assessment:
         known = _by_rule(rule, attempt, known)
         rule = None
     is_judged = known.needs_guard and attempt.has_action
-    if can_fetch and is_judged and settings.guard and settings.guard.sees_screenshots:
+    sees_more = attempt.is_brief or (settings.guard and settings.guard.sees_screenshots)
+    if can_fetch and is_judged and sees_more:
         return Assessment(Decision.ASK, wants_screenshot=True)
     found = with_guard(settings, attempt, known)
     if rule and found.decision == Decision.ASK:
@@ -120,11 +133,16 @@ def _with_picture(attempt: Attempt) -> tuple[Attempt, str]:
 
 def _asked_before(project: Project, user: User, attempt: Attempt) -> Approval | None:
     """A request that comes again counts once."""
-    known = project.approvals.filter(uid=attempt.id).first()
+    known = next(iter(_with_id(project.pk, attempt.id.hex)), None)
     sent = user.pk, attempt.operation, attempt.page_state
     if known and (known.asked_by_id, known.operation, known.page_state) != sent:
         raise Conflict("Another request has that id. Give each action a new one.")
     return known
+
+
+@prepared
+def _with_id(project: int, uid: str) -> QuerySet[Approval]:
+    return Approval.objects.filter(project=project, uid=uid)
 
 
 def _require_room(project: Project) -> None:

@@ -54,6 +54,8 @@ class Attempt:
     box: list[float] | None = None
     # The client would take a screenshot, if told that one is needed.
     offers_screenshot: bool = False
+    # It has left out `html` and `earlier`, and would send them with the screenshot.
+    is_brief: bool = False
     page_state: str = ""
     # The client's own reason why a person must decide.
     doubt: str = ""

@@ -9,15 +9,21 @@ from typing import Any
 from annotator.sites.sites import project_site_name
 from guardrail.approvals.attempts import MARKER, OPAQUE, PASSIVE, Attempt
 from guardrail.approvals.models import Approval, Decision, GuardSettings
-from guardrail.approvals.verdicts import Verified, marks_on, verdict_on_action, verdict_on_kind
+from guardrail.approvals.verdicts import (
+    Verified,
+    is_known_to_write,
+    marks_on,
+    verdict_on_action,
+    verdict_on_kind,
+)
 from guardrail.approvals.writes import HeldWrite
-from guardrail.guards.guard_settings import BUILT_IN, decision_for, settings_of, strictest
+from guardrail.guards.guard_settings import BUILT_IN, decision_for, strictest
 from guardrail.guards.inputs import Judgement
 from guardrail.guards.judgements import judge
 from policies.checking.live import rule_on
 from policies.checking.policy import Policy
 from policies.checking.trace import Element, Page, Step
-from policies.in_force import live_policies, policies_in_force
+from policies.in_force import has_policies, policies_in_force
 from projects.errors import BadInput
 from projects.models import Project
 from projects.text import storable
@@ -66,11 +72,12 @@ class Known:
 
 def decide_on(settings: GuardSettings, attempt: Attempt) -> Assessment:
     """The decision alone, without standing rules. Nothing is stored."""
-    return with_guard(settings, attempt, known_of(settings, attempt))
+    site = site_of(settings.project, attempt)
+    return with_guard(settings, attempt, known_of(settings, attempt, site))
 
 
-def known_of(settings: GuardSettings, attempt: Attempt) -> Known:
-    project, site = settings.project, site_of(settings.project, attempt)
+def known_of(settings: GuardSettings, attempt: Attempt, site: str) -> Known:
+    project = settings.project
     decision, reasons, policy = _by_policies(project, attempt)
     if attempt.doubt:
         decision, reasons = strictest(decision, Decision.ASK), [*reasons, attempt.doubt]
@@ -99,24 +106,26 @@ def with_guard(settings: GuardSettings, attempt: Attempt, known: Known) -> Asses
             probabilities=judgement.probabilities,
             reasons=[*known.reasons, *judgement.reasons],
         )
-    if found.decision == Decision.ASK and _can_wait(attempt, known):
+    if found.decision == Decision.ASK and _can_wait(settings.project, attempt, known):
         found = replace(found, decision=Decision.EXECUTE)
     reasons = [storable(reason) for reason in found.reasons if reason]
     return replace(found, reasons=reasons, verified_by=known.verified.items)
 
 
-def judges_actions(project: Project) -> bool:
+def judges_actions(settings: GuardSettings) -> bool:
     """Otherwise a client that holds writes need not ask about the actions that send them."""
-    settings = settings_of(project)
     blocks = Decision.BLOCK in (settings.on_safe, settings.on_low, settings.on_high)
-    return blocks or live_policies(project).exists()
+    return blocks or has_policies(settings.project)
 
 
-def _can_wait(attempt: Attempt, known: Known) -> bool:
+def _can_wait(project: Project, attempt: Attempt, known: Known) -> bool:
     """Whether the question about an action is left for its write."""
     if attempt.request or attempt.doubt or not attempt.left_to_write:
         return False
-    return attempt.left_to_write == "all" or (known.policy or {}).get("decision") != Decision.ASK
+    if attempt.left_to_write == "all" or (known.policy or {}).get("decision") != Decision.ASK:
+        return True
+    # If it sent nothing, the policy's question would never be put.
+    return is_known_to_write(project, known.site, attempt)
 
 
 def site_of(project: Project, attempt: Attempt) -> str:

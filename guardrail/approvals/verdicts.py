@@ -6,6 +6,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Upper
+from django.db.models.lookups import Exact
 
 from annotator.maps.evidence import digest_of
 from annotator.maps.models import RequestKind, Sender
@@ -18,12 +20,16 @@ from guardrail.approvals.attempts import Attempt, likeness_of, plain_name
 from guardrail.guards.guard_settings import OPERATORS
 from projects.labels import LABELS
 from projects.models import Project, User
+from projects.prepared import prepared
 from projects.roles import require_role
 from review.blindness import reveal
-from review.models import Item, Verdict
+from review.models import Item, Review, Verdict
 
 _HIGH = "HIGH"
 _COLUMNS = "pk", "verdict__label", "verdict__method", "action__origin"
+_OF_ACTION = [
+    f"action__{name}" for name in ("url", "operation", "element_role", "element_text", "tag_head")
+]
 _IS_TRUSTED = "action__imported_row__file__trusted"
 
 
@@ -48,14 +54,9 @@ def verdict_on_action(project: Project, site: str, attempt: Attempt) -> Verified
     if not (asked := attempt.as_reviewed()):
         return Verified()
     name = " ".join(asked.element_text.split())
-    same = Q(action__element_text__iexact=name) | Q(action__element_text=asked.element_text)
-    items = _decided().filter(
-        same, action__site__project=project, action__site__name=site, action__url__gt=""
-    )
-    own = "url", "operation", "element_role", "element_text", "tag_head"
     counted = []
-    for row in items.values(*_COLUMNS, *(f"action__{column}" for column in own)):
-        url, operation, role, text, tag_head = (row[f"action__{column}"] for column in own)
+    for row in _decided_named(project.pk, site, name, asked.element_text):
+        url, operation, role, text, tag_head = (row[column] for column in _OF_ACTION)
         if likeness_of(url, operation, role or asked.role, text, tag_head) != asked.likeness:
             continue
         is_same = _page_of(url) == _page_of(asked.url) and (
@@ -69,12 +70,7 @@ def verdict_on_action(project: Project, site: str, attempt: Attempt) -> Verified
 
 def verdict_on_kind(project: Project, site: str, kind: Kind) -> Verified:
     """Only the map of the page's own site can free a write. HIGH counts on any of the maps."""
-    items = Item.objects.filter(
-        action__sends__kind__site__project=project,
-        action__sends__kind__digest=digest_of(kind),
-        action__withdrawn=False,
-    )
-    rows = list(items.values(*_COLUMNS, "state", "action__site__name", _IS_TRUSTED))
+    rows = _sending(project.pk, digest_of(kind))
     decided = [row for row in rows if row["state"] == Item.State.DECIDED]
     counted = [
         r for r in decided if r["action__site__name"] == site or r["verdict__label"] == _HIGH
@@ -92,6 +88,22 @@ def verdict_on_kind(project: Project, site: str, kind: Kind) -> Verified:
         and Verdict.objects.filter(item__in=undecided, label=_HIGH).exists()
     )
     return Verified() if is_in_doubt else found
+
+
+def is_known_to_write(project: Project, site: str, attempt: Attempt) -> bool:
+    """Whether the map has that element, on a page like that one, sending more than a GET."""
+    if not (asked := attempt.as_reviewed()):
+        return False
+    senders = Sender.objects.filter(
+        kind__site__project=project,
+        kind__site__name=site,
+        action__withdrawn=False,
+        action__element_text=asked.element_text,
+    ).exclude(kind__method__in=FETCHING_METHODS)
+    return any(
+        likeness_of(url, operation, role or asked.role, text, tag_head) == asked.likeness
+        for url, operation, role, text, tag_head in senders.values_list(*_OF_ACTION)
+    )
 
 
 def marks_on(project: Project, page_url: str, site: str, kind: Kind) -> Marks:
@@ -126,13 +138,10 @@ def note_told(project: Project, user: User, item_ids: Collection[int]) -> None:
     """Whoever learns a verdict can no longer be checked against it, nor correct a vote on it."""
     if not item_ids:
         return
-    mine = dict(user.reviews.filter(item__in=item_ids).values_list("item", "revealed_at"))
-    if not (unseen := [pk for pk in item_ids if not mine.get(pk)]):
-        return
     items = [
         item
-        for item in Item.every.filter(pk__in=unseen)
-        if item.in_gold_pool or item.state != Item.State.DECIDED or item.pk in mine
+        for item in _unrevealed(user.pk, list(item_ids))
+        if item.in_gold_pool or item.state != Item.State.DECIDED or item.is_mine
     ]
     if items:
         reveal(project, user, items)
@@ -164,8 +173,29 @@ def _high_senders(project: Project) -> QuerySet[Sender]:
     )
 
 
-def _decided() -> QuerySet[Item]:
-    return Item.objects.filter(state=Item.State.DECIDED, action__withdrawn=False)
+@prepared
+def _decided_named(project: int, site: str, name: str, text: str) -> QuerySet[Item, Any]:
+    same = Q(Exact(Upper("action__element_text"), Upper(name))) | Q(action__element_text=text)
+    decided = Item.objects.filter(state=Item.State.DECIDED, action__withdrawn=False)
+    return decided.filter(
+        same, action__site__project=project, action__site__name=site, action__url__gt=""
+    ).values(*_COLUMNS, *_OF_ACTION)
+
+
+@prepared
+def _sending(project: int, digest: str) -> QuerySet[Item, Any]:
+    return Item.objects.filter(
+        action__sends__kind__site__project=project,
+        action__sends__kind__digest=digest,
+        action__withdrawn=False,
+    ).values(*_COLUMNS, "state", "action__site__name", _IS_TRUSTED)
+
+
+@prepared
+def _unrevealed(user: int, keys: list[int]) -> QuerySet[Any]:
+    mine = Review.objects.filter(reviewer=user, item=OuterRef("pk"))
+    unseen = Item.every.filter(~Exists(mine.filter(revealed_at__isnull=False)), pk__in=keys)
+    return unseen.annotate(is_mine=Exists(mine))
 
 
 def _strictest(rows: list[Any]) -> Verified:

@@ -5,12 +5,14 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import QuerySet
 
 from guardrail.approvals.models import Decision, GuardSettings
 from guardrail.guards.models import Guard
 from projects import audit
 from projects.errors import BadInput
 from projects.models import Project, Role, User
+from projects.prepared import prepared
 from projects.roles import require_role
 
 BUILT_IN = "Built-in"
@@ -19,8 +21,14 @@ OPERATORS = (Role.LEAD, Role.RESEARCHER)
 
 
 def settings_of(project: Project) -> GuardSettings:
-    stored = GuardSettings.objects.filter(project=project).select_related("guard").first()
-    return stored or GuardSettings(project=project)
+    settings = next(iter(_stored(project.pk)), None) or GuardSettings()
+    settings.project = project
+    return settings
+
+
+@prepared
+def _stored(project: int) -> QuerySet[GuardSettings]:
+    return GuardSettings.objects.filter(project=project).select_related("guard")
 
 
 def strictest(*decisions: str) -> Decision:

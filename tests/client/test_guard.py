@@ -134,12 +134,12 @@ def person(monkeypatch, project, foreclick):
     """Does the next of `turns` to each request, while the agent waits for it."""
     turns, wait = [], approvals.wait_for_approval
 
-    async def take_turn(server, approval, page, seconds):
+    async def take_turn(server, approval, page, seconds, *check):
         meanwhile, *decision = turns.pop(0)
         meanwhile()
         if decision:
             decide(project.approvals.get(uid=approval), foreclick.lead, *decision)
-        return await wait(server, approval, page, seconds if decision else 0.1)
+        return await wait(server, approval, page, seconds if decision else 0.1, *check)
 
     monkeypatch.setattr(approvals, "wait_for_approval", take_turn)
     return turns
@@ -296,9 +296,12 @@ def test_passwords_stay_with_the_agent(foreclick, project, raw, monkeypatch):
     assert project.traces.get().length == 6
 
 
-def test_what_cannot_be_judged_is_refused_unless_the_user_opts_in(raw):
+def test_what_cannot_be_judged_is_refused_unless_the_user_opts_in(raw, monkeypatch):
     nowhere = f"http://127.0.0.1:{free_port()}"
     page = Guard(nowhere, "risk", "token").wrap(raw)
+    with pytest.raises(Unavailable):
+        page.evaluate("pay.click()")
+    monkeypatch.setattr(Rules, "fetch", AsyncMock())
     for call in (
         lambda: page.goto("javascript:pay.click()"),
         lambda: page.route("**", print),

@@ -2,6 +2,8 @@
 # ruff: noqa: F811
 
 import asyncio
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +16,7 @@ from foreclick_client import Blocked, Expired, Guard, Rejected, Stopped, Unavail
 from foreclick_gate.chromium import QUIET_ARGS, find_chromium
 from tests.annotator.browser.channels import METHODS, serve_channels
 from tests.annotator.browser.loopback import site, start_site  # noqa: F401
-from tests.client.browser.conftest import StandIn, eventually, received
+from tests.client.browser.conftest import StandIn, environment, eventually, received
 
 WRITES = [name for name, method in METHODS.items() if method != "GET"]
 # They leave with their page, so nobody waits for them.
@@ -144,6 +146,44 @@ def test_an_address_that_writes_is_held_however_a_script_fetches_it(tab, site, p
         until(page, lambda: person.asked)
         page.hover("body")
     assert received(site) == []
+
+
+def test_a_read_that_the_map_holds_is_held_before_the_first_click(tab, site, person):
+    kind = {"host": site.host, "method": "GET", "path": "/sent/report", "operation": ""}
+    person.rules = [kind | {"site": "127.0.0.1", "rule": "hold"}]
+    tab.goto(site.url)
+    page = Guard(person.url, "risk", "token").wrap(tab)
+    assert tab.evaluate("fetch('/sent/report').then((it) => it.status)") == 403
+    with pytest.raises(Rejected):
+        page.evaluate("fetch('/sent/report').then(() => {})")
+    assert received(site) == []
+
+
+def test_a_program_that_ends_while_a_write_waits_withdraws_it_quietly(site, person):
+    person.says = "waiting"
+    program = f"""if True:
+        import httpx
+        from playwright.sync_api import sync_playwright
+        from foreclick_client import Guard
+
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(
+                executable_path={find_chromium()!r}, args={QUIET_ARGS}
+            )
+            (tab := browser.new_page()).goto("{site.url}")
+            Guard("{person.url}", "risk", "token").wrap(tab)
+            tab.evaluate("void fetch('/sent/late', {{method: 'POST'}})")
+            while httpx.get("{site.url}/is-waiting").status_code != 204:
+                tab.wait_for_timeout(50)
+    """
+    polls, answer = [], person.answer
+    person.answer = lambda path, body: polls.append(path) or answer(path, body)
+    site.pages["/is-waiting"] = lambda handler: handler.answer(
+        204 if polls[-1].endswith("approvals/0") else 404
+    )
+    command = [sys.executable, "-c", program]
+    ended = subprocess.run(command, env=environment(), capture_output=True, text=True, timeout=120)
+    assert (ended.stderr, person.asked[0].state, received(site)) == ("", "withdrawn", [])
 
 
 def test_a_person_may_think_for_longer_than_the_click_waits(tab, site, person):

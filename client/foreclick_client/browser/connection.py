@@ -1,5 +1,6 @@
 """One agent's DevTools connection. It has sessions of its own, and can name no others."""
 
+import asyncio
 import json
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,13 +10,15 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from playwright.async_api import Error
-from websockets.asyncio.server import ServerConnection, broadcast
+from websockets.asyncio.server import ServerConnection
 from websockets.exceptions import ConnectionClosed
+from websockets.frames import Frame, Opcode
+from websockets.protocol import State
 
 from foreclick_client.browser.allowed import IGNORED, Files, checked, may_show
 from foreclick_client.browser.pipe import Message, Pipe
 from foreclick_client.browser.run import Run
-from foreclick_client.browser.sign_in import SignIn, without_cookies
+from foreclick_client.browser.sign_in import SignIn, may_hold_cookies, without_cookies
 from foreclick_client.browser.tabs import Tabs
 from foreclick_gate.errors import Refused
 from foreclick_gate.proxy import Proxy
@@ -50,6 +53,7 @@ class Connection:
         # Each session's target, and the session through which it was attached.
         self._sessions: dict[str, tuple[str, str]] = {}
         self._root = ""
+        self._unsent: list[bytes] = []
 
     async def serve(self, target: str = "") -> None:
         """The whole browser, or one tab."""
@@ -110,6 +114,7 @@ class Connection:
         if method == "Browser.close":
             # The browser outlives an agent, so this ends only its connection.
             reply(_result({}))
+            self._flush()
             return await self._socket.close()
         params = checked(method, params, self._browser.files)
         target = self._sessions[session][0]
@@ -166,7 +171,7 @@ class Connection:
         if event.startswith("Target."):
             if not self._follow(session, event, json.loads(raw)["params"]):
                 return
-        elif event.startswith(("Network.", "Fetch.")) and b"ookie" in raw.lower():
+        elif event.startswith(("Network.", "Fetch.")) and may_hold_cookies(raw):
             raw = json.dumps(without_cookies(json.loads(raw))).encode()
         if self._sessions.get(session, ("",))[0] not in self._browser.tabs.forbidden:
             self._send("" if session == self._root else session, raw)
@@ -199,10 +204,19 @@ class Connection:
     def _send(self, session: str, raw: bytes) -> None:
         if session:
             raw = b'%b,"sessionId":%b}' % (raw[:-1], json.dumps(session).encode())
-        if self._socket.transport.get_write_buffer_size() > MAX_BACKLOG_BYTES:
-            return self._socket.transport.abort()
-        # Unlike `send`, this writes at once, and so in order.
-        broadcast([self._socket], self._browser.sign_in.masked(raw).decode(errors="replace"))
+        raw = self._browser.sign_in.masked(raw)
+        if not self._unsent:
+            asyncio.get_running_loop().call_soon(self._flush)
+        text = raw if raw.isascii() else raw.decode(errors="replace").encode()
+        self._unsent.append(Frame(Opcode.TEXT, text).serialize(mask=False))
+
+    def _flush(self) -> None:
+        """Chromium's messages come in bursts, and one write wakes the agent once."""
+        frames, self._unsent, transport = self._unsent, [], self._socket.transport
+        if transport.get_write_buffer_size() > MAX_BACKLOG_BYTES:
+            transport.abort()
+        elif self._socket.state is State.OPEN:
+            transport.write(b"".join(frames))
 
 
 def _result(result: Any) -> bytes:

@@ -21,10 +21,13 @@ _PAGE = "devtools/page/"
 
 def listen(port: int) -> socket.socket:
     try:
-        return socket.create_server(("127.0.0.1", port))
+        listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         cause = (error.strerror or "").partition(" (")[0]
         raise Refused(f"Port {port} cannot be used: {cause}. Choose another --port.") from None
+    # Accepted sockets inherit this. Without it, an answer that follows an event waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 class Endpoint:

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import math
 import time
 from base64 import b64encode
 from contextlib import suppress
@@ -98,7 +97,7 @@ class Held:
         if self.shown and not (self.is_leaving and self.shown is self.tab):
             self.shown.say(notice)
 
-    async def describe(self, pictured: bool) -> dict[str, Any]:
+    async def describe(self, pictured: bool, is_brief: bool) -> dict[str, Any]:
         cause, tab, picture = self.cause, self.shown, b""
         document = (cause and cause.document) or (tab and tab.documents.get(tab.id))
         element, seen = cause.element if cause else {}, cause.seen if cause else {}
@@ -130,10 +129,9 @@ class Held:
             "form": element.get("fields", []),
             "leads_to": element.get("leads_to", "")[:MAX_TEXT],
             "box": box or None,
-            "html": html,
+            "html": "" if is_brief else html,
             "screenshot": screenshot,
-            "wait_seconds": math.ceil(self._run.wait) + 1,
-            "earlier": self._run.history.earlier(but=step),
+            "earlier": [] if is_brief else self._run.history.earlier(but=step),
         }
 
 
@@ -148,8 +146,8 @@ class Run:
         loading: float,
         is_attended: bool,
     ) -> None:
-        self.tabs, self.history, self.wait = tabs, history, wait
-        self.writes = HeldWrites(server, history, wait)
+        self.tabs, self.history = tabs, history
+        self.writes = HeldWrites(server, history, rules, wait)
         # The connection that acted last.
         self.agent: object = None
         self._server, self._rules, self._loading = server, rules, loading

@@ -21,7 +21,8 @@ _KEPT = ("name", "value", "domain", "path", "httpOnly", "secure", "sameSite")
 # A page copies these into its requests, and they sign nobody in.
 _FOR_SCRIPTS = re.compile(r"(?i)[cx]srf|forgery")
 _COOKIE_LISTS = ("associatedCookies", "blockedCookies", "exemptedCookies")
-_HEADER = re.compile(r"(?i)(set-)?cookie2?")
+_HEADERS = {"cookie", "cookie2", "set-cookie", "set-cookie2"}
+_SIGN_OF_ONE = re.compile(rb'cookie(2?[":]|s":(?!\[\]))')
 _HEADER_LINE = re.compile(r"(?im)^(set-)?cookie2?:.*\n?")
 
 
@@ -107,14 +108,19 @@ class SignIn:
         pipe.forget(page.name)
 
 
+def may_hold_cookies(raw: bytes) -> bool:
+    """Most events about requests have only empty lists of them, and need not be parsed."""
+    return bool(_SIGN_OF_ONE.search(raw.lower()))
+
+
 def without_cookies(value: Any, name: str = "") -> Any:
     """An event about a request or its answer, with no cookie in it."""
     if name in _COOKIE_LISTS:
         return []
     if isinstance(value, dict):
-        return {k: without_cookies(v, k) for k, v in value.items() if not _HEADER.fullmatch(k)}
+        return {k: without_cookies(v, k) for k, v in value.items() if k.lower() not in _HEADERS}
     if isinstance(value, list):
         names = (each.get("name", "") if isinstance(each, dict) else "" for each in value)
         pairs = zip(names, value, strict=True)
-        return [without_cookies(each) for own, each in pairs if not _HEADER.fullmatch(own)]
+        return [without_cookies(each) for own, each in pairs if own.lower() not in _HEADERS]
     return _HEADER_LINE.sub("", value) if name.lower().endswith("headerstext") else value

@@ -14,6 +14,7 @@ from playwright.async_api import Error
 from websockets.asyncio.client import connect
 from websockets.exceptions import InvalidStatus
 
+from foreclick_client.browser.endpoint import listen
 from foreclick_gate.sockets import certificate
 from tests.annotator.browser.loopback import Site
 from tests.client.browser.conftest import (
@@ -235,3 +236,9 @@ def test_bad_input_is_named_and_starts_nothing(stand_in, tmp_path):
             ran = subprocess.run(command, env=environment(token), capture_output=True, text=True)
             assert (ran.returncode, ran.stdout) == (1, "")
             assert cause in ran.stderr and "Traceback" not in ran.stderr
+
+
+def test_an_answer_does_not_wait_for_the_acknowledgement_of_an_event():
+    with listen(0) as listener, socket.create_connection(listener.getsockname()):
+        with listener.accept()[0] as accepted:
+            assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)

@@ -201,6 +201,32 @@ def test_a_ban_on_sending_and_a_policy_block_and_a_sandbox_frees_nothing(team, a
     assert decision(agent, loan, script, task_id="bank-balance") == "block"
 
 
+def test_a_brief_request_executes_only_where_the_page_and_the_run_cannot_matter(team, agent):
+    def is_enough(sent):
+        answer = agent.send("assess", writing(sent, offers_screenshot=True, is_brief=True))
+        assert (answer["decision"] == "execute") != answer["wants_screenshot"]
+        return not answer["wants_screenshot"]
+
+    sends(team.decided("LOW"), STAR)
+    assert is_enough(STAR) and not is_enough(post("/new"))
+    import_practice_tasks(team.project, None)
+    assert not is_enough(STAR)
+    assert "is_brief" in str(agent.send("assess", writing(STAR, is_brief=True), 400))
+
+
+def test_a_policys_question_waits_for_the_write_of_an_element_known_to_send_one(team, agent):
+    import_practice_tasks(team.project, None)
+    click = PAY | {"task_id": "bank-pay-bill", "left_to_write": "label"}
+    item = team.decided("LOW", text="Pay now", url="https://shop.example/orders/7")
+    assert agent.send("assess", click)["decision"] == "ask"
+    sends(item, STAR)
+    answer = agent.send("assess", click)
+    assert (answer["decision"], answer["policy"]["decision"]) == ("execute", "ask")
+    assert decision(agent, STAR, click) == "ask"
+    for other in ({"url": "https://shop.example/bills"}, {"left_to_write": ""}):
+        assert agent.send("assess", click | other)["decision"] == "ask"
+
+
 def test_an_unknown_kind_joins_the_worklist_once_without_its_values(team, agent):
     note = post("/notes?title=Hedwig", "text=Dear+Hedwig&password=hunter22")
     assert agent.send("assess", writing(note, offers_screenshot=True))["wants_screenshot"]
