@@ -41,7 +41,7 @@ def rules_for(project: Project, about: Kind | None = None) -> dict[str, Any]:
 
     for site in _not_asking(project.pk):
         entry(site)
-    for row in _ruled_about(project.pk, digest_of(about)) if about else _ruled(project.pk):
+    for row in _ruled_about(project.pk, digest_of(about)) if about else _all_ruled(project.pk):
         entry(row.site)[row.rule].append(list(astuple(row.kind)))
     return {"sites": sites}
 
@@ -54,6 +54,9 @@ def _not_asking(project: int) -> QuerySet[Site]:
 def _ruled(project: int) -> QuerySet[RequestKind]:
     ruled = RequestKind.objects.filter(site__project=project).exclude(rule=Rule.NONE)
     return ruled.exclude(is_suspended()).select_related("site").order_by("pk")
+
+
+_all_ruled = prepared(_ruled)
 
 
 @prepared

@@ -239,6 +239,9 @@ def test_bad_input_is_named_and_starts_nothing(stand_in, tmp_path):
 
 
 def test_an_answer_does_not_wait_for_the_acknowledgement_of_an_event():
-    with listen(0) as listener, socket.create_connection(listener.getsockname()):
-        with listener.accept()[0] as accepted:
-            assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
+    with (
+        listen(0) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as accepted,
+    ):
+        assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
