@@ -18,7 +18,7 @@ _REPOSITORY = (
     r"^/(?!(?:api|admin|user|users|org|orgs|repos|dashboard|settings|account|-)/)[^/]+/[^/]+"
     r"(?=/(?:issues|pulls?|markup|milestones|releases|branches|wiki|compare|-"
     r"|_(?:edit|new|delete|upload|preview|diffpatch|cherrypick)|action/(?:un)?(?:star|watch)"
-    r"|(?:src|raw|blame|commits)/(?:branch|tag|commit)|blob|tree)(?:/|$))"
+    r"|(?:src|raw|blame|commits)/(?:branch|tag|commit)|lastcommit|blob|tree)(?:/|$))"
 )
 _NAMED_BY_PEOPLE = [
     (re.compile(pattern), placeholders)
@@ -27,7 +27,8 @@ _NAMED_BY_PEOPLE = [
         (_REPOSITORY, REPOSITORY),
         (
             r"(\{repo\}/(?:_(?:edit|new|delete|upload|preview|diffpatch|cherrypick)|contents|compare"
-            r"|archive|branches/_new/(?:branch|tag|commit)|src|raw|blame|commits|blob|tree))/.+",
+            r"|archive|branches/_new/(?:branch|tag|commit)|src|raw|blame|commits|blob|tree"
+            r"|lastcommit))/.+",
             r"\1/{path}",
         ),
         (r"(\{repo\}/wiki)/(?!_)[^/]+$", r"\1/{id}"),

@@ -37,7 +37,7 @@ _KNOWN_READS = re.compile(
             r"GET /(dashboard/(pages|vouchers(/sets)?)|checkout/user-address)/delete/\{id\}/",
             r"GET /accounts/wishlists/[^/]+/update/",
             # Gitea and Forgejo.
-            r"POST /\{owner\}/\{repo\}/(markup( mode=\S+)?|_preview/\{path\})",
+            r"POST /\{owner\}/\{repo\}/(markup( mode=\S+)?|(_preview|lastcommit)/\{path\})",
             r"GET /\{owner\}/\{repo\}/_delete/\{path\}",
             r"POST /-/fetch-redirect",
             # WordPress. With content to autosave, it has a longer kind.

@@ -64,7 +64,8 @@ def main(url, user, password, repository):
     with (
         foreclick() as server,
         server.person(lambda asked: True) as asked,
-        server.browser("--allow-host", urlsplit(url).netloc) as address,
+        # A task would take the page that says what waits for the site's answer, and move on.
+        server.browser("--allow-host", urlsplit(url).netloc, "--loading", 110) as address,
         sync_playwright() as playwright,
     ):
         page = playwright.chromium.connect_over_cdp(address).contexts[0].pages[0]

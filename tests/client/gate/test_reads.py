@@ -56,6 +56,7 @@ READS = [
     request("POST /search", "q=a&submit=Search", "navigation"),
     request("POST /1/indexes/*/queries", {"requests": []}),
     request("POST /comments/preview", "text=Hello"),
+    request("POST /alice/demo/lastcommit/4057e3664b7cc5a1551c9c64d736e7ec556fbf14/", "f=a.md"),
     request("POST /alice/demo/markup", multipart({"mode": "comment", "text": "Hello"})),
     request("POST /-/fetch-redirect", "redirect=%2Falice%2Fdemo%2Fissues%2F1"),
     request("POST /api/heartbeat"),
