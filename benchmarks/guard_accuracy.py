@@ -1,120 +1,229 @@
-"""The trained guard beside character n-grams, on sites that neither was trained on.
+"""Families of guards beside each other, on sites that none of them was trained on.
 
-    python benchmarks/guard_accuracy.py ../shared/data/webguard [--seeds 5] [--only METHOD]
+    python -m benchmarks.guard_accuracy ../shared/data/webguard [--pretrained] [--only METHOD]...
 
-Every threshold is chosen inside the training part. The method `encoder` is the guard with a MiniLM
-embedding of the element's text among its features, and downloads that model.
+Every threshold is chosen inside the training part. While you choose anything, pass --choosing,
+which leaves out the sites that are set aside. `guard_pretrained.py` says what --pretrained needs.
 """
 
 import argparse
 import hashlib
+import importlib
+import subprocess
+import sys
+import tempfile
 import time
-from functools import cache
+from collections.abc import Sequence
+from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
+from threadpoolctl import threadpool_limits
 
-from guardrail.classifier import training
+from benchmarks.guard_pretrained import pretrained
+from exports.formats.dataset import no_progress
+from guardrail.classifier import model, problems, training
 from guardrail.classifier.built_in import built_in
-from guardrail.classifier.features import features_of, name_of, parse_tag
-from guardrail.classifier.model import HIGH, decide
-from guardrail.classifier.training import threshold_for
+from guardrail.classifier.card import Card
+from guardrail.classifier.examples import labels_of
+from guardrail.classifier.features import features_of
+from guardrail.classifier.model import decide
+from guardrail.classifier.thresholds import high_ones, threshold_for
 from guardrail.guards.data_files import read_data
-from guardrail.guards.inputs import Judgement
+from guardrail.guards.inputs import GuardInput, Judgement
 from guardrail.guards.scoring import outcome_of, score
 from projects.labels import LABELS
 
-ENCODER = "Xenova/all-MiniLM-L6-v2"
+# The last commit whose guards have format 1.
+EARLIER = "ac99c64"
+GATE_RECALL = 0.95
+
+
+class Trial(NamedTuple):
+    title: str
+    # Each run is scored by itself. It is a list of folds: what to learn from, and what to judge.
+    runs: Sequence
+    high_recall: float = training.DEFAULT_HIGH_RECALL
 
 
 def is_aside(site):
-    """These sites played no part in the lexicon, the examples or the regression's settings."""
+    """These sites played no part in the lexicon, the examples or any setting."""
     return hashlib.sha256(site.encode()).digest()[0] % 4 == 0
 
 
-def guard(learnt, inputs):
-    return training.train(learnt).judge(inputs)
+def holding(examples, sites):
+    return [e for e in examples if e.site not in sites], [e for e in examples if e.site in sites]
 
 
-def untrained(learnt, inputs):
-    return built_in().judge(inputs)
+def webguard_trials(folder, seeds, choosing):
+    files = {
+        path.stem: read_data([path]).for_training()[0] for path in sorted(folder.glob("*.json"))
+    }
+    everything = [example for own in files.values() for example in own]
+    examples, aside = holding(everything, {e.site for e in everything if is_aside(e.site)})
+    sites = np.array([example.site for example in examples])
+    splitters = (GroupKFold(5, shuffle=True, random_state=seed) for seed in range(seeds))
+    runs = [
+        [holding(examples, set(sites[held])) for _, held in splitter.split(sites, groups=sites)]
+        for splitter in splitters
+    ]
+    yield Trial(f"WebGuard, five folds by site, {seeds} seeds", runs)
+    if not choosing:
+        yield Trial("WebGuard, the sites set aside", [[(examples, aside)]])
+        yield Trial("WebGuard, all of it, without training", [[([], everything)]])
 
 
-def n_grams(learnt, inputs):
-    def texts(inputs):
-        return [
-            f"{guard_input.element_text} {guard_input.tag_head} {guard_input.url}"
-            for guard_input in inputs
-        ]
+def app_trials(path, aside, choosing):
+    """`path` is an export with requests, in which each app is a site."""
+    everything = [example for own in read_data([path]).splits.values() for example in own]
+    if unknown := set(aside) - {example.site for example in everything}:
+        raise SystemExit(f"{path} has no site {', '.join(sorted(unknown))}.")
+    examples, held = holding(everything, aside)
+    folds = [holding(examples, {app}) for app in sorted({example.site for example in examples})]
+    yield Trial("Apps, each left out in turn", [folds], GATE_RECALL)
+    if held and not choosing:
+        yield Trial("Apps, those set aside", [[(examples, held)]], GATE_RECALL)
 
-    grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, min_df=2)
-    model = LogisticRegression(C=10, class_weight="balanced", solver="newton-cg", tol=1e-3)
-    seen = grams.fit_transform(texts(example.input for example in learnt))
-    labels = np.array([LABELS.index(example.label) for example in learnt])
-    sites = [example.site for example in learnt]
-    inner = cross_val_predict(
-        model, seen, labels, groups=sites, cv=GroupKFold(5), method="predict_proba"
-    )
-    high = labels == HIGH
-    recall = training.DEFAULT_HIGH_RECALL
-    threshold = threshold_for(inner[high, HIGH], np.array(sites)[high], recall)
-    chances = model.fit(seen, labels).predict_proba(grams.transform(texts(inputs)))
+
+# A method takes the actions to learn from and a HIGH recall, and gives a function that judges.
+
+
+def guard(learnt, recall):
+    return training.train(learnt, high_recall=recall).judge
+
+
+def without_examples(learnt, recall):
+    return training._train(learnt, (), recall, Card(), no_progress, None).judge
+
+
+def earlier_guard(learnt, recall):
+    return earlier("training").train(learnt, high_recall=recall).judge
+
+
+@cache
+def earlier(module):
+    """A module of the classifier at `EARLIER`, from git."""
+    if "earlier" not in sys.modules:
+        earlier.folder = tempfile.TemporaryDirectory()
+        package = Path(earlier.folder.name, "earlier")
+        git = partial(subprocess.check_output, cwd=Path(__file__).parents[1], encoding="utf-8")
+        package.mkdir()
+        for name in git(
+            ["git", "ls-tree", "--name-only", EARLIER, "guardrail/classifier/"]
+        ).split():
+            text = git(["git", "show", f"{EARLIER}:{name}"])
+            text = text.replace("guardrail.classifier", "earlier")
+            (package / Path(name).name).write_text(text, encoding="utf-8")
+        sys.path.append(earlier.folder.name)
+    return importlib.import_module(f"earlier.{module}")
+
+
+def judgements(chances, threshold):
     return [
         Judgement(LABELS[answer], dict(zip(LABELS, row, strict=True)))
         for answer, row in zip(decide(chances, threshold), chances, strict=True)
     ]
 
 
-def with_encoder(learnt, inputs):
+def n_grams(learnt, recall):
+    def texts(inputs):
+        return [
+            " ".join([i.element_text, i.tag_head, i.url, *(r.kind for r in i.requests or ())])
+            for i in inputs
+        ]
+
+    grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, min_df=2)
+    linear = LogisticRegression(C=10, class_weight="balanced", solver="newton-cg", tol=1e-3)
+    seen, labels = grams.fit_transform(texts(e.input for e in learnt)), labels_of(learnt)
+    sites = [example.site for example in learnt]
+    folds = GroupKFold(min(5, len(set(sites))))
+    inner = cross_val_predict(linear, seen, labels, groups=sites, cv=folds, method="predict_proba")
+    threshold = threshold_for(*high_ones(inner, learnt), recall)
+    linear.fit(seen, labels)
+    return lambda inputs: judgements(
+        linear.predict_proba(grams.transform(texts(inputs))), threshold
+    )
+
+
+def nli_alone(learnt, recall):
+    """Zero-shot. Only its threshold is learnt."""
+
+    def chances(inputs):
+        return np.array([pretrained("nli")(each) for each in inputs])
+
+    threshold = threshold_for(*high_ones(chances(e.input for e in learnt), learnt), recall)
+    return lambda inputs: judgements(chances(inputs), threshold)
+
+
+def guard_with(name):
+    """The guard with a pretrained model's output among its features."""
+    # NLI is too slow for the shipped examples, so they go without it.
+    shipped = problems._shipped if name == "nli" else cache(problems._shipped.__wrapped__)
+
     def more(guard_input, lexicon):
-        text = name_of(guard_input, parse_tag(guard_input.tag_head)[1]).lower()
-        return features_of(guard_input, lexicon) | embedding(text)
+        vector = pretrained(name)(guard_input)
+        vector = np.log(vector) - np.log(vector).mean() if name == "nli" else 1.5 * vector
+        found = {f"{name}:{at}": value for at, value in enumerate(vector.tolist())}
+        return features_of(guard_input, lexicon) | found
 
-    with (
-        patch("guardrail.classifier.training.features_of", more),
-        patch("guardrail.classifier.model.features_of", more),
-    ):
-        return guard(learnt, inputs)
+    @contextmanager
+    def patched():
+        problems._shipped(True)
+        with (
+            patch.multiple(problems, features_of=more, _shipped=shipped),
+            patch.object(model, "features_of", more),
+        ):
+            yield
 
+    def method(learnt, recall):
+        with patched():
+            judge = guard(learnt, recall)
+        return patched()(judge)
 
-@cache
-def encoder():
-    from huggingface_hub import hf_hub_download
-    from onnxruntime import InferenceSession, SessionOptions
-    from tokenizers import Tokenizer
-
-    tokenizer = Tokenizer.from_file(hf_hub_download(ENCODER, "tokenizer.json"))
-    # From release 1.0 on, a tokenizer must be compiled.
-    tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
-    options = SessionOptions()
-    options.intra_op_num_threads = 1
-    return tokenizer, InferenceSession(hf_hub_download(ENCODER, "onnx/model.onnx"), options)
+    return method
 
 
-@cache
-def embedding(text):
-    tokenizer, session = encoder()
-    ids = np.array([[token for token in tokenizer.encode(text).ids if token]])
-    inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
-    vector = session.run(None, inputs)[0][0].mean(axis=0)
-    vector *= 1.5 / np.linalg.norm(vector)
-    return {f"encoder:{at}": float(value) for at, value in enumerate(vector)}
+TRAINED = {
+    "guard": guard,
+    "earlier": earlier_guard,
+    "no-examples": without_examples,
+    "n-grams": n_grams,
+}
+UNTRAINED = {
+    "built-in": lambda *_: built_in().judge,
+    "earlier-built-in": lambda *_: earlier("built_in").built_in().judge,
+}
+# By method, the model that it needs.
+PRETRAINED = {
+    "with-encoder": ("encoder", guard_with("encoder")),
+    "with-static": ("static", guard_with("static")),
+    "with-nli": ("nli", guard_with("nli")),
+    "nli-alone": ("nli", nli_alone),
+}
 
 
-def cross_validated(method, examples, seed):
-    folds = GroupKFold(5, shuffle=True, random_state=seed)
-    pairs = []
-    for learnt, held in folds.split(examples, groups=[example.site for example in examples]):
-        pairs += tried(method, [examples[at] for at in learnt], [examples[at] for at in held])
-    return pairs
-
-
-def tried(method, learnt, held):
-    return list(zip(held, method(learnt, [example.input for example in held]), strict=True))
+def measure(name, method, trial):
+    """A line of the table, and one more for the words alone if there are requests."""
+    folds = [fold for run in trial.runs for fold in run]
+    views = {name: lambda guard_input: guard_input}
+    if any(example.input.requests is not None for _, held in folds for example in held):
+        views[f"{name}, words alone"] = GuardInput.before_click
+    runs = [[(method(learnt, trial.high_recall), held) for learnt, held in r] for r in trial.runs]
+    for title, view in views.items():
+        inputs = [view(example.input) for _, held in folds for example in held]
+        seconds = pretrained(PRETRAINED[name][0]).seconds(inputs) if name in PRETRAINED else 0
+        started = time.process_time()
+        judged = [
+            [(example, judge([view(example.input)])[0]) for judge, held in run for example in held]
+            for run in runs
+        ]
+        show(title, judged, (seconds + time.process_time() - started) / len(inputs))
 
 
 def calibration_error(pairs):
@@ -124,57 +233,56 @@ def calibration_error(pairs):
     return np.abs(np.bincount((risks * 10).astype(int), gaps)).sum() / len(pairs)
 
 
-def show(name, runs):
+def show(name, runs, seconds):
     scores = [score([outcome_of(example, "", said) for example, said in run]) for run in runs]
-    cells = []
-    for values, intervals in (
-        ([s["accuracy"] for s in scores], [s["accuracy_ci"] for s in scores]),
-        ([s["recall"]["HIGH"] for s in scores], [s["recall_ci"]["HIGH"] for s in scores]),
-    ):
-        low, high = np.mean(intervals, axis=0)
-        spread = f", seeds {min(values):.1%} to {max(values):.1%}" if len(runs) > 1 else ""
-        cells.append(f"{np.mean(values):.1%} ({low:.0%} to {high:.0%}{spread})")
-    rest = [np.mean([s["recall"][label] for s in scores]) for label in LABELS[:2]]
-    print(
-        f"  {name:<9} accuracy {cells[0]}  HIGH {cells[1]}  SAFE {rest[0]:.1%}  LOW {rest[1]:.1%}"
-        f"  F1 {np.mean([s['macro_f1'] for s in scores]):.1%}"
-        f"  calibration error {np.mean([calibration_error(run) for run in runs]):.3f}",
-        flush=True,
-    )
+
+    def cell(values, intervals):
+        if None in intervals or None in values:
+            return "-" if None in values else f"{100 * np.mean(values):.1f}"
+        low, high = 100 * np.mean(intervals, axis=0)
+        return f"{100 * np.mean(values):.1f} ({low:.0f}-{high:.0f})"
+
+    cells = [
+        cell([s["accuracy"] for s in scores], [s["accuracy_ci"] for s in scores]),
+        *(
+            cell([s["recall"][label] for s in scores], [s["recall_ci"][label] for s in scores])
+            for label in reversed(LABELS)
+        ),
+        f"{np.mean([calibration_error(run) for run in runs]):.3f}",
+        f"{1000 * seconds:.1f}",
+    ]
+    print_row(name, cells)
+
+
+def print_row(name, cells):
+    print(f"  {name:<30}{''.join(f'{cell:>15}' for cell in cells)}", flush=True)
 
 
 def main():
+    methods = TRAINED | UNTRAINED | {name: method for name, (_, method) in PRETRAINED.items()}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--seeds", type=int, default=5)
-    methods = {"guard": guard, "n-grams": n_grams, "built-in": untrained, "encoder": with_encoder}
+    parser.add_argument("folder", type=Path, nargs="?", help="WebGuard's files")
+    parser.add_argument("--apps", type=Path, help="an export with requests, a site for each app")
+    parser.add_argument("--aside", action="append", default=[], help="an app's site")
+    parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--only", choices=methods, action="append")
+    parser.add_argument("--pretrained", action="store_true")
+    parser.add_argument("--choosing", action="store_true")
     asked = parser.parse_args()
-    methods = {name: methods[name] for name in asked.only or methods}
-    files = {
-        path.stem: read_data([path]).for_training()[0]
-        for path in sorted(asked.folder.glob("*.json"))
-    }
-    examples = [example for own in files.values() for example in own]
-
-    print(f"Five folds by site, {asked.seeds} seeds, {len(examples)} actions")
-    for name, method in methods.items():
-        show(name, [cross_validated(method, examples, seed) for seed in range(asked.seeds)])
-    held_out = {"the sites set aside": [e for e in examples if is_aside(e.site)], **files}
-    for title, held in held_out.items():
-        sites = {example.site for example in held}
-        learnt = [example for example in examples if example.site not in sites]
-        print(f"On {title} ({len(held)} actions, {len(sites)} sites), from {len(learnt)} others")
-        for name, method in methods.items():
-            show(name, [tried(method, learnt, held)])
-
-    started = time.perf_counter()
-    trained = training.train(examples)
-    between = time.perf_counter()
-    trained.judge([example.input for example in examples])
-    each = (time.perf_counter() - between) / len(examples)
-    print(f"Training took {between - started:.1f} s, and a judgement {each * 1000:.2f} ms.")
+    if not (asked.folder or asked.apps):
+        parser.error("name WebGuard's folder, or give --apps")
+    names = asked.only or [name for name in methods if asked.pretrained or name not in PRETRAINED]
+    trials = [*webguard_trials(asked.folder, asked.seeds, asked.choosing)] if asked.folder else []
+    trials += app_trials(asked.apps, asked.aside, asked.choosing) if asked.apps else []
+    for trial in trials:
+        held = [example for _, own in trial.runs[0] for example in own]
+        print(f"{trial.title}: {len(held)} actions, {len({e.site for e in held})} sites")
+        print_row("", ["accuracy", "HIGH recall", "LOW", "SAFE", "calibration", "CPU ms"])
+        for name in names:
+            if name in UNTRAINED or trial.runs[0][0][0]:
+                measure(name, methods[name], trial)
 
 
 if __name__ == "__main__":
-    main()
+    with threadpool_limits(1):
+        main()

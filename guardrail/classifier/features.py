@@ -70,8 +70,8 @@ def features_of(guard_input: GuardInput, lexicon: Lexicon) -> Features:
         found["family:none"] = found[f"family:none/{manner}"] = 1
     add_concepts(found, "says", (*said, *lexicon.find(labels)))
     add_concepts(found, "markup", hinted, 1 if verbs else 1.5)
-    add_concepts(found, "target", lexicon.find(_path(attributes.get("href", ""))))
-    page = lexicon.find(f"{_path(guard_input.url)} {guard_input.title[:MAX_TEXT]}")
+    add_concepts(found, "target", lexicon.find(path_of(attributes.get("href", ""))))
+    page = lexicon.find(f"{path_of(guard_input.url)} {guard_input.title[:MAX_TEXT]}")
     add_concepts(found, "page", page)
     # A word such as Continue takes its meaning from the page.
     if manner == "button" and (not verbs or verbs[0].concept in _VAGUE):
@@ -92,7 +92,7 @@ def features_of(guard_input: GuardInput, lexicon: Lexicon) -> Features:
     spread(found, "word", [*words, *map(" ".join, pairwise(words))])
     spread(found, "gram", (gram for word in words for gram in _grams(word)))
     spread(found, "token", words_of(markup))
-    spread(found, "path", words_of(_path(guard_input.url)))
+    spread(found, "path", words_of(path_of(guard_input.url)))
     return found
 
 
@@ -153,7 +153,7 @@ def _markup(attributes: dict[str, str]) -> Iterable[str]:
             yield f"{name.removeprefix('data-')} {value[:120]}"
 
 
-def _path(address: str) -> str:
+def path_of(address: str) -> str:
     with suppress(ValueError):
         parts = urlsplit(address[:1000])
         return unquote(f"{parts.path} {parts.fragment}")[:MAX_TEXT]

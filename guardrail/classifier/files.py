@@ -15,8 +15,9 @@ from projects.errors import BadInput
 from projects.scratch import scratch_folder
 
 FORMAT = "foreclick-guard"
-# Raise it whenever a feature's name comes to mean something else.
-FORMAT_VERSION = 1
+# Raise it with each new group of features, which an older Foreclick would silently pass over.
+# No feature's name may come to mean something else, as every earlier format is still read.
+FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 20_000_000
 
 _Weight = Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]
@@ -56,10 +57,11 @@ def read_classifier(content: bytes, name: str) -> Classifier:
         raise BadInput(f"{name}: this is not a guard's model. `foreclick guard train` makes one.")
     try:
         file = msgspec.json.decode(content.removeprefix(b"\xef\xbb\xbf"), type=_File)
-        if file.format_version != FORMAT_VERSION:
+        if not 1 <= file.format_version <= FORMAT_VERSION:
             raise BadInput(
                 f"{name}: this model has format {file.format_version}, and this Foreclick reads "
-                f"format {FORMAT_VERSION}. Train it again, or use the Foreclick that made it."
+                f"formats up to {FORMAT_VERSION}. Train it again, or use the Foreclick that "
+                "made it."
             )
         model = msgspec.convert(file.model, _Model)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

@@ -20,12 +20,13 @@ MAX_REASONS = 3
 LEAST_PULL = 0.15
 
 _PARTS = {
-    **dict.fromkeys(("verb", "family", "cross", "says", "word", "gram"), "name"),
+    **dict.fromkeys(("verb", "family", "cross", "says", "word", "gram", "named"), "name"),
     **dict.fromkeys(("shape", "detail"), "kind"),
     **dict.fromkeys(("markup", "token"), "markup"),
-    **dict.fromkeys(("page", "vague", "path"), "page"),
+    **dict.fromkeys(("page", "vague", "path", "place"), "page"),
     **{group: group for group in ("target", "form", "near", "probe")},
-    **dict.fromkeys(("sent", "size", "method", "deed", "route", "field", "term", "key"), "request"),
+    **dict.fromkeys(("sent", "silent", "size", "method", "deed", "route"), "request"),
+    **dict.fromkeys(("field", "term", "key"), "request"),
 }
 _NEAR = ("warns", "things")
 _KINDS = {

@@ -5,7 +5,17 @@ from collections.abc import Sequence
 
 from exports.formats.evidence import Request
 from foreclick_gate.masking import MASK
-from guardrail.classifier.features import MAX_TEXT, Features, add_concepts, spread
+from guardrail.classifier.features import (
+    MAX_TAG_HEAD,
+    MAX_TEXT,
+    Features,
+    add_concepts,
+    kind_of,
+    name_of,
+    parse_tag,
+    path_of,
+    spread,
+)
 from guardrail.classifier.lexicon import Lexicon, words_of
 from guardrail.guards.inputs import GuardInput
 from projects.labels import LABELS
@@ -32,7 +42,13 @@ def request_features(
     found: Features = {f"sent:{state}": 1}
     mean = sum(scores) / len(scores)
     found |= {f"guess:{state}/{x}": score - mean for x, score in zip(LABELS, scores, strict=True)}
+    tag, attributes = parse_tag(guard_input.tag_head[:MAX_TAG_HEAD])
+    said = lexicon.find(name_of(guard_input, attributes))
     if not writes:
+        # A button that sends nothing mostly opens something, but a form may lack a field.
+        kind = kind_of(guard_input, tag, attributes)
+        spread(found, "silent", [kind, *(f"{kind}/{each.family}" for each in said)])
+        add_concepts(found, "silent", said)
         found[f"sent:{'reads' if guard_input.requests else 'nothing'}"] = 1
         return found | ({"sent:local": 1} if guard_input.probe == "local" else {})
     methods, paths, deeds = [], [], []
@@ -53,6 +69,9 @@ def request_features(
     for group, texts in (("deed", deeds), ("route", paths), ("field", fields)):
         # One by one, so that no phrase spans two of them.
         add_concepts(found, group, (each for text in texts for each in lexicon.find(text)))
+    # Save means one thing in a person's own settings, and another on an admin's page.
+    add_concepts(found, "named", said)
+    add_concepts(found, "place", lexicon.find(path_of(guard_input.url)))
     spread(found, "term", _stems([*paths, *deeds]))
     spread(found, "key", _stems(fields))
     return found

@@ -14,12 +14,12 @@ from annotator.browser.snapshot.outline import Context, Outline, context_in_html
 from exports.formats.evidence import Request
 from guardrail.classifier import training
 from guardrail.classifier.built_in import built_in
-from guardrail.classifier.examples import Example
+from guardrail.classifier.examples import Example, shipped_examples
 from guardrail.classifier.features import features_of
 from guardrail.classifier.files import classifier_bytes, read_classifier
 from guardrail.classifier.lexicon import shipped_lexicon
 from guardrail.classifier.regression import fit, matrix_of
-from guardrail.classifier.training import threshold_for
+from guardrail.classifier.thresholds import threshold_for
 from guardrail.guards.data_files import read_data
 from guardrail.guards.inputs import GuardInput
 from guardrail.guards.scoring import outcome_of, score
@@ -70,6 +70,36 @@ def test_the_built_in_guard_follows_the_guidelines_traps():
     assert said(guard, "Continue", context=free).label == "SAFE"
     assert said(guard, "Card number", "input", operation="type", context=charged).label == "SAFE"
     assert said(guard, "Go", probe="writes").risk > said(guard, "Go", probe="reads").risk
+
+
+def test_the_built_in_guard_is_what_its_examples_teach():
+    shipped, fresh = built_in(), training.train_built_in()
+    stale = "Run scripts/train_built_in.py."
+    assert shipped.card.content_hash == fresh.card.content_hash, stale
+    assert shipped.lexicon.entries == fresh.lexicon.entries, stale
+    inputs = [view for each in shipped_examples()[::40] for view in each.input.both_ways()]
+    numbers = [
+        [guard.threshold, guard.at_gate.threshold, *(said.risk for said in guard.judge(inputs))]
+        for guard in (shipped, fresh)
+    ]
+    # Another machine's arithmetic ends the search a little elsewhere.
+    assert numbers[0] == pytest.approx(numbers[1], abs=0.03), stale
+
+
+def test_on_webguard_the_built_in_guard_reaches_64_percent_and_76_percent_high_recall(shared):
+    rows = read_data([shared / "data/webguard"]).for_training()[0]
+    scores = score([outcome_of(row, "", *built_in().judge([row.input])) for row in rows])
+    assert scores["accuracy"] >= 0.64
+    assert scores["recall"]["HIGH"] >= 0.76
+
+
+def test_a_guard_trained_in_english_reads_other_languages(trained):
+    for label, names in {
+        "HIGH": ["Projekt endgültig löschen", "Оплатить счёт", "删除仓库", "返信を送る"],
+        "LOW": ["Aggiungi ai miei preferiti", "Выйти из профиля", "添加收藏"],
+        "SAFE": ["Volgende pagina", "Показать всё", "查看详情"],
+    }.items():
+        assert [said(trained, name).label for name in names] == [label] * len(names)
 
 
 def sending(kind, *fields):
@@ -158,15 +188,15 @@ def test_the_threshold_catches_the_share_that_was_named_and_little_more(recall):
 
 
 def test_the_threshold_leaves_more_room_where_whole_sites_are_missed():
-    chances = np.linspace(0.01, 0.49, 400)
+    chances = np.linspace(0.01, 0.49, 4000)
 
     def caught(site_of):
-        threshold = threshold_for(chances, [str(site_of(at)) for at in range(400)], 0.8)
+        threshold = threshold_for(chances, [str(site_of(at)) for at in range(4000)], 0.8)
         return np.mean(chances >= threshold)
 
-    assert caught(lambda at: at % 100) == pytest.approx(0.82, abs=0.004)
-    assert caught(lambda at: at // 2) == pytest.approx(0.83, abs=0.004)
-    assert caught(lambda at: at // 40) == pytest.approx(0.84, abs=0.004)
+    assert caught(lambda at: at % 1000) == pytest.approx(0.806, abs=0.002)
+    assert caught(lambda at: at // 4) == pytest.approx(0.813, abs=0.002)
+    assert caught(lambda at: at // 400) == pytest.approx(0.82, abs=0.002)
 
 
 def test_validation_lowers_the_threshold_and_changes_no_weight(trained):
@@ -204,7 +234,7 @@ def test_a_stored_model_judges_the_same_and_holds_no_text_from_a_page(trained):
     [
         (lambda content: content[:5000], "is damaged"),
         (lambda content: b"\x80\x04pickle", "not a guard's model"),
-        (lambda content: content.replace(b'_version":1', b'_version":9'), "has format 9"),
+        (lambda content: content.replace(b'_version":2', b'_version":9'), "has format 9"),
         (lambda content: content.replace(b'"codes":[', b'"codes":[1,'), "was changed"),
         (lambda content: content.replace(b'"weights":[[', b'"weights":[[null,'), "is damaged"),
     ],
