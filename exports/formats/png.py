@@ -10,7 +10,8 @@ _CHUNK_START = struct.Struct(">I4s")
 # By bit depth and colour type, for those without a palette.
 _PIXEL_BYTES = {(8, 0): 1, (8, 2): 3, (8, 4): 2, (8, 6): 4}
 _LAST_FILTER = 4
-_PIECE_BYTES = 1 << 20
+# Larger ones are fetched from the system and given back each time, which doubles the cost.
+_PIECE_BYTES = 1 << 16
 
 
 class PixelData(NamedTuple):
@@ -20,16 +21,18 @@ class PixelData(NamedTuple):
 
     def is_whole(self) -> bool:
         """Whether it inflates to exactly its rows, each with a known filter. Those all decode."""
-        stream, rest, left = zlib_ng.decompressobj(), self.compressed, self.rows * self.row_bytes
-        step = max(_PIECE_BYTES // self.row_bytes, 1) * self.row_bytes
+        stream, done, size = zlib_ng.decompressobj(), 0, self.rows * self.row_bytes
         try:
-            while left >= 0 and (piece := stream.decompress(rest, step)):
-                if max(piece[:: self.row_bytes]) > _LAST_FILTER:
-                    return False
-                rest, left = stream.unconsumed_tail, left - len(piece)
+            for start in range(0, len(self.compressed), _PIECE_BYTES):
+                rest = self.compressed[start : start + _PIECE_BYTES]
+                while not stream.eof and (piece := stream.decompress(rest, _PIECE_BYTES)):
+                    filters = piece[-done % self.row_bytes :: self.row_bytes]
+                    rest, done = stream.unconsumed_tail, done + len(piece)
+                    if done > size or max(filters, default=0) > _LAST_FILTER:
+                        return False
         except zlib_ng.error:
             return False
-        return stream.eof and not left
+        return stream.eof and done == size
 
 
 def pixel_data(content: bytes) -> PixelData | None:

@@ -3,6 +3,7 @@ import os
 import random
 import subprocess
 import sys
+import zlib
 from io import BytesIO
 from zipfile import ZipFile
 
@@ -12,7 +13,7 @@ from PIL import Image, ImageDraw
 
 from exports.formats import Form, archive, hf, pictures
 from exports.formats.dataset import Dataset
-from exports.formats.png import pixel_data
+from exports.formats.png import PixelData, pixel_data
 from exports.importing.imports import import_files
 from exports.versions.downloads import export_to, make_download
 from exports.versions.verification import verify_export
@@ -144,3 +145,11 @@ def test_a_large_file_moves_into_a_zip_without_being_on_the_disk_twice(tmp_path,
         archive.move_member(packed, path.name, path)
     assert max(used) < 1.02 * len(content) and not path.exists()
     assert ZipFile(tmp_path / "a.zip").read(path.name) == content
+
+
+@pytest.mark.parametrize("row", [None, 0, 218, 699])
+def test_an_unknown_filter_is_found_in_any_row_of_a_large_png(row):
+    lines = [b"\x02" + random.randbytes(300) for _ in range(700)]
+    if row is not None:
+        lines[row] = b"\x05" + lines[row][1:]
+    assert PixelData(zlib.compress(b"".join(lines)), 700, 301).is_whole() == (row is None)
