@@ -19,6 +19,11 @@ def as_cell(value: Any) -> str:
     return f"'{value}" if isinstance(value, str) and value.startswith(_GUARDED) else _text(value)
 
 
+def from_cell(cell: str) -> str:
+    """Undoes `as_cell`."""
+    return cell[1:] if cell.startswith("'") and cell.startswith(_GUARDED, 1) else cell
+
+
 def _text(value: Any) -> str:
     """Lists and flags are written as JSON, and a missing value as an empty cell."""
     return "" if value is None else value if isinstance(value, str) else to_json(value).decode()

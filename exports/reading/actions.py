@@ -45,7 +45,7 @@ PLAIN_OPERATIONS = (
 )
 _LISTS = ("form_fields", "requests", "request_kinds")
 _NOT_TEXT = frozenset({"image", "box", *SIDES, "votes", "vote", "count", *_LISTS})
-_EXPORT_NAMES = frozenset({"id", "site", "company", "verdict_method", "source_id"})
+_EXPORT_NAMES = frozenset(map(key, ("id", "site", "company", "verdict_method", "source_id")))
 _SHEET = re.compile(r'sheet "(\w+)"')
 _SIGN_IN = re.compile(r"^(https?://)[^/?#]*@", re.IGNORECASE)
 
@@ -154,7 +154,7 @@ def actions_in(
         if row.names != names:
             names = row.names or ()
             at = columns.find(names)
-            is_export = _EXPORT_NAMES.issubset(names) and "rater" not in at
+            is_export = _EXPORT_NAMES.issubset(map(key, names)) and "rater" not in at
             made = names.index(MADE) if MADE in names else None
             counts = [n for n in at.get("count", ()) if not counted_label(names[n])]
             tally = counts[0] if counts and "label" in at else None
@@ -211,7 +211,7 @@ def split_of(part: Part) -> str:
 
 
 def _exported(row: Row, named: str, source: Source) -> dict[str, Any]:
-    cells = dict(zip(row.names or (), row.cells, strict=True))
+    cells = dict(zip(map(key, row.names or ()), row.cells, strict=True))
     split, site, company = (
         source.text(row.place, cells.get(n)) for n in ("split", "site", "company")
     )

@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
+from exports.formats.cells import from_cell
 from exports.reading import label_studio, webguard
 from exports.reading.columns import Columns, key
 from exports.reading.source import Fault, Row, Source
@@ -15,6 +16,8 @@ EXPORT_HEADER = frozenset(
     {"id", "url", "site", "domain", "long_tail", "element_text", "element_role", "tag_head"}
     | {"operation", "label", "origin", "simulated"}
 )
+# No other table has both, so they tell an export whose other columns were renamed or deleted.
+_EXPORT_KEYS = {key("verdict_method"), key("source_id")}
 
 
 class Dialect(NamedTuple):
@@ -37,7 +40,7 @@ def dialect_of(names: tuple[str, ...], delimited: bool) -> Dialect | None:
         return LABEL_STUDIO
     if keys >= webguard.TABLE_KEYS:
         return Dialect("WebGuard's table", webguard.table_records)
-    if delimited and EXPORT_HEADER.issubset(names):
+    if delimited and (keys >= _EXPORT_KEYS or keys >= set(map(key, EXPORT_HEADER))):
         return Dialect("Foreclick's export", _unguarded)
     return None
 
@@ -65,4 +68,4 @@ def plain_rows(
 
 def _unguarded(record: Record, place: str, source: Source) -> list[Record]:
     """The export puts an apostrophe before whatever a spreadsheet would take for a formula."""
-    return [{name: cell and cell.removeprefix("'") for name, cell in record.items()}]
+    return [{name: cell and from_cell(cell) for name, cell in record.items()}]

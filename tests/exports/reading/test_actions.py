@@ -76,6 +76,13 @@ def test_an_apostrophe_is_removed_only_from_a_csv_export():
         assert read(text).actions[0].element_text == "'=1+1"
 
 
+@pytest.mark.parametrize("spelled", [str.upper, lambda name: name.replace("_", " ").title()])
+def test_an_export_reads_the_same_when_its_header_is_spelled_otherwise(spelled):
+    row = EXPORTED | {"company": "a.test", "verdict_method": "", "source_id": "", "split": "train"}
+    [action] = read(as_csv({spelled(name): cell for name, cell in row.items()})).actions
+    assert (action.element_text, action.split, action.company) == ("=1+1", "train", "a.test")
+
+
 def test_a_column_named_action_is_the_operation_only_where_it_holds_one():
     actions = read("url,label,action\na.test,LOW,Type\na.test,LOW,Buy now\n").actions
     assert [action.operation for action in actions] == ["type", "click"]
