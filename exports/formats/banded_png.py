@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from zlib_ng import zlib_ng
 
-from exports.formats.png import PixelData
+from exports.formats.png import DeflateError, PixelData
 
 BAND_ROWS = 16
 # On screenshots, within a few percent of the size that Pillow gives at level 3.
@@ -83,7 +83,7 @@ class BandedPng:
 def _inflated(data: PixelData, width: int) -> Rows | None:
     size = data.rows * data.row_bytes
     if data.row_bytes == 1 + 3 * width:
-        with suppress(zlib_ng.error):
+        with suppress(DeflateError):
             if len(lines := zlib_ng.decompressobj().decompress(data.compressed, size)) == size:
                 return np.frombuffer(lines, np.uint8).reshape(data.rows, data.row_bytes)
     return None

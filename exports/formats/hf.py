@@ -56,7 +56,8 @@ def write(dataset: Dataset, folder: Path) -> None:
 
 
 def _write_split(dataset: Dataset, split: str, folder: Path) -> list[str]:
-    tables, names = (_with_files if dataset.has_files else _as_frozen)(dataset, split), []
+    tables = (_with_files if dataset.has_files else _as_frozen)(dataset, split)
+    names: list[str] = []
     more = FILE_GROUPS - 1 if dataset.revision > 3 else None
     for table in tables:
         names.append(f"data/{split}.{len(names):05}.parquet")

@@ -51,8 +51,8 @@ def write_manifest(folder: Path, facts: dict[str, Any]) -> dict[str, Any]:
     def hashes(part: list[str]) -> dict[str, str]:
         return {name: file_hash(folder / name) for name in part}
 
-    names, files = list_files(folder), {}
-    for found in in_threads(hashes, batches(names, 100)):
+    files: dict[str, str] = {}
+    for found in in_threads(hashes, batches(list_files(folder), 100)):
         files |= found
     manifest = facts | {"generator": GENERATOR, "files": files}
     (folder / MANIFEST).write_bytes(manifest_bytes(manifest))

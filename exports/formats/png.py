@@ -1,10 +1,12 @@
 """A PNG's rows as they are stored. Inflating them takes a tenth of the time of decoding."""
 
 import struct
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from zlib_ng import zlib_ng
 
+# Its stubs take the class for an instance.
+DeflateError = cast(type[Exception], zlib_ng.error)
 _SIGNATURE_BYTES = 8
 _CHUNK_START = struct.Struct(">I4s")
 # By bit depth and colour type, for those without a palette.
@@ -30,7 +32,7 @@ class PixelData(NamedTuple):
                     rest, done = stream.unconsumed_tail, done + len(piece)
                     if done > size or max(filters, default=0) > _LAST_FILTER:
                         return False
-        except zlib_ng.error:
+        except DeflateError:
             return False
         return stream.eof and done == size
 

@@ -76,7 +76,8 @@ class Candidates:
         return part
 
     def column(self, value: Callable[[Profile], int], kind: type = np.int32) -> NDArray[Any]:
-        return np.array(list(map(value, self._profiles)), kind)[self._profile[self._rows]]
+        values: NDArray[Any] = np.array(list(map(value, self._profiles)), kind)
+        return np.asarray(values[self._profile[self._rows]])
 
     def flags(self, test: Callable[[Profile], object]) -> Flags:
         return self.column(lambda profile: bool(test(profile)), bool)

@@ -69,7 +69,7 @@ class Groups:
         )
 
     def of_sites(self, flags: list[bool]) -> Flags:
-        return np.array(flags, bool)[self.site]
+        return np.asarray(np.array(flags, bool)[self.site])
 
     def total(self, chosen: Flags) -> list[int]:
         return list(self.counts[chosen].sum(axis=0).tolist())

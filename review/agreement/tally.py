@@ -97,10 +97,10 @@ def count_numbered(item: Integers, label: Integers, names: Sequence[str]) -> Tal
 
 def count_table(counts: NDArray[np.uint32]) -> Tally:
     """From a row for each item and a column for each risk label."""
-    used = counts.any(axis=0)
+    used = np.flatnonzero(counts.any(axis=0))
     table = counts[:, used]
     item, label = table.nonzero()
-    labels = [name for name, is_used in zip(LABELS, used, strict=True) if is_used]
+    labels = [LABELS[number] for number in used.tolist()]
     return Tally(
         labels, True, _without_gaps(item), label.copy(), table[item, label].astype(np.int64)
     )
