@@ -17,7 +17,7 @@ class _Slot(Expression):
         super().__init__(output_field=Field())
         self.number = number
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         return "%s", [self]
 
 
@@ -35,7 +35,8 @@ def prepared(build: Callable[..., "QuerySet[Any, Row]"]) -> Callable[..., list[R
             *(next(slots) if n is None else [next(slots) for _ in range(n)] for n in lengths)
         )
         compiler = rows.query.get_compiler(DEFAULT_DB_ALIAS)
-        return rows, compiler, *compiler.as_sql()
+        sql, params = compiler.as_sql()
+        return rows, compiler, sql, params
 
     @wraps(build)
     def run(*given: Any) -> list[Row]:

@@ -177,18 +177,20 @@ def _high_senders(project: Project) -> QuerySet[Sender]:
 def _decided_named(project: int, site: str, name: str, text: str) -> QuerySet[Item, Any]:
     same = Q(Exact(Upper("action__element_text"), Upper(name))) | Q(action__element_text=text)
     decided = Item.objects.filter(state=Item.State.DECIDED, action__withdrawn=False)
-    return decided.filter(
+    rows: QuerySet[Item, Any] = decided.filter(
         same, action__site__project=project, action__site__name=site, action__url__gt=""
     ).values(*_COLUMNS, *_OF_ACTION)
+    return rows
 
 
 @prepared
 def _sending(project: int, digest: str) -> QuerySet[Item, Any]:
-    return Item.objects.filter(
+    rows: QuerySet[Item, Any] = Item.objects.filter(
         action__sends__kind__site__project=project,
         action__sends__kind__digest=digest,
         action__withdrawn=False,
     ).values(*_COLUMNS, "state", "action__site__name", _IS_TRUSTED)
+    return rows
 
 
 @prepared
