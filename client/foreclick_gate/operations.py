@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from foreclick_gate import graphql
 from foreclick_gate.bodies import MAX_READ_FIELDS, json_of, leaves
+from foreclick_gate.paths import SPECIAL_PAGE
 from foreclick_gate.vocabulary import CHANGES, STATES, changes, is_name, words_of
 
 TEXT = "{text}"
@@ -21,7 +22,7 @@ MAX_BATCH = 100
 
 # Programs fill these fields in.
 OPERATION_FIELDS = re.compile(
-    r"(?i)_*(action|method|op|operation|do|act|intent|func|function|verb|eventtarget|wc-ajax)\d?"
+    r"(?i)[_@:]*(action|method|op|operation|do|act|intent|func|function|verb|eventtarget|wc-ajax)\d?"
     r"|\w{1,20}[_-]action|action[_-]?(name|type)"
 )
 _TYPE_FIELDS = re.compile(r"(?i)_*(type|event|msg_?type|message_?type|kind|route|controller)")
@@ -82,6 +83,8 @@ def in_fields(fields: Iterable[tuple[str, str]]) -> Iterator[Operation]:
         elif OPERATION_FIELDS.fullmatch(name) or (not outer and _TYPE_FIELDS.fullmatch(name)):
             if value:
                 yield Operation(f"{name}={_name(value)}")
+        elif name == "title" and (page := SPECIAL_PAGE.match(value)):
+            yield Operation(f"title={page[0]}")
         elif _STATE_FIELDS.fullmatch(name):
             if value or name.lower().startswith("submit"):
                 yield Operation(f"{name}={_known_words(value)}")

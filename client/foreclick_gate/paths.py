@@ -12,6 +12,10 @@ NAME = "{name}"
 OWNER = "{owner}"
 REPOSITORY = "/{owner}/{repo}"
 MAX_SEGMENTS = 40
+# MediaWiki's forms, which it names in the wiki's language.
+SPECIAL_PAGE = re.compile(
+    r"(Spe[cz]iale?|Spécial|Especial|Speciaal|Specjalna|Служебная|特殊|特別|특수|خاص):\w{1,40}(?=/|$)"
+)
 
 # A code forge: GitHub, Gitea, Forgejo, Gogs.
 _REPOSITORY = (
@@ -40,6 +44,10 @@ _NAMED_BY_PEOPLE = [
 # As in `7.json` and `7:cancel`.
 _ENDING = re.compile(r"(.+?)(\.(?:json|xml|html?|js|php|aspx?)|:[a-z][A-Za-z]{2,30})?", re.DOTALL)
 _NUMBERED = re.compile(r"(.+[-_])\d+")
+# As in Roundup's `issue7`. Other words with a number may be a program's, as `oauth2` is.
+_NUMBERED_THING = re.compile(
+    r"(issue|bug|ticket|task|user|msg|file|query|keyword|item|node|post|order|product)\d+"
+)
 _FILE = re.compile(r"(?i)\.(txt|md|pdf|csv|docx?|xlsx?|pptx?|zip|png|jpe?g|gif|ipynb|py)$")
 _BEFORE_A_SECRET = re.compile(
     r"(?i)(tokens?|keys?|codes?|reset|invites?|invitations?|confirm|verify|activate|unsubscribe)$"
@@ -84,11 +92,17 @@ def _segment(raw: str, before: str) -> str:
     # A browser escapes braces in a path, so these are placeholders.
     if raw in ("", "-", "*", "2fa", "{owner}", "{repo}", "{path}", ID):
         return raw
-    parts = _ENDING.fullmatch(unquote(raw.partition(";")[0]))
-    if not parts:
+    if SPECIAL_PAGE.fullmatch(text := unquote(raw.partition(";")[0])):
+        return text
+    if not (parts := _ENDING.fullmatch(text)):
         return ID
     name, ending = parts[1], parts[2] or ""
     words = words_of(name)
+    # What follows a special page is a user or a title, unless it is a word such as `reset`.
+    if SPECIAL_PAGE.fullmatch(unquote(before)) and not name.islower():
+        return ID
+    if thing := _NUMBERED_THING.fullmatch(name):
+        return f"{thing[1]}{ID}{ending}"
     if numbered := _NUMBERED.fullmatch(name):
         is_plain = is_name(numbered[1]) and not re.search(r"\d", numbered[1])
         is_a_deed = len(words) <= 2 and is_plain and not CHANGES.isdisjoint(words)

@@ -15,7 +15,7 @@
     /^(onclick|(data-)?((ng|phx|up|ember)-(click|action)|hx-(get|post|put|patch|delete))|(@|wire:|x-on:|v-on:|on:)click.*|data-((bs-)?toggle|(turbo-)?method|action|href|url|modal|remote|global-click)|jsaction)$/;
   const TARGET = /^(data-(url|href|link|endpoint)|(data-)?hx-(get|post|put|patch|delete))$/;
   const POSTED = /^(data-(turbo-)?method|(data-)?hx-(post|put|patch|delete))$/;
-  const OPERATION = /^_*(\w*[_-])?(action|method|op|operation|do|intent|type|status|state|cmd|command)$/i;
+  const OPERATION = /^[_@:]*(\w*[_-])?(action|method|op|operation|do|intent|type|status|state|cmd|command)$/i;
   const STATE = /active|open|select|focus|hover|current|visible|hidden|show|load|disabled|expand|collaps|dirty|transition|\d/i;
   const NOISE = /tooltip|tippy|-id$|csrf|token|^data-v-/;
 

@@ -34,6 +34,11 @@ PATHS = {
     "/api/v1/repos/alice/demo/contents/a/b": "/api/v1/repos/{owner}/{repo}/contents/{path}",
     "/api/v1/issues": "/api/v1/issues",
     "/user/settings/delete": "/user/settings/delete",
+    "/desk/issue2": "/desk/issue{id}",
+    "/desk/user1234": "/desk/user{id}",
+    "/wiki/Special:Block/Ann": "/wiki/Special:Block/{id}",
+    "/wiki/%E7%89%B9%E6%AE%8A:%E5%B0%81%E7%A6%81/Ann": "/wiki/特殊:封禁/{id}",
+    "/wiki/Spezial:Einstellungen/reset": "/wiki/Spezial:Einstellungen/reset",
     "/oauth2/2fa/disable": "/oauth2/2fa/disable",
 }
 
@@ -50,6 +55,9 @@ OPERATIONS = [
     ("status=&content=Hello", ""),
     ("commit=Save+draft", "commit=save-draft"),
     ("_method=delete", "_method=delete"),
+    ("@action=retire", "@action=retire"),
+    ("title=Special:Block/Ann", "title=Special:Block"),
+    ("title=Special: two for one", ""),
     ("title=A&draft=1", "draft"),
     ("title=A&_save=Save", "_save"),
     ("title=A&remove=", "remove(blank)"),
