@@ -18,11 +18,12 @@ from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 ROOT = Path(__file__).resolve().parent.parent
-# What its data code imports. All of its dependencies would bring a CUDA build of several GB.
+ENVIRONMENT = ROOT / ".venv/llamafactory"
+# What it imports to train and predict. All its dependencies would bring a CUDA build of many GB.
 INSTALLS = [
     ["torch==2.13.0"],
     ["transformers==4.57.6", "datasets==4.0.0", "accelerate==1.11.0", "peft==0.18.1"],
-    ["trl==0.24.0", "omegaconf", "pillow"],
+    ["trl==0.24.0", "omegaconf", "pillow", "scipy", "jieba", "nltk", "rouge-chinese"],
     ["--no-deps", "llamafactory==0.9.5"],
 ]
 TOKENIZERS = ["HuggingFaceTB/SmolLM2-135M-Instruct", "openai-community/gpt2"]
@@ -139,7 +140,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("exports", nargs="*", type=Path)
     parser.add_argument("--tokenizer", action="append", help="a model's name on Hugging Face")
-    parser.add_argument("--environment", type=Path, default=ROOT / ".venv/llamafactory")
+    parser.add_argument("--environment", type=Path, default=ENVIRONMENT)
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     asked = parser.parse_args()
     with TemporaryDirectory() as scratch:
