@@ -68,7 +68,7 @@ def _lines(folder: str) -> Iterator[tuple[str, str, str, str]]:
 def _described(line: str, shape: _Shape) -> Iterator[GuardInput]:
     page, _, names = line.partition(" :: ")
     path, *pairs = page.split("; ")
-    given = defaultdict(str, (pair.split("=", 1) for pair in pairs))
+    given = defaultdict(str, dict(pair.split("=", 1) for pair in pairs))
     form = tuple(filter(None, given["form"].split(", ")))
     context = Context(form, given["heading"], given["near"], given["landmark"])
     for named in names.split(" | "):

@@ -113,7 +113,7 @@ def _train(
 
 def _learn_requests(
     examples: Sequence[Example], guesses: Floats, folds: Ints, card: Card, prior: Stage | None
-) -> Stage:
+) -> Stage | None:
     """How to correct the words' `guesses`, which were made without each example's own fold.
 
     The weights on words are final by now, so requests cannot make a guard worse without them.
@@ -121,8 +121,8 @@ def _learn_requests(
     observed = np.flatnonzero([example.input.requests is not None for example in examples])
     examples, folds = [examples[int(at)] for at in observed], folds[observed]
     learns = folds != _VALIDATION
-    if prior and not learns.any():
-        return Stage(prior.codes, prior.weights, min(card.threshold, prior.threshold))
+    if not learns.any():
+        return prior and Stage(prior.codes, prior.weights, min(card.threshold, prior.threshold))
     problem = Requests(examples, guesses[observed], learns, prior)
     scores = np.zeros((len(examples), len(LABELS)))
     for fold in np.unique(folds):
