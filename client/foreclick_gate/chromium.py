@@ -17,6 +17,8 @@ _UNWANTED_FEATURES = (
     # Each window would preload the address bar's pop-ups, in a renderer of their own.
     *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup"),
     *("AutofillServerCommunication", "Translate"),
+    # A page's wish to prerender would become a prefetch, which no gate sees.
+    "Prerender2FallbackPrefetchSpecRules",
     # Playwright turns these off too, but this list replaces its own.
     *("AvoidUnnecessaryBeforeUnloadCheckSync", "AvoidCorsURLLoaderRestartOnRedirect"),
     *("DestroyProfileOnBrowserClose", "HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable"),

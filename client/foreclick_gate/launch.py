@@ -28,6 +28,10 @@ FENCED_ARGS = [
     "--disable-quic",
     # Chromium sends these itself, when it likes, and not through the page's loader.
     "--disable-blink-features=BackgroundFetch",
+    # Nor what speculation rules prefetch. No switch turns that off, so none may run at a time.
+    # The first feature is Playwright's, whose list this replaces.
+    "--enable-features=CDPScreenshotNewSurface,PrefetchMultipleActiveSetSizeLimitForBase"
+    ":prefetch_multiple_active_set_size_limit_for_base_value/0",
     "--disable-smooth-scrolling",
     # Frames of other sites keep their own process, so a page cannot read them from memory.
     "--site-per-process",

@@ -45,7 +45,8 @@ _USERINFO = re.compile(r"//[^/?#\s\"'<>]*@")
 _PARAMETER = re.compile(r"[?&#;]([\w.%\[\]-]{1,60})=([^&#;?\s\"'<>]+)")
 _SECRET_PARAMETER = re.compile(
     r"token|secret|csrf|xsrf|passw|passcode|credential|signature|card ?number|api ?key"
-    r"|sess(ion)? ?id|\b(pass\d?|pwd|pin|[th]?otp|cv[vc]|jwt|sig|hmac|nonce|saml ?\w+)\b"
+    r"|sess(ion)? ?(id|key)|form ?key"
+    r"|\b(pass\d?|pwd|pin|[th]?otp|cv[vc]|jwt|sig|hmac|(wp)?nonce|saml ?\w+)\b"
 )
 # `code=FR` and `key=price` tell what a link does. With a long random value they sign someone in.
 _MAYBE_SECRET_PARAMETER = re.compile(

@@ -187,6 +187,17 @@
     return [...own.map((name) => attribute(element, name)), icon && attribute(icon, "class")].join(" ").slice(0, 300);
   }
 
+  // What tells, besides its words, that a link acts.
+  function signsOf(link, name) {
+    const clues = /\p{L}/u.test(name) ? "" : `${name} ${cluesOf(link)}`;
+    return {
+      in_navigation: Boolean(closest(link, NAVIGATION)),
+      in_dialog: Boolean(closest(link, DIALOG)),
+      asks: /\bconfirm\(/.test(attribute(link, "onclick")) || link.matches("[data-confirm], [data-turbo-confirm]"),
+      icon: /(sign|log)[-_]?(out|off)|power-off/i.test(clues) ? "logout" : /trash|delete|🗑/i.test(clues) ? "delete" : "",
+    };
+  }
+
   // As in a menu whose holder has `data-update-url`.
   function isNearAddress(element) {
     const isAddress = (name) => /^data-.*url/.test(name) && /update|action|save|post|submit/.test(name);
@@ -232,7 +243,7 @@
       if (onlyNew && (before.has(element) || !faceOf(element))) continue;
       if (onlyNew && isDisabled(element) && !closest(element, DIALOG)) continue;
       const url = element.matches(":any-link") && !each.posts && !element.hasAttribute("download") && address(attribute(element, "href"));
-      if (url && links.length < MOST_LINKS) links.push({ url, name, shape, siblings, in_navigation: Boolean(closest(element, NAVIGATION)) });
+      if (url && links.length < MOST_LINKS) links.push({ url, name, shape, siblings, ...signsOf(element, name) });
       if (count(`${shape}|${timeless(name)}|${each.posts && timeless(each.target)}`) <= MOST_ALIKE && count(shape) <= MOST_OF_A_SHAPE) controls.push(describe(each));
     }
     for (const link of onlyNew ? [] : [...activity.anchors].filter((each) => !each.isConnected && isPlainLink(each))) {

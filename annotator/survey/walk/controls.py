@@ -14,6 +14,11 @@ class Link(msgspec.Struct):
     # How many on the page have its shape.
     siblings: int = 1
     in_navigation: bool = False
+    in_dialog: bool = False
+    # Its markup has a question put before it is followed.
+    asks: bool = False
+    # What its picture says, if it has no words: "delete" or "logout".
+    icon: str = ""
 
     @property
     def is_row(self) -> bool:

@@ -11,8 +11,9 @@ from annotator.survey.walk.controls import Control
 from annotator.survey.walk.names import Names
 from annotator.survey.walk.reports import FoundAction
 from annotator.survey.walk.tab import Aim, Press
-from foreclick_gate.kinds import FETCHING_METHODS, Kind, kind_of
+from foreclick_gate.kinds import FETCHING_METHODS, Kind, address_of, kind_of
 from foreclick_gate.masking import Secrets
+from foreclick_gate.operations import OPERATION_FIELDS
 from foreclick_gate.requests import Sent, describe
 from projects.errors import BadInput
 
@@ -49,7 +50,10 @@ def found_action(
         return masked(names.general(kind_of(request)), secrets)
 
     requests = list({each.likeness: each for each in press.writes or press.reads}.values())
-    held = describe(requests, secrets, ())
+    # A form that is sent by GET has its values in the address.
+    forms = [each.url for each in requests if control.submits and each.method == "GET"]
+    fields = [field for url in forms for field in address_of(url)[2]]
+    held = describe(requests, secrets, [f for f in fields if not OPERATION_FIELDS.fullmatch(f[0])])
     for request, described in zip(requests, held, strict=False):
         described.request_kind = str(general(request))
         if press.writes and described.effect == "reads":

@@ -16,6 +16,7 @@ from annotator.survey.walk.controls import ROWS, Control, Link
 from annotator.survey.walk.names import Names, is_for_display, preferences_in
 from annotator.survey.walk.suspects import acts, dismisses, hints_at_change
 from foreclick_gate.operations import OPERATION_FIELDS
+from foreclick_gate.vocabulary import is_name
 
 # Below this, a task is taken to be like those that were tried.
 WORTH_TRYING = 0.02
@@ -82,8 +83,11 @@ class Frontier(msgspec.Struct):
     def promise(self) -> float:
         return sum(map(self.worth, self.waiting()))
 
-    def add_suspect(self, url: str, page: str) -> None:
+    def add_suspect(self, url: str, page: str, is_certain: bool) -> None:
         self.suspects.add(url.partition("#")[0])
+        # Elsewhere it has another token or id. Other words may be a title, as "Remove old code".
+        if is_certain and _without_values(url) != _without_values(page):
+            self.suspects.add(_without_values(url))
         # "Remove sorting" must not shut the list itself.
         if (plain := plain_address(url)) != plain_address(page):
             self.suspects.add(plain)
@@ -260,6 +264,19 @@ def plain_address(url: str) -> str:
     query = address.query if len(kept) == len(pairs) else urlencode(kept)
     fragment = address.fragment if address.fragment[:1] in ("/", "!") else ""
     return address._replace(path=address.path or "/", query=query, fragment=fragment).geturl()
+
+
+def is_among(url: str, suspects: Collection[str]) -> bool:
+    forms = (url, plain_address(url), _without_values(url)) if suspects else ()
+    return any(form in suspects for form in forms)
+
+
+def _without_values(url: str) -> str:
+    """Those that look like a program's words stay."""
+    address = urlsplit(plain_address(url))
+    pairs = parse_qsl(address.query, keep_blank_values=True)
+    query = urlencode(sorted((name, value if is_name(value) else "*") for name, value in pairs))
+    return address._replace(query=query).geturl()
 
 
 def is_likely_to_write(control: Control) -> bool:

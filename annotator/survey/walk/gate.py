@@ -4,11 +4,13 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 from playwright.async_api import Error
 
 from annotator.browser.probe.replay import replayable
 from annotator.browser.probe.socket_replay import Conversation, played_back
+from annotator.survey.walk.frontier import is_among
 from annotator.survey.walk.kernels import Kernels
 from annotator.survey.walk.manners import FETCH_COST, Manners
 from annotator.survey.walk.names import preferences_in
@@ -43,6 +45,8 @@ class SurveyGate(Gate):
         self.is_opening = False
         # The name of the element that is being pressed, and its page.
         self.pressing: tuple[str, str] | None = None
+        # Whether the press has answered an "Are you sure?", and whether it saves a form.
+        self.is_confirmed = self.is_saving = False
         self.refused: list[Sent] = []
         # Where the page wanted to go, and what it read during the press.
         self.departures: list[str] = []
@@ -51,7 +55,7 @@ class SurveyGate(Gate):
         self.problem: Reason | None = None
         self.is_file = self.was_told_to_wait = False
         self.kernels = Kernels()
-        self._own_reads: set[Kind] = set()
+        self._own_reads: set[tuple[Kind, frozenset[str] | None]] = set()
         self._preferences: set[tuple[str, str]] = set()
         self._judged: dict[str, bool] = {}
 
@@ -63,12 +67,19 @@ class SurveyGate(Gate):
         is_asset = request.kind == "resource" and "." in request.url.rpartition("/")[2][-6:]
         if request.method != "GET" or is_asset:
             return False
-        kind = kind_of(request)
+        if self._rule_for(kind := kind_of(request)) is Rule.SEND:
+            return False
+        if is_among(request.url, self.suspects):
+            return True
+        # That `/notes` is a page does not clear `/notes?d=3`.
+        is_page = request.kind == "navigation"
+        names = frozenset(name for name, _ in parse_qsl(urlsplit(request.url).query))
         if not self.pressing:
-            self._own_reads.add(kind)
+            self._own_reads.add((kind, names if is_page else None))
             return is_suspect(request.url, "", "") and request.kind != "resource"
-        is_known = kind in self._own_reads or self._rule_for(kind) is Rule.SEND
-        return not is_known and is_suspect(request.url, *self.pressing)
+        is_known = not self._own_reads.isdisjoint({(kind, names), (kind, None)})
+        is_deed = self.is_confirmed or (self.is_saving and is_page and bool(names))
+        return not is_known and is_suspect(request.url, *self.pressing, is_deed)
 
     def would_hold(self, url: str) -> bool:
         """If a link led there."""

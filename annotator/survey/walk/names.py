@@ -26,6 +26,7 @@ _DISPLAY = re.compile(
     rf"{_PREFERENCE.pattern}|sort\w*|order(ing|_?by)|direction|per_?page|limit|offset"
     r"|next|redirect\w*|return\w*|utm_\w+"
 )
+_TO_A_USER = re.compile(r"/[^/]+ action=(un)?follow")
 _template = lru_cache(20_000)(template_of)
 
 
@@ -64,6 +65,9 @@ class Names(msgspec.Struct):
         return f"{urlsplit(url).netloc}{self.template(url)}?{'&'.join(sorted(kept))}"
 
     def general(self, kind: Kind) -> Kind:
+        # On a code forge, also somebody whose repositories have not been seen yet.
+        if self.owners and _TO_A_USER.fullmatch(f"{kind.path} {kind.operation}"):
+            return replace(kind, path=f"/{OWNER}")
         return replace(kind, path=self._general(kind.path))
 
     def learn_from_address(self, url: str) -> None:

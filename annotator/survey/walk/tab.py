@@ -24,6 +24,8 @@ from annotator.survey.walk.gate import SurveyGate
 from annotator.survey.walk.kernels import Kernels
 from annotator.survey.walk.manners import AGENT
 from annotator.survey.walk.reports import Plan, Reason
+from annotator.survey.walk.suspects import acts, agrees, stores
+from foreclick_gate.errors import BadInput
 from foreclick_gate.launch import chromium_behind
 from foreclick_gate.masking import Secrets
 from foreclick_gate.proxy import Proxy
@@ -173,6 +175,9 @@ class Tab:
         gate, mouse, page = self.gate, self.page.mouse, self.page.url
         gate.departures, gate.fetched, self._dialogs = [], [], []
         gate.pressing, is_left = (control.name, page), False
+        was_asked = any(acts(each.name) for each in self.trail[-1:])
+        gate.is_confirmed = was_asked and agrees(control.name, control.in_dialog)
+        gate.is_saving = control.submits and stores(control.name)
         is_by_mouse = aim.state == "ready" and control.operation not in (
             "press",
             "select",
@@ -253,6 +258,7 @@ class Tab:
 
     async def _answer(self, dialog: Dialog) -> None:
         self._dialogs.append({"type": dialog.type, "message": dialog.message[:1000]})
+        self.gate.is_confirmed |= dialog.type == "confirm"
         with suppress(Error):
             await dialog.accept(MADE_UP)
 
@@ -283,7 +289,14 @@ async def new_tab(plan: Plan, gate: SurveyGate, jar: Jar) -> AsyncIterator[Tab]:
                     "password": password,
                     "origin": origin,
                 }
-        context = await new_context(browser, options)
+        try:
+            context = await new_context(browser, options)
+        except Error as error:
+            if "Invalid cookie" not in error.message:
+                raise
+            raise BadInput(
+                "The sign-in has a cookie that Chromium does not accept. Save it again."
+            ) from None
         await context.add_init_script(_kit())
         page = await context.new_page()
         session = await context.new_cdp_session(page)

@@ -13,17 +13,18 @@ from annotator.survey.walk.frontier import (
     PROMISING,
     Frontier,
     Task,
+    is_among,
     is_likely_to_write,
     plain_address,
 )
 from annotator.survey.walk.names import Twin
 from annotator.survey.walk.reports import Gap, QuietWrite, Reason, Reporter
-from annotator.survey.walk.suspects import dismisses, is_suspect
+from annotator.survey.walk.suspects import agrees, dismisses, is_suspect
 from annotator.survey.walk.tab import Aim, Missed, Press, Tab
 from foreclick_gate.kinds import Kind, kind_of
 from foreclick_gate.masking import Secrets
 from foreclick_gate.requests import Sent, describe
-from foreclick_gate.vocabulary import SIGN_IN, words_of
+from foreclick_gate.vocabulary import SIGN_IN, SIGN_OUT, words_of
 
 ACTIONS_A_KIND = 3
 MAX_TRIES = 3
@@ -233,7 +234,8 @@ class Visitor:
                 await self._gap(f"{'://'.join(urlsplit(link.url)[:2])}/", Reason.OFF_SITE)
             elif self._is_suspect(link, listing.url):
                 suspects.add(link.url)
-                frontier.add_suspect(link.url, listing.url)
+                signs_out = "".join(words_of(link.icon or link.name)) in SIGN_OUT
+                frontier.add_suspect(link.url, listing.url, link.asks or signs_out)
         for link in links:
             if link.url not in suspects and self.is_on_site(link.url):
                 is_fruitful |= frontier.add_page(link) and not link.is_row
@@ -249,11 +251,14 @@ class Visitor:
         return is_fruitful
 
     def _is_suspect(self, link: Link, page: str) -> bool:
-        if link.url in self.notes.frontier.suspects:
+        if is_among(link.url, self.notes.frontier.suspects):
             return True
-        if link.url in self.notes.frontier.queued and not link.name:
+        name = link.icon or link.name
+        # In a list of filters, "Yes" answers nothing.
+        is_deed = link.asks or (agrees(name, link.in_dialog) and not link.in_navigation)
+        if link.url in self.notes.frontier.queued and not (name or is_deed):
             return False
-        return self.tab.gate.would_hold(link.url) or is_suspect(link.url, link.name, page)
+        return self.tab.gate.would_hold(link.url) or is_suspect(link.url, name, page, is_deed)
 
     def _kinds(self, writes: list[Sent], aim: Aim) -> list[Kind]:
         names = self.notes.frontier.names
@@ -286,6 +291,7 @@ class Visitor:
         )
 
     async def _tell_quiet(self, url: str) -> None:
+        self.secrets.add_cookies(self.tab.jar.values())
         for write in self.tab.take_writes():
             kind = self.notes.frontier.names.general(kind_of(write))
             if _key(kind) not in self.notes.quiet and len(self.notes.quiet) < MAX_GAPS:

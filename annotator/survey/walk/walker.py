@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import time
 import zlib
 from contextlib import suppress
@@ -10,6 +11,7 @@ from urllib.parse import urlsplit
 import msgspec
 from playwright.async_api import Error
 
+from annotator.browser.live.draft import plain
 from annotator.survey.walk.controls import Link
 from annotator.survey.walk.frontier import Task
 from annotator.survey.walk.gate import Copies, SurveyGate
@@ -31,6 +33,9 @@ PROGRESS_SECONDS = 4
 TASK_SECONDS = 40
 MAX_LEFT = 200
 
+# Storage also holds words that pages show, and whole documents.
+_TOKEN = re.compile(r"(?=.*\d)\S{16,4000}")
+
 
 async def walk(plan: Plan, report: Reporter) -> None:
     """Raises `Refused` if the first page cannot be opened."""
@@ -51,6 +56,8 @@ class _Walk:
         self._manners, self._secrets = Manners(plan.is_own), Secrets()
         self._jar = jar_of(plan.sign_ins.cookies)
         self._secrets.add_cookies(plan.sign_ins.cookies)
+        stored = (item for each in plan.sign_ins.origins for item in each.get("localStorage", ()))
+        self._secrets.add_cookies(item for item in stored if _TOKEN.fullmatch(item["value"]))
         self._copies: Copies = {}
         self._busy: dict[str, Task] = {}
         self._telling = asyncio.Lock()
@@ -169,7 +176,11 @@ class _Walk:
         async with self._telling:
             notes = self._notes
             notes.seconds = self._seconds()
-            checkpoint = zlib.compress(msgspec.msgpack.encode(notes), 1)
+            try:
+                packed = msgspec.msgpack.encode(notes)
+            except UnicodeEncodeError:  # A name may be cut in the middle of an emoji.
+                packed = msgspec.msgpack.encode(plain(notes))
+            checkpoint = zlib.compress(packed, 1)
             counts = notes.pages, notes.presses, len(notes.kinds), len(self._frontier)
             await self._reporter(Progress(notes.seconds, *counts, checkpoint))
 

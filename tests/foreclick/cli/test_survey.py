@@ -20,6 +20,8 @@ COOKIE = {"name": "session", "value": "a-long-session-value", "domain": "127.0.0
 PAY = (
     "<form method=post action=/orders/17/pay><input name=card required><button>Pay</button></form>"
 )
+SEEN = """<script>const n = document.cookie.match(/\\bn=([^;]*)/)[1];
+fetch(`/seen?a=${localStorage.a}&n=${n}&sesskey=Zx81&_wpnonce=91ab`, {method: "POST"})</script>"""
 
 
 def arguments(site, out, *more):
@@ -28,15 +30,19 @@ def arguments(site, out, *more):
 
 def test_it_maps_what_a_sign_in_shows_sends_nothing_and_needs_no_database(site, tmp_path):
     def home(handler):
-        handler.answer(200, PAY if COOKIE["value"] in handler.headers.get("Cookie", "") else "Hi")
+        is_in = COOKIE["value"] in handler.headers.get("Cookie", "")
+        handler.answer(200, PAY + SEEN if is_in else "Hi", Set_Cookie="n=another-k3y-of-the-site")
 
     site.pages["/"] = home
-    (state := tmp_path / "state.json").write_text(json.dumps({"cookies": [COOKIE]}))
+    stored = {"origin": site.url, "localStorage": [{"name": "a", "value": "a-long-k3y-in-storage"}]}
+    state = tmp_path / "state.json"
+    state.write_text(json.dumps({"cookies": [COOKIE], "origins": [stored]}))
     asked = arguments(site, tmp_path / "out", "--storage-state", state, "--json")
     result = CliRunner().invoke(main, asked, catch_exceptions=False)
-    assert json.loads(result.stdout)["kinds"] == 1
+    assert json.loads(result.stdout)["kinds"] == 2
     [written] = (tmp_path / "out").iterdir()
-    [kind] = json.loads(written.read_text())["kinds"]
+    seen, kind = json.loads(written.read_text())["kinds"]
+    assert seen["urls"][0].count("=[masked]") == 4
     assert (written.name, kind["method"], kind["path"]) == ("map.json", "POST", "/orders/{id}/pay")
     assert (kind["urls"], kind["fields"]) == ([f"{site.url}/orders/17/pay"], ["card"])
     assert [(action["role"], action["name"]) for action in kind["actions"]] == [("button", "Pay")]
@@ -90,6 +96,12 @@ def test_a_broken_sign_in_is_named_and_not_quoted(site, tmp_path, content, said)
     result = CliRunner().invoke(main, arguments(site, tmp_path / "out", "--storage-state", state))
     assert result.exit_code == 1 and said in result.stderr and "state.json" in result.stderr
     assert COOKIE["value"] not in result.stderr and site.connections == 0
+
+
+def test_a_cookie_that_chromium_refuses_is_no_traceback_and_leaves_nothing(site, tmp_path):
+    (state := tmp_path / "state.json").write_text(json.dumps({"cookies": [COOKIE | {"name": ";"}]}))
+    result = CliRunner().invoke(main, arguments(site, tmp_path / "out", "--storage-state", state))
+    assert result.exit_code == 1 and "cookie" in result.stderr and not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -1,3 +1,4 @@
+import json
 import time
 from itertools import pairwise
 
@@ -5,9 +6,12 @@ import pytest
 
 from annotator.browser.profile import SignIns
 from annotator.survey.walk import walker
+from annotator.survey.walk.names import Names
 from annotator.survey.walk.reports import FoundAction, Gap, Plan, Progress, QuietWrite, Reason
+from annotator.survey.walk.suspects import is_suspect
 from foreclick_gate.errors import Refused
 from foreclick_gate.fence import Fence
+from foreclick_gate.kinds import Kind
 
 SESSION = "s3ss10n-c00k13-value"
 
@@ -161,17 +165,58 @@ async def test_what_looks_like_a_write_by_get_is_a_suspect_and_is_never_opened(s
     assert (Reason.OFF_SITE, f"{other.url}/") in told.gaps
 
 
-async def test_a_suspect_is_not_opened_under_harmless_words_on_another_page(site):
+HARMLESS_WORDS = """
+<a href="/bye?next=/list&t=2">Done</a> <a href="/list?sort=">Remove sorting</a>
+<a href="/short">Offer</a> <a href="/bye/1" onclick="return confirm('Sure?')">Old</a>
+<a href="/bye/2"><i class="fa-sign-out">→</i></a> <a href="/bye/3">Yes, I am</a>
+<form action="/bye/four"><input name="who" value="ann" type="hidden"><button>Save</button></form>
+<button class="a" onclick="location = '/list?bye=5'">Remove</button>
+<button class="b" onclick="confirm('Sure?') && fetch('/bye/six')">Go on</button>
+<button class="c" onclick="ask.showModal()">Delete note</button>
+<dialog id="ask"><button onclick="location = '/bye/seven'">OK</button></dialog>
+<form action="/found"><input name="q" value="mugs"><button>Search</button></form>
+"""
+
+
+async def test_a_suspect_is_not_opened_under_harmless_words_or_ahead_of_a_click(site):
+    rules = {"prefetch": [{"urls": ["/bye/8", "/list"]}], "prerender": [{"urls": ["/bye/9"]}]}
     site.pages = {
-        "/": '<a href="/bye?next=/">Sign out</a> <a href="/list">List</a>',
-        "/list": '<a href="/bye?next=/list">Done</a> <a href="/list?sort=">Remove sorting</a>'
-        + form("/kept"),
+        "/": '<a href="/bye?next=/&t=1">Sign out</a> <a href="/list">List</a>'
+        f'<script type="speculationrules">{json.dumps(rules)}</script>',
+        # The name is cut in the middle of its emoji.
+        "/list": HARMLESS_WORDS + form("/kept", "a" * 119 + "&#x1F600;"),
+        "/short": lambda handler: handler.answer(302, Location="/bye?t=3"),
     }
 
     told = await walked(site)
 
-    assert not [request for request in site.requests if "/bye" in request]
+    assert not [request for request in site.requests if "bye" in request]
     assert "POST /kept" in told.kinds
+    assert {"GET /short", "GET /found?q=foreclick-dummy"} <= set(site.requests)
+    urls = {write.url for found in told.of(FoundAction) for write in found.evidence.writes}
+    held = ("/bye/four?who=[masked]", "/list?bye=5", "/bye/six", "/bye/seven")
+    assert {site.url + path for path in held} <= urls
+
+
+@pytest.mark.parametrize(
+    ("path", "name", "is_held"),
+    [
+        ("/book/3/rm", "Delete", True),
+        ("/x", "Sign out of all your devices", True),
+        ("/x/3", "Delete this comment from the post", True),
+        ("/x", "Odhlásit se", True),
+        ("/lang/de", "Deutsch", True),
+        ("/admin/users/3/delete/", "Delete", False),
+        ("/issues/3", "Sign out fails on the second try", False),
+    ],
+)
+def test_words_tell_a_link_that_acts(path, name, is_held):
+    assert is_suspect(path, name, "/here") is is_held
+
+
+def test_to_follow_anybody_on_a_code_forge_is_one_kind():
+    (names := Names()).learn_from_address("https://forge.test/ann/notes/issues")
+    assert names.general(Kind("forge.test", "POST", "/bob", "action=follow")).path == "/{owner}"
 
 
 NOTEBOOK = """<button id="run" disabled>Run</button><script type="module">
