@@ -7,6 +7,7 @@ from email.utils import parsedate_to_datetime
 from urllib.parse import urlsplit
 
 from playwright.async_api import BrowserContext, Error
+from playwright.async_api import TimeoutError as PlaywrightTimeout
 from protego import Protego
 
 from annotator.survey.walk.reports import POLITE_RATE
@@ -19,6 +20,7 @@ BACK_OFF_SECONDS = 10
 ROBOTS_SECONDS = 15
 # The least that RFC 9309 has a crawler read.
 MAX_ROBOTS_LENGTH = 512_000
+_NOTHING_ALLOWED = "User-agent: *\nDisallow: /"
 
 
 class Manners:
@@ -66,8 +68,7 @@ class Manners:
         return bool(self._robots[origin].can_fetch(url, AGENT))
 
     async def _read(self, origin: str, context: BrowserContext) -> Protego:
-        # A site that cannot be reached says so better when its first page is opened.
-        with suppress(Error):
+        try:
             for _ in range(3):
                 await self.turn()
                 answer = await context.request.get(
@@ -76,10 +77,14 @@ class Manners:
                 if not self.heard(answer.status, answer.headers.get("retry-after", "")):
                     break
             if answer.status >= 500 or answer.status == 429:
-                return Protego.parse("User-agent: *\nDisallow: /")
+                return Protego.parse(_NOTHING_ALLOWED)
             if answer.ok:
                 text = (await answer.body())[:MAX_ROBOTS_LENGTH].decode("utf-8-sig", "replace")
                 return Protego.parse(text)
+        except PlaywrightTimeout:
+            return Protego.parse(_NOTHING_ALLOWED)
+        except Error:
+            pass  # A site that cannot be reached says so better when its first page is opened.
         return Protego.parse("")
 
 

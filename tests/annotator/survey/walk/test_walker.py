@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from annotator.browser.profile import SignIns
-from annotator.survey.walk import walker
+from annotator.survey.walk import manners, walker
 from annotator.survey.walk.names import Names
 from annotator.survey.walk.reports import FoundAction, Gap, Plan, Progress, QuietWrite, Reason
 from annotator.survey.walk.suspects import is_suspect
@@ -305,6 +305,14 @@ async def test_robots_txt_stops_a_survey_unless_the_site_is_ones_own(site):
         await walked(site, is_own=False)
     assert site.requests == ["GET /robots.txt"]
     assert "POST /save" in (await walked(site)).kinds
+
+
+async def test_a_robots_txt_that_does_not_come_allows_nothing(site, monkeypatch):
+    monkeypatch.setattr(manners, "ROBOTS_SECONDS", 0.2)
+    site.pages = {"/": form("/x"), "/robots.txt": lambda handler: time.sleep(2)}
+
+    with pytest.raises(Refused, match=r"robots\.txt"):
+        await walked(site, is_own=False)
 
 
 async def test_the_fence_holds_for_robots_txt_too(site):
