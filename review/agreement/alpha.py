@@ -27,17 +27,21 @@ def krippendorff_alpha(tally: Tally, level: Level) -> Figure:
     # label can share a row without changing alpha.
     width = len(tally.labels)
     disputed = tally.item_agreement < 1
-    rows = width + int(disputed.sum())
+    rows = width + int(tally.weight[disputed].sum())
     if rows * width**2 > MAX_CELLS:
         return Figure(
             undefined_because=f"{width:,} labels on this many disputed items need too much "
             "memory. Merge rare labels, or measure a sample."
         )
     row = np.where(disputed[tally.item], width - 1 + disputed.cumsum()[tally.item], tally.label)
-    table = np.bincount(row * width + tally.label, tally.count, rows * width).reshape(rows, width)
-    value = float(krippendorff.alpha(value_counts=table, level_of_measurement=level))
-    chance = float(((tally.label_counts / tally.count.sum()) ** 2).sum())
-    return coefficient(value, _standard_error(tally, level), len(tally.votes), chance)
+    votes = tally.count * np.where(disputed, 1, tally.weight)[tally.item]
+    times = np.concatenate([np.ones(width, np.int64), tally.weight[disputed]])
+    table = np.bincount(row * width + tally.label, votes, len(times) * width).reshape(-1, width)
+    value = float(
+        krippendorff.alpha(value_counts=table.repeat(times, 0), level_of_measurement=level)
+    )
+    chance = float(((tally.label_counts / tally.label_counts.sum()) ** 2).sum())
+    return coefficient(value, _standard_error(tally, level), tally.items, chance)
 
 
 def _standard_error(tally: Tally, level: Level) -> float:
@@ -45,15 +49,15 @@ def _standard_error(tally: Tally, level: Level) -> float:
 
     Alpha is 1 - (votes - 1) * observed / expected, with both disagreements summed over pairs.
     """
-    items, votes = len(tally.votes), float(tally.count.sum())
+    items, votes = tally.items, float(tally.label_counts.sum())
     if items < 2:
         return 0.0
     parts = _nominal if level == "nominal" else _ordinal
     by_item, observed_slopes, expected, expected_slopes = parts(tally)
-    observed = by_item.sum()
+    observed = tally.total(by_item)
     by_vote = observed / (votes - 1) + observed_slopes - observed * expected_slopes / expected
     slopes = by_item + tally.sum_by_item(tally.count * by_vote[tally.label])
-    return float((votes - 1) / expected * slopes.std(ddof=1)) * math.sqrt(items)
+    return (votes - 1) / expected * tally.deviation(slopes) * math.sqrt(items)
 
 
 # Each item's disagreement; how their sum moves with each label's count, through the distances;
@@ -74,7 +78,7 @@ def _ordinal(tally: Tally) -> _Parts:
     rank = (counts.cumsum() - counts / 2)[tally.label]
     offset = rank - tally.sum_by_item(tally.cell_shares * rank)[tally.item]
     pull = 2 * tally.count * offset * (tally.votes / (tally.votes - 1))[tally.item]
-    by_rank = 2 * np.bincount(tally.label, pull, len(counts))
+    by_rank = 2 * np.bincount(tally.label, pull * tally.weight[tally.item], len(counts))
     cubes = (counts**3).sum()
     return (
         tally.sum_by_item(pull * offset),

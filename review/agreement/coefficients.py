@@ -11,15 +11,15 @@ import numpy as np
 
 from review.agreement.figures import Figure
 from review.agreement.intervals import coefficient, share, t_quantile, wilson
-from review.agreement.tally import Floats, Integers, Tally
+from review.agreement.tally import Floats, Integers, Tally, distinct
 
 
 def percent_agreement(tally: Tally) -> Figure:
-    by_item = tally.item_agreement[tally.compared]
-    value, items = float(by_item.mean()), len(by_item)
+    tally = tally.without_single_votes
+    value, items = tally.total(tally.item_agreement) / tally.items, tally.items
     if items < 2:
         return Figure(value)
-    error = float(by_item.std(ddof=1)) / math.sqrt(items)
+    error = tally.deviation(tally.item_agreement) / math.sqrt(items)
     effective_size = value * (1 - value) / error**2 if error > 1e-12 else items
     return Figure(value, wilson(value, effective_size, t_quantile(items - 1)), standard_error=error)
 
@@ -49,15 +49,15 @@ def _chances(tally: Tally, by_label: Floats) -> Floats:
 
 def _beyond_chance(tally: Tally, agreement: Floats, chances: Floats) -> Figure:
     """From each item's share of agreeing pairs, and its part in agreement by chance."""
-    items, compared = len(tally.votes), int(np.count_nonzero(tally.compared))
-    chance = float(chances.mean())
-    value = (float(agreement.sum()) / compared - chance) / (1 - chance)
+    items, compared = tally.items, tally.items_compared
+    chance = tally.total(chances) / items
+    value = (tally.total(agreement) / compared - chance) / (1 - chance)
     if compared < 2:
         return Figure(value)
     # Gwet's linearisation. Fleiss' own variance holds only where the true kappa is 0.
     observed = (agreement - chance * tally.compared) * (items / compared)
     terms = (observed - 2 * (1 - value) * (chances - chance)) / (1 - chance)
-    error = float(terms.std(ddof=1)) / math.sqrt(items)
+    error = tally.deviation(terms) / math.sqrt(items)
     return coefficient(value, error, items, chance)
 
 
@@ -72,8 +72,8 @@ def compare_pairs(item: Integers, rater: Integers, label: Integers) -> dict[tupl
     """By (lower, higher) rater number, for those who share an item. Labels count from 0."""
     if not len(item):
         return {}
-    raters, rater = np.unique(rater, return_inverse=True)
-    order = np.lexsort((rater, item))
+    raters, rater = distinct(rater)
+    order = np.argsort(item * len(raters) + rater, kind="stable")
     item, rater, label = item[order], rater[order], label[order]
     width = int(label.max()) + 1
     shape = (len(raters), len(raters), width, width)

@@ -20,7 +20,7 @@ def measure(ratings: Iterable[tuple[Hashable, str]]) -> Agreement:
 
 
 def measure_tally(tally: Tally) -> Agreement:
-    items, votes = len(tally.votes), int(tally.votes.sum())
+    items, votes = tally.items, int(tally.total(tally.votes))
     if not tally.compared.any():
         none = Figure(undefined_because="No item has two votes, so there is nothing to compare.")
         return Agreement(items, votes, none, none, none, none, none)
@@ -52,13 +52,13 @@ def measure_tally(tally: Tally) -> Agreement:
         *(items, votes, raw, kappa, gwet_ac1(tally), alpha, ordinal),
         notes=[*warnings, *untold, *_on_vote_counts(tally)],
         warnings=warnings,
-        compared=int(tally.compared.sum()),
+        compared=tally.items_compared,
         kappa_by_label=by_label,
     )
 
 
 def _on_size(tally: Tally) -> Iterator[str]:
-    compared = int(tally.compared.sum())
+    compared = tally.items_compared
     if compared < FEW_ITEMS:
         yield (
             f"Only {_items_have(compared)} two or more votes. With fewer than {FEW_ITEMS}, "
@@ -81,7 +81,7 @@ def _on_skew(tally: Tally, low_kappa: str) -> Iterator[str]:
             f"{why} Kappa and alpha rest on the few other votes, and their intervals may be too "
             "narrow."
         )
-    elif tally.compared.sum() >= FEW_ITEMS and counts.min() < FEW_VOTES_FOR_A_LABEL:
+    elif tally.items_compared >= FEW_ITEMS and counts.min() < FEW_VOTES_FOR_A_LABEL:
         yield (
             f'"{tally.labels[counts.argmin()][:40]}" has only {counts.min():.0f} of the votes, so '
             "these figures say little about it."
@@ -111,7 +111,7 @@ def _on_vote_counts(tally: Tally) -> Iterator[str]:
             f"Items have from {fewest:,} to {most:,} votes. None is dropped: raw agreement, kappa "
             "and AC1 weigh items equally, and alpha weighs votes equally."
         )
-    if single := int((~tally.compared).sum()):
+    if single := tally.items - tally.items_compared:
         yield (
             f"{_items_have(single)} only one vote, which counts towards how common each label is "
             "in kappa and AC1, and nowhere else."

@@ -70,6 +70,7 @@ class Review(models.Model):
                 fields=["reviewer", "shown_at"], condition=~Q(gold_label=""), name="gold_checks"
             ),
             models.Index(fields=["reviewer"], condition=Q(skipped=True), name="skips"),
+            models.Index(fields=["item"], condition=~Q(set_aside=""), name="votes_set_aside"),
         ]
 
 

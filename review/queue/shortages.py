@@ -1,11 +1,11 @@
 """Which items the team as it stands cannot finish voting on, and why."""
 
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from django.db import models
 from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import Coalesce
@@ -13,9 +13,11 @@ from django.db.models.functions import Coalesce
 from annotator.exams.qualification import qualified_members
 from projects.models import Project, Role
 from projects.roles import members
+from review.agreement.tally import distinct
 from review.blindness import OVERSEERS
 from review.models import Enquiry, Item, Review, Seat
 from review.queue.seats import BARRED
+from review.reports.columns import Columns, Items, count_places, flag, only
 
 VOTED = Q(set_aside="", gold_label="", vote__isnull=False)
 SKIPPED = Q(skipped=True)
@@ -98,10 +100,37 @@ def stalled_items(project: Project) -> QuerySet[Any]:
     return with_cause(project, Item.every.filter(project=project))
 
 
-def count_stalled(project: Project) -> dict[str, int]:
-    causes = stalled_items(project).values_list("cause", flat=True)
-    counts = Counter(causes.iterator())
-    return {cause: counts[cause] for cause in Cause.values if counts[cause]}
+def count_stalled(project: Project, topic: str | None = None) -> dict[str, int]:
+    """What `with_cause` finds, by cause, without its queries for each item."""
+    roster, waiting = Roster(project), Item.every.filter(project=project, state=Item.State.OPEN)
+    author = Coalesce("action__author", Value(0))
+    items = Items(waiting.filter(topic=topic) if topic else waiting, author=author)
+    seats = items.read(Seat.objects.exclude(state=Seat.State.FILLED))
+    empty = np.bincount(seats["item"], minlength=len(items))
+    reviews = items.read(
+        Review.objects.filter(BARRED | VOTED | SKIPPED, item__state=Item.State.OPEN),
+        reviewer=F("reviewer"),
+        spent=flag(BARRED | VOTED),
+        asked=flag(SKIPPED & Q(awaits_answer())),
+    )
+    spent = only(reviews, reviews["spent"] == 1)
+
+    def outnumber(team: set[int], gone: Columns) -> Any:
+        member, width = list(team), max(team, default=0) + 1
+        by_others = gone["reviewer"] != items["author"][gone["item"]]
+        gone = only(gone, by_others & np.isin(gone["reviewer"], member))
+        pairs = distinct(gone["item"] * width + gone["reviewer"])[0]
+        left = len(team) - np.bincount(pairs // width, minlength=len(items))
+        return empty > left - np.isin(items["author"], member)
+
+    conditions = {
+        Cause.SHORT: outnumber(roster.everyone, spent),
+        Cause.EXAM: outnumber(roster.qualified, spent),
+        Cause.ASKED: np.bincount(reviews["item"], reviews["asked"], len(items)) > 0,
+    }
+    places = [Cause.values.index(cause) for cause in conditions]
+    causes = np.select(list(conditions.values()), places, Cause.values.index(Cause.SKIPPED))
+    return dict(count_places(causes[outnumber(roster.qualified, reviews)], Cause.values))
 
 
 def awaits_answer() -> Exists:

@@ -1,11 +1,13 @@
 """One reader's agreement report on a slice of a project. `review.agreement` has the statistics."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Case, Count, Q, QuerySet, When
+from numpy.typing import NDArray
 
 from annotator.recordings.models import Action
 from projects.labels import LABELS
@@ -14,11 +16,13 @@ from review.actions.proposals import proposed_label
 from review.agreement import Agreement, Figure, miss_rate, share
 from review.agreement.coefficients import Pair, compare_pairs
 from review.agreement.summary import measure_tally
+from review.agreement.tally import Tally, count_table
 from review.blindness import reveal_totals, stays_blind
 from review.models import Item, Review, Verdict
-from review.reports.cached_reports import Cached, cached_report, is_large
-from review.reports.progress import COUNTED, UNCOUNTED, kappa_with_votes_set_aside
-from review.reports.slices import DIMENSIONS, Slice, Votes, load_votes, narrowed
+from review.reports.cached_reports import cached_report
+from review.reports.columns import Items, Place, count_places, flag
+from review.reports.progress import UNCOUNTED
+from review.reports.slices import DIMENSIONS, SLICED_BY, PatternCounts, Slice, Votes, narrowed
 
 # More do not fit a chart. The rest are in the slices, and a reviewer's slice has their own map.
 MOST_REVIEWERS = 20
@@ -75,12 +79,12 @@ def audit_of(items: QuerySet[Item]) -> Audit:
 @dataclass
 class Outcomes:
     # Items by verdict method or, without a verdict, by state.
-    items: Counter[str] = field(default_factory=Counter)
+    items: Counter[str]
     # Those of them whose counted votes differ.
-    differing: Counter[str] = field(default_factory=Counter)
+    differing: Counter[str]
     # Items by (proposal, verdict), where they have both.
-    changes: Counter[tuple[str, str]] = field(default_factory=Counter)
-    model_labelled: int = 0
+    changes: Counter[tuple[str, str]]
+    model_labelled: int
 
     @property
     def with_both(self) -> int:
@@ -92,27 +96,36 @@ class Outcomes:
         return share(changed, self.with_both)
 
 
-def outcomes_of(items: QuerySet[Item], differing: set[int]) -> Outcomes:
-    found = Outcomes()
-    rows = items.values_list(
-        "pk", "state", "verdict__method", "verdict__label", proposed_label(), "action__origin"
-    )
-    for pk, state, method, verdict, proposal, origin in rows.iterator():
-        decided = state == Item.State.DECIDED
-        outcome = method if decided else state
-        found.items[outcome] += 1
-        found.differing[outcome] += pk in differing
-        found.model_labelled += origin == Action.Origin.MODEL_LABELLED
-        if decided and proposal:
-            found.changes[proposal, verdict] += 1
-    return found
+# What `outcomes_of` needs to know of each item.
+_OUTCOMES = {
+    "method": Place("verdict__method", Verdict.Method.values),
+    "verdict": Place("verdict__label", LABELS),
+    "proposal": Place(Case(When(state=Item.State.DECIDED, then=proposed_label())), LABELS),
+    "by_model": flag(Q(action__origin=Action.Origin.MODEL_LABELLED)),
+}
 
 
-def left_out(items: QuerySet[Item]) -> dict[str, int]:
-    reviews = Review.objects.filter(item__in=items, gold_label="")
-    return reviews.aggregate(
-        **{kind: Count("pk", filter=which) for kind, which in UNCOUNTED.items()}
+def outcomes_of(items: Items, differing: NDArray[np.bool_]) -> Outcomes:
+    decided = items.in_state(Item.State.DECIDED)
+    names = [*Verdict.Method.values, *Item.State.values]
+    outcome = np.where(decided, items["method"], len(Verdict.Method) + items["state"])
+    both = decided & (items["proposal"] < len(LABELS))
+    changes = (items["proposal"] * len(LABELS) + items["verdict"])[both]
+    return Outcomes(
+        count_places(outcome, names),
+        count_places(outcome[differing], names),
+        count_places(changes, list(product(LABELS, repeat=2))),
+        int(items["by_model"].sum()),
     )
+
+
+def left_out(project: Project, items: Items) -> dict[str, int]:
+    # The few that may be of some kind, found without a look at each review's item.
+    flagged = Q(item__in=project.items.filter(state=Item.State.RETURNED))
+    odd = Q.create([*(UNCOUNTED | {"flagged": flagged}).values()], Q.OR)
+    kinds = {kind: flag(which) for kind, which in UNCOUNTED.items()}
+    found = items.read(Review.objects.filter(odd, gold_label=""), **kinds)
+    return {kind: int(found[kind].sum()) for kind in UNCOUNTED}
 
 
 @dataclass(frozen=True)
@@ -141,18 +154,15 @@ class Findings:
     # By dimension, those with votes: weeks and revisions newest first, others by most votes.
     ordered: dict[str, list[str]]
     # By dimension and value.
-    slices: dict[tuple[str, str], Agreement]
+    slices: dict[str, dict[str, PatternCounts]]
 
 
 class Report(Findings):
     def __init__(self, project: Project, reader: User, within: Slice = ()) -> None:
         self.project, self.within = project, within
         self.restricted = stays_blind(project, reader)
-        if is_large(project):
-            narrowed(project, reader, within)  # Refuses a bad slice here, and not in a job.
-            self.cached = _with_every_slice(project, reader, list(within))
-        else:
-            self.cached = Cached(_find(project, reader, within))
+        narrowed(project, reader, within)  # Refuses a bad slice here, and not in a job.
+        self.cached = findings_of(project, reader, list(within))
         super().__init__(**vars(self.cached.require()))
         # After the reading, so that an item decided in the meantime is covered too.
         reveal_totals(project, reader)
@@ -164,7 +174,8 @@ class Report(Findings):
         return self.ordered[dimension]
 
     def slice(self, dimension: str, value: str) -> Agreement:
-        return self.slices[dimension, value]
+        rows = np.array(self.slices[dimension][value])
+        return measure_tally(count_table(rows[:, :-1], rows[:, -1]))
 
     @cached_property
     def weeks(self) -> dict[str, Agreement]:
@@ -173,55 +184,40 @@ class Report(Findings):
         return {monday: self.slice("week", monday) for monday in mondays}
 
 
-class _Slices(dict[tuple[str, str], Agreement]):
-    """Each is measured when it is first asked for."""
-
-    def __init__(self, votes: Votes) -> None:
-        self._votes = votes
-
-    def __missing__(self, key: tuple[str, str]) -> Agreement:
-        self[key] = measure_tally(self._votes.tally_with(*key))
-        return self[key]
-
-
-@cached_report("agreement", "the agreement report", personal=True)
-def _with_every_slice(project: Project, reader: User, within: list[tuple[str, str]]) -> Findings:
-    found = _find(project, reader, within)
-    keys = [(by, value) for by, values in found.ordered.items() for value in values]
-    found.slices = {key: found.slices[key] for key in keys}
-    return found
-
-
-def _find(project: Project, reader: User, within: Slice) -> Findings:
-    items = narrowed(project, reader, within)
-    votes = load_votes(project, items)
-    agreement = measure_tally(votes.tally)
+@cached_report("agreement", "the agreement report", personal=True, follows_votes=True)
+def findings_of(project: Project, reader: User, within: list[tuple[str, str]]) -> Findings:
+    chosen = narrowed(project, reader, within)
+    items = Items(chosen, **SLICED_BY, **_OUTCOMES)
+    votes = Votes(project, items)
+    tally = votes.patterns.tally()
+    agreement = measure_tally(tally)
+    differing = (np.count_nonzero(votes.patterns.table, axis=1) > 1)[votes.patterns.of_item]
     ordered = {dimension: _in_order(votes, dimension) for dimension in DIMENSIONS}
     reviewers = sorted(ordered["reviewer"][:MOST_REVIEWERS], key=str.casefold)
     return Findings(
         agreement=agreement,
-        labels=[_label_row(votes, agreement, label) for label in LABELS],
-        outcomes=outcomes_of(items, votes.differing),
-        audit=audit_of(items),
-        left_out=left_out(items),
-        kappa_with_set_aside=kappa_with_votes_set_aside(items.filter(state__in=COUNTED)),
+        labels=[_label_row(tally, agreement, label) for label in LABELS],
+        outcomes=outcomes_of(items, differing),
+        audit=audit_of(chosen),
+        left_out=left_out(project, items),
+        kappa_with_set_aside=votes.kappa_with_set_aside(),
         simulated=votes.simulated,
-        imported=votes.imported,
-        differing=len(votes.differing),
+        imported=len(votes.imported["item"]),
+        differing=int(differing.sum()),
         reviewers=reviewers,
         pairs=_pairs(votes, reviewers),
         ordered=ordered,
-        slices=_Slices(votes),
+        slices={dimension: votes.patterns_by(dimension) for dimension in DIMENSIONS},
     )
 
 
-def _label_row(votes: Votes, agreement: Agreement, label: str) -> LabelRow:
-    tally = votes.tally
+def _label_row(tally: Tally, agreement: Agreement, label: str) -> LabelRow:
     if label not in tally.labels:
         return LabelRow(label, 0, 0, Figure(undefined_because="No vote gave it."))
-    counts = tally.count[tally.label == tally.labels.index(label)]
+    place = tally.labels.index(label)
+    items = tally.weight[tally.item[tally.label == place]].sum()
     kappa = agreement.kappa_by_label.get(label, agreement.fleiss_kappa)
-    return LabelRow(label, int(counts.sum()), len(counts), kappa)
+    return LabelRow(label, int(tally.label_counts[place]), int(items), kappa)
 
 
 def _in_order(votes: Votes, dimension: str) -> list[str]:

@@ -21,7 +21,7 @@ from projects.jobs import UNFINISHED, Progress, start_job
 from projects.models import Job, Project, User
 from projects.roles import require_role
 from review.blindness import OVERSEERS, reveal_totals, stays_blind
-from review.models import CachedReport
+from review.models import CachedReport, Vote
 
 REFRESH = "review.refresh_report"
 LIVE_UP_TO = 5000
@@ -30,6 +30,8 @@ FRESH_FOR = timedelta(minutes=1)
 WORKERS_SHARE = 0.05
 RETRY_AFTER = timedelta(minutes=5)
 KEPT_FOR = timedelta(days=30)
+# Votes have no index by time.
+_NEWEST_VOTES = 1000
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -72,6 +74,8 @@ class ReportKind(Generic[P, T]):
     personal: bool
     # What it reads never changes.
     lasting: bool
+    # It takes only seconds, so a newer vote is reason enough to renew it.
+    follows_votes: bool
 
     def __call__(self, project: Project, user: User, *given: P.args, **_: P.kwargs) -> Cached[T]:
         require_role(project, user, *self.roles)
@@ -84,6 +88,7 @@ class ReportKind(Generic[P, T]):
             return Cached(None, None, self._refresh(project, user, asked))
         lasts = max(FRESH_FOR, timedelta(seconds=stored.seconds / WORKERS_SHARE))
         is_old = not self.lasting and timezone.now() - stored.as_of > lasts
+        is_old = is_old or (self.follows_votes and _voted_since(project, stored.as_of))
         return Cached(value, stored.as_of, self._refresh(project, user, asked) if is_old else None)
 
     def request(self, project: Project, user: User, given: Any) -> dict[str, Any]:
@@ -113,7 +118,12 @@ _KINDS: dict[str, ReportKind[Any, Any]] = {}
 
 
 def cached_report(
-    name: str, title: str, *roles: str, personal: bool = False, lasting: bool = False
+    name: str,
+    title: str,
+    *roles: str,
+    personal: bool = False,
+    lasting: bool = False,
+    follows_votes: bool = False,
 ) -> Callable[[Callable[Concatenate[Project, User, P], T]], ReportKind[P, T]]:
     """For leads and researchers, unless `roles` are given.
 
@@ -122,7 +132,8 @@ def cached_report(
     """
 
     def declare(work: Callable[Concatenate[Project, User, P], T]) -> ReportKind[P, T]:
-        kind = ReportKind(work, name, title, roles or tuple(sorted(OVERSEERS)), personal, lasting)
+        readers = roles or tuple(sorted(OVERSEERS))
+        kind = ReportKind(work, name, title, readers, personal, lasting, follows_votes)
         _KINDS[kind.name] = kind
         return kind
 
@@ -175,6 +186,12 @@ def _require_same_reader(kind: ReportKind[Any, Any], job: Job, given: list[Any])
     require_role(job.project, job.author, *kind.roles)
     if kind.request(job.project, job.author, given) != job.arguments:
         raise Conflict(f"The roles of {job.author} changed meanwhile. Open the page again.")
+
+
+def _voted_since(project: Project, moment: datetime) -> bool:
+    newest = Vote.objects.order_by("-pk").values("pk")[:_NEWEST_VOTES]
+    later = Vote.objects.filter(pk__in=newest, created_at__gt=moment)
+    return project.pk in later.values_list("review__item__project", flat=True)
 
 
 def _stored(project: Project, asked: dict[str, Any]) -> QuerySet[CachedReport]:

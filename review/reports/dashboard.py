@@ -5,19 +5,22 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from math import ceil
 
-from django.db.models import Count, Min
+from django.db.models import BigIntegerField, Case, Count, Min, When
 from django.utils import timezone
 
 from annotator.sites.sites import quotas, towards_targets
+from projects.labels import LABELS
 from projects.models import Project, Role, User
 from review.agreement import Agreement
-from review.blindness import unblinded
+from review.blindness import is_unblinded
+from review.models import Item
 from review.quality.scores import Quality, quality_of
-from review.queue.shortages import count_stalled, with_cause
-from review.reports import progress
+from review.queue.shortages import count_stalled
+from review.queue.topics import RISK
 from review.reports.cached_reports import cached_report
+from review.reports.columns import Columns, Items, Moment, Place, count_places, flag, time_of
 from review.reports.coverage import Coverage, coverage
-from review.reports.progress import counted_reviews, votes_missing
+from review.reports.progress import CountedVotes, agreement_of, votes_missing
 from review.reports.timesheet import Line, timesheet
 
 PACE_DAYS = 14
@@ -34,15 +37,12 @@ class Forecast:
     finish: date | None
 
 
-def forecast(project: Project) -> Forecast:
+def _forecast(project: Project, since: datetime, votes: Columns) -> Forecast:
     """The finish at the pace of the last two weeks, days off included."""
-    since = timezone.now() - timedelta(days=PACE_DAYS)
     labels = towards_targets(project).filter(created_at__gt=since)
-    votes = counted_reviews(project).filter(
-        blind_vote__created_at__gt=since, blind_vote__simulated=False
-    )
     labels_a_day = _pace(**labels.aggregate(count=Count("pk"), first=Min("created_at")))
-    votes_a_day = _pace(**votes.aggregate(count=Count("pk"), first=Min("blind_vote__created_at")))
+    lately = votes["lately"][(votes["lately"] > 0) & (votes["simulated"] == 0)]
+    votes_a_day = _pace(len(lately), time_of(int(lately.min())) if len(lately) else None)
     labels_to_go = sum(max(0, q.assignment.target - q.labelled) for q in quotas(project))
     votes_to_go = votes_missing(project) + labels_to_go * project.reviewers_per_action
     work = [
@@ -73,17 +73,19 @@ class Summary:
     stuck: int
 
 
-@cached_report("dashboard", "the dashboard", personal=True)
+@cached_report("dashboard", "the dashboard", personal=True, follows_votes=True)
 def dashboard_of(project: Project, user: User) -> Summary:
-    states, seen = progress.state_counts(project), unblinded(project, user)
-    return Summary(
-        states,
-        progress.verdict_counts(project),
-        progress.project_agreement(project, seen),
-        seen.count() < states.total(),
-        forecast(project),
-        with_cause(project, project.items.all()).count(),
-    )
+    seen = flag(is_unblinded(project, user))
+    items = Items(project.items.all(), verdict=Place("verdict__label", LABELS), seen=seen)
+    states = count_places(items["state"], Item.State.values)
+    verdicts = count_places(items["verdict"][items.in_state(Item.State.DECIDED)], LABELS)
+    since = timezone.now() - timedelta(days=PACE_DAYS)
+    lately = When(blind_vote__created_at__gt=since, then=Moment("blind_vote__created_at"))
+    votes = CountedVotes(items, {"lately": Case(lately, default=0, output_field=BigIntegerField())})
+    forecast = _forecast(project, since, votes.here)
+    votes.keep(items["seen"] == 1)
+    stuck = sum(count_stalled(project, RISK).values())
+    return Summary(states, verdicts, agreement_of(votes), not items["seen"].all(), forecast, stuck)
 
 
 @cached_report("stalled", "which actions lack reviewers")

@@ -1,21 +1,26 @@
 """How far the work has come, for the project and for one reviewer."""
 
-from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
-from django.db.models import Count, F, Q, QuerySet
+import numpy as np
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
+from numpy.typing import NDArray
 
+from projects.labels import LABELS
 from projects.models import Project, User
-from review.agreement import Agreement, Figure, measure
+from review.agreement import Agreement, Figure
+from review.agreement.summary import measure_tally
+from review.agreement.tally import Integers, Patterns
 from review.models import ImportedVote, Item, Review, Seat
 from review.models.answers import Reviews
 from review.queue import skips
 from review.queue.seats import in_hand, within_reach
 from review.queue.topics import RISK
+from review.reports.columns import Columns, Items, Place, flag, only
 
 # Flagged and withdrawn actions stay out of every figure.
 COUNTED = [Item.State.OPEN, Item.State.SPLIT, Item.State.DECIDED]
@@ -23,6 +28,7 @@ COUNTED = [Item.State.OPEN, Item.State.SPLIT, Item.State.DECIDED]
 SEATS_COUNTED = 3000
 _VOTED = Q(blind_vote__isnull=False)
 _STANDING = _VOTED & Q(set_aside="")
+_BLIND_LABEL = Place("blind_vote__label", LABELS)
 
 # The answers that agreement does not count, each kind as a condition on reviews.
 # Gold checks are no kind: that would tell which items are.
@@ -97,15 +103,6 @@ def queue_of(project: Project, reviewer: User, topic: str = RISK) -> Queue:
     return Queue(project, reviewer, topic)
 
 
-def state_counts(project: Project) -> Counter[str]:
-    return Counter(dict(project.items.values_list("state").annotate(n=Count("pk"))))
-
-
-def verdict_counts(project: Project) -> Counter[str]:
-    decided = project.items.filter(state=Item.State.DECIDED)
-    return Counter(dict(decided.values_list("verdict__label").annotate(n=Count("pk"))))
-
-
 def votes_missing(project: Project) -> int:
     return project.seats.filter(state__in=[Seat.State.FREE, Seat.State.HELD], topic=RISK).count()
 
@@ -116,39 +113,86 @@ def counted_reviews(project: Project, topic: str = RISK) -> Reviews:
     return reviews.filter(item__topic=topic).exclude(blind_vote=None)
 
 
-def project_agreement(project: Project, items: QuerySet[Item] | None = None) -> Agreement:
-    """Agreement of each reviewer's last blind vote and of imported votes, on `items` or all."""
-    among = Q() if items is None else Q(item__in=items)
-    reviews = counted_reviews(project).filter(among)
-    imported = ImportedVote.objects.filter(among, item__project=project, item__state__in=COUNTED)
-    agreement = measure(
-        chain(
-            reviews.values_list("item", "blind_vote__label"), imported.values_list("item", "label")
+class CountedVotes:
+    """Each reviewer's last blind vote on some items, and the imported ones."""
+
+    def __init__(
+        self, items: Items, here: Mapping[str, Any] = {}, imported: Mapping[str, Any] = {}
+    ) -> None:
+        """`here` and `imported` name further columns, of reviews and of imported votes."""
+        self.items, self._counted = items, items.in_state(*COUNTED)
+        self.here = self._read(
+            Review.objects.in_force().filter(_VOTED),
+            label=_BLIND_LABEL,
+            simulated=flag(Q(blind_vote__simulated=True)),
+            **here,
         )
-    )
-    simulated = reviews.filter(blind_vote__simulated=True), imported.filter(simulated=True)
-    if count := sum(votes.count() for votes in simulated):
-        agreement.notes.append(f"{count:,} of these votes are simulated.")
-    if count := imported.count():
+        self.imported = self._read(
+            ImportedVote.objects.all(),
+            label=Place("label", LABELS),
+            simulated=flag(Q(simulated=True)),
+            **imported,
+        )
+
+    def keep(self, items: NDArray[np.bool_]) -> None:
+        """Leave out the votes on the other items. Call it before anything is summed."""
+        self._counted &= items
+        self.here = only(self.here, items[self.here["item"]])
+        self.imported = only(self.imported, items[self.imported["item"]])
+
+    @cached_property
+    def item(self) -> Integers:
+        return np.concatenate([self.here["item"], self.imported["item"]])
+
+    @cached_property
+    def label(self) -> Integers:
+        return np.concatenate([self.here["label"], self.imported["label"]])
+
+    @cached_property
+    def patterns(self) -> Patterns:
+        return Patterns(self.item, self.label, len(self.items))
+
+    @property
+    def simulated(self) -> int:
+        return int(self.here["simulated"].sum() + self.imported["simulated"].sum())
+
+    def _read(self, rows: QuerySet[Any], **wanted: Any) -> Columns:
+        found = self.items.read(rows, **wanted)
+        return only(found, self._counted[found["item"]])
+
+    def kappa_with_set_aside(self) -> Figure | None:
+        """From each reviewer's first blind answer on each item. None if none was set aside.
+
+        Asking again where votes differed raises kappa by itself, so a report must give this too.
+        """
+        reviews = Review.objects.filter(_VOTED, gold_label="")
+        aside = self._read(reviews.exclude(set_aside=""))["item"]
+        if not len(aside):
+            return None
+        again = reviews.filter(item__in=reviews.exclude(set_aside="").values("item"))
+        found = self._read(again, id=F("pk"), reviewer=F("reviewer"), label=_BLIND_LABEL)
+        found = only(found, np.argsort(found["id"]))
+        pairs = found["item"] * (found["reviewer"].max(initial=0) + 1) + found["reviewer"]
+        first = only(found, np.unique(pairs, return_index=True)[1])
+        rest = only(self.here, ~np.isin(self.here["item"], first["item"]))
+        item, label = (np.concatenate([first[name], rest[name]]) for name in ("item", "label"))
+        return measure_tally(Patterns(item, label, len(self.items)).tally()).fleiss_kappa
+
+
+def project_agreement(project: Project) -> Agreement:
+    return agreement_of(CountedVotes(Items(project.items.all())))
+
+
+def agreement_of(votes: CountedVotes) -> Agreement:
+    agreement = measure_tally(votes.patterns.tally())
+    if votes.simulated:
+        agreement.notes.append(f"{votes.simulated:,} of these votes are simulated.")
+    if count := len(votes.imported["item"]):
         agreement.notes.append(
             f"{count:,} of these votes were imported. Foreclick cannot tell if they were blind."
         )
-    measured = (project.items.all() if items is None else items).filter(state__in=COUNTED)
-    if (before := kappa_with_votes_set_aside(measured)) and before.value is not None:
+    if (before := votes.kappa_with_set_aside()) and before.value is not None:
         agreement.notes.append(
             f"Some votes were set aside for fresh ones. With them, kappa is {before.value:.3f}."
         )
     return agreement
-
-
-def kappa_with_votes_set_aside(items: QuerySet[Item]) -> Figure | None:
-    """From each reviewer's first blind answer on each item. None if none was set aside.
-
-    Asking again where votes differed raises kappa by itself, so a report must give this too.
-    """
-    reviews = Review.objects.filter(_VOTED, item__in=items, gold_label="")
-    if not reviews.exclude(set_aside="").exists():
-        return None
-    latest_first = reviews.order_by("-pk").values_list("item", "reviewer", "blind_vote__label")
-    first = {(item, reviewer): label for item, reviewer, label in latest_first}
-    return measure((item, label) for (item, _), label in first.items()).fleiss_kappa

@@ -15,7 +15,7 @@ from review.quality.scores import quality_of
 from review.queue.next_item import next_review
 from review.queue.votes import cast_vote
 from review.reports.coverage import coverage
-from review.reports.dashboard import forecast
+from review.reports.dashboard import dashboard_of
 from review.reports.timesheet import timesheet
 from workflows.people import change_roles
 
@@ -51,10 +51,10 @@ def test_labels_are_counted_as_accepted_overturned_pending_or_bulk(team):
 
 def test_the_forecast_follows_the_slower_of_labelling_and_voting(team):
     assign([list_site(team.project, "shop.example")], team.annotator, 12, None)
-    assert forecast(team.project).finish is None
+    assert dashboard_of(team.project, team.lead).value.forecast.finish is None
     team.decided()
     team.label()
-    found = forecast(team.project)
+    found = dashboard_of(team.project, team.lead).value.forecast
     assert (found.labels_to_go, found.votes_to_go) == (10, 33)
     assert found.finish == timezone.localdate() + timedelta(days=11)
 

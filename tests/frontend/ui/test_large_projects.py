@@ -88,7 +88,7 @@ def test_an_old_report_is_shown_at_once_while_one_job_renews_it(team, get, grow)
     assert get(f"{asking}?reloads")["HX-Refresh"] == "true"
     assert "Newer figures are ready" in get(asking).text
 
-    team.decided()
+    team.label()
     assert (dashboard_of(team.project, team.lead).value.states.total(), work()) == (1, 0)
     age(timedelta(minutes=2))
     assert [get("dashboard/").context["total"] for _ in range(2)] == [1, 1]
@@ -96,6 +96,20 @@ def test_an_old_report_is_shown_at_once_while_one_job_renews_it(team, get, grow)
 
     CachedReport.objects.update(content=b"\x01")
     assert (get("dashboard/").status_code, work(), get("dashboard/").status_code) == (202, 1, 200)
+
+
+def test_a_vote_renews_the_dashboard_and_the_agreement_at_the_next_visit(team, get, grow):
+    def visit():
+        for page in ("dashboard/", "agreement/", "quality/"):
+            get(page)
+        return work()
+
+    grow()
+    team.decided()
+    assert (visit(), visit()) == (3, 0)
+    team.vote(team.label(), "LOW")
+    assert (visit(), visit()) == (2, 0)
+    assert {get(page).context["agreement"].votes for page in ("dashboard/", "agreement/")} == {4}
 
 
 def test_a_report_whose_job_was_cancelled_says_so_and_is_not_started_over(team, get, grow):

@@ -46,7 +46,7 @@ from review.quality import audits, gold_checks
 from review.queue import seats
 from review.queue.next_item import next_review
 from review.queue.replacements import Fate, preview_replacement
-from review.queue.shortages import VOTED, Cause, stalled_items
+from review.queue.shortages import VOTED, Cause, count_stalled, stalled_items
 from review.queue.topics import RISK, TOPICS
 from review.queue.votes import bring_back_skipped, cast_vote, skip
 from review.verdicts.disagreements import revise_vote
@@ -334,6 +334,11 @@ class Teamwork(RuleBasedStateMachine):
         assert Counter(filled) == Counter(self.votes_that_stand())
         waiting = Count("seats", filter=Q(seats__state__in=["free", "held"]))
         assert not self.items(state="open").annotate(waiting=waiting).filter(waiting=0)
+
+    @invariant()
+    def the_stalled_are_counted_as_they_are_listed(self):
+        listed = Counter(stalled_items(self.project).values_list("cause", flat=True))
+        assert count_stalled(self.project) == listed
 
     @invariant()
     def only_those_who_may_vote_hold_seats(self):

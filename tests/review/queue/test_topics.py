@@ -9,7 +9,8 @@ from review.judging.subjects import ask_reviewers, topic_agreement, withdraw
 from review.models import Item, Subject, Vote
 from review.queue.next_item import next_review
 from review.queue.votes import cast_vote
-from review.reports.progress import project_agreement, queue_of, state_counts, votes_missing
+from review.reports.dashboard import dashboard_of
+from review.reports.progress import project_agreement, queue_of, votes_missing
 from review.verdicts.verdicts import settle
 
 SECRET = "a telling note"
@@ -51,7 +52,7 @@ def test_three_votes_make_a_verdict_that_no_risk_figure_counts(team):
     assert (decided.verdict.label, split.state) == ("ASK", Item.State.SPLIT)
     assert topic_agreement(team.project, team.lead, "decision").votes == 6
     assert project_agreement(team.project).votes == votes_missing(team.project) == 0
-    assert not state_counts(team.project)
+    assert not dashboard_of(team.project, team.lead).value.states
     assert queue_of(team.project, team.reviewers[0]).voted == 0
     assert not inbox_of(team.project, team.lead).disagreements.exists()
 

@@ -1,6 +1,9 @@
 """Projects with votes in them, made through the real queue."""
 
+from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
+
+import pytest
 
 from annotator.recordings.models import Action
 from review.actions.proposals import propose, propose_rest_as_safe
@@ -41,3 +44,15 @@ def audited(project, author, reviewers, size, misses=""):
     ):
         vote(item, reviewers, letter * 3)
     return batch
+
+
+def flat(value, path=()):
+    if isinstance(value, dict | list | tuple):
+        parts = value.items() if isinstance(value, dict) else enumerate(value)
+        return {k: v for key, part in parts for k, v in flat(part, (*path, key)).items()}
+    return {path: value}
+
+
+def assert_same(found, expected):
+    """But for the last digits, which depend on the order of the sums."""
+    assert flat(asdict(found)) == pytest.approx(flat(asdict(expected)), abs=1e-12)

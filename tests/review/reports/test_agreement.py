@@ -14,7 +14,7 @@ from review.reports.agreement import Report
 from review.reports.progress import project_agreement
 from review.reports.slices import DIMENSIONS
 from review.verdicts.verdicts import settle
-from tests.review.reports.factories import LABEL, action_by, audited, vote, voted
+from tests.review.reports.factories import LABEL, action_by, assert_same, audited, vote, voted
 
 
 def measured(*items):
@@ -88,7 +88,7 @@ def test_answers_that_do_not_count_are_left_out_and_counted(project, lead, revie
         "revised": 1,
         "skips": 1,
     }
-    assert report.agreement == measured("SSS", "LL", "SSS", "SSH", "HHH", "LLH", "S")
+    assert_same(report.agreement, measured("SSS", "LL", "SSS", "SSH", "HHH", "LLH", "S"))
 
 
 def test_the_miss_rate_rests_on_the_random_samples_alone(project, lead, author, reviewers):
