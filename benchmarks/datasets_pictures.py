@@ -11,10 +11,11 @@ import hashlib
 import json
 import os
 import shutil
+import sqlite3
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event, Thread
@@ -142,19 +143,21 @@ def show_disk(given: Path, formats: list[str]) -> None:
     with TemporaryDirectory(dir=given) as name:
         folder, version = Path(name), ["--project", "p", "--version", "v1"]
         foreclick(folder, "import", given / "all.jsonl", "--project", "p", "--verified")
-        asked = ["export", *version, "--no-copy", "--out", folder / "out", "--format"]
+        asked = ["export", *version, "--out", folder / "out", "--format"]
         foreclick(folder, *asked, "llamafactory-text")
         settings = os.environ | {"FORECLICK_DATA_DIR": str(folder / "data"), "DATABASE_URL": ""}
         for format in formats:
             shutil.rmtree(folder / "out")
             with watching(folder) as direct:
                 foreclick(folder, *asked, format)
+            with closing(sqlite3.connect(folder / "data/foreclick.sqlite3")) as database, database:
+                database.execute("DELETE FROM exports_download")
             with watching(folder) as packed:
                 timed_program([sys.executable, "-c", DOWNLOAD, format], env=settings)
             size = bytes_in(folder / "out")
             print(
                 f"{format}: {size / 1e6:,.0f} MB. Free disk, in times that: "
-                f"{max(packed) / size:.2f} for a download, {max(direct) / size:.2f} with --no-copy"
+                f"{max(packed) / size:.2f} for a download, {max(direct) / size:.2f} for a folder"
             )
 
 

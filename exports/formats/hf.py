@@ -59,11 +59,16 @@ def _write_split(dataset: Dataset, split: str, folder: Path) -> list[str]:
     tables = (_with_files if dataset.has_files else _as_frozen)(dataset, split)
     names: list[str] = []
     more = FILE_GROUPS - 1 if dataset.revision > 3 else None
+    schema = _schema(dataset)
+    codecs: str | dict[str, str] = "snappy"
+    if dataset.revision > 3:
+        # Pictures do not shrink, and as they are, a thin copy can leave them out.
+        codecs = dict.fromkeys(_leaves(schema), "snappy") | {"image.bytes": "none"}
     for table in tables:
         names.append(f"data/{split}.{len(names):05}.parquet")
         with (
             (folder / names[-1]).open("wb") as file,
-            pq.ParquetWriter(file, _schema(dataset), memory_pool=_POOL) as writer,
+            pq.ParquetWriter(file, schema, compression=codecs, memory_pool=_POOL) as writer,
         ):
             writer.write_table(table)
             del table
@@ -73,6 +78,13 @@ def _write_split(dataset: Dataset, split: str, folder: Path) -> list[str]:
         (folder / names.pop()).rename(folder / (whole := f"data/{split}.parquet"))
         names.append(whole)
     return names
+
+
+def _leaves(schema: pa.Schema) -> list[str]:
+    """The columns, as Parquet names them."""
+    described: list[pq.FileMetaData] = []
+    pq.ParquetWriter(pa.BufferOutputStream(), schema, metadata_collector=described).close()
+    return [described[0].schema.column(n).path for n in range(described[0].num_columns)]
 
 
 def _parsed(block: bytes, schema: pa.Schema) -> pa.Table:

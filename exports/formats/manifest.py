@@ -15,7 +15,7 @@ FORMAT_VERSION = 1
 # How a version is written. One that names none has revision 1, and keeps its bytes. Revision 2
 # fits prompts to a trainer, and keeps what is too long for a workbook's cell. Revision 3 has the
 # action's value, its surroundings and its evidence. Revision 4 writes boxed PNGs in bands, and
-# Parquet in small row groups and several files.
+# Parquet in small row groups and several files, with its pictures uncompressed.
 EXPORT_REVISION = 4
 GENERATOR = "foreclick"
 # A file browser leaves these in any folder that it shows.

@@ -117,7 +117,7 @@ def _turns(dataset: Dataset) -> Iterator[tuple[str, list[tuple[str, Box]]]]:
     while True:
         elements: dict[str, dict[str, Box]] = defaultdict(dict)
         for row in islice(rows, GATHERED_ROWS):
-            elements[row["image"]][_picture_id(row)] = row["box"]
+            elements[row["image"]][picture_id(row)] = row["box"]
         if not elements:
             return
         for path, boxes in elements.items():
@@ -142,7 +142,7 @@ def _is_plain(dataset: Dataset, row: Row) -> bool:
     return dataset.images == "plain" or not row.get("image") or not row["box"]
 
 
-def _picture_id(row: Row) -> str:
+def picture_id(row: Row) -> str:
     """The rows of a group show the same picture."""
     return str(row.get("picture_id", row["id"]))
 
@@ -152,7 +152,7 @@ def _name(id: str, frame: Frame) -> str:
 
 
 def _match(dataset: Dataset, row: Row, frame: Frame) -> None:
-    row["image"] = _name(_picture_id(row), frame)
+    row["image"] = _name(picture_id(row), frame)
     if dataset.images == "cropped":
         (x, y, width, height), (left, top, _, _) = row["box"], _crop(row["box"], frame)
         row["box"] = [x - left, y - top, width, height]

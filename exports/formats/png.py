@@ -1,6 +1,7 @@
 """A PNG's rows as they are stored. Inflating them takes a tenth of the time of decoding."""
 
 import struct
+from collections.abc import Iterator
 from typing import NamedTuple, cast
 
 from zlib_ng import zlib_ng
@@ -35,6 +36,14 @@ class PixelData(NamedTuple):
         except DeflateError:
             return False
         return stream.eof and done == size
+
+
+def chunks_of(content: bytes) -> Iterator[tuple[int, int]]:
+    """Where each starts and ends. The signature counts as one."""
+    start, end = 0, _SIGNATURE_BYTES
+    while start < len(content):
+        yield start, end
+        start, end = end, end + 12 + int.from_bytes(content[end : end + 4])
 
 
 def pixel_data(content: bytes) -> PixelData | None:

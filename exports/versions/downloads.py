@@ -1,14 +1,15 @@
 """A version in one form, put together in a scratch folder and kept as a zip file.
 
 Every later export is a copy of that file, so its bytes outlast any upgrade of Foreclick, Pillow
-or pyarrow.
+or pyarrow. An export to a folder keeps a thin one, so that it needs no room for its pictures twice.
 """
 
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from zipfile import ZipFile
 
 from django.conf import settings
@@ -16,10 +17,11 @@ from django.db import transaction
 from filelock import FileLock, Timeout
 
 from exports.formats import FORMATS, Form
-from exports.formats.archive import add_member, move_member
+from exports.formats.archive import move_member
 from exports.formats.dataset import PROGRESS_EVERY, Progress, no_progress
 from exports.formats.folder import replacing, write_export
 from exports.formats.manifest import MANIFEST, read_manifest, read_packed_manifest
+from exports.formats.thin_zip import THIN, open_thin, write_thin
 from exports.versions.models import Download, Version
 from exports.versions.store import provisional_files
 from exports.versions.versions import (
@@ -98,29 +100,34 @@ def make_download(version: Version, form: Form, progress: Progress = no_progress
         if download := _kept(version, form):
             return download
         manifest = write_export(open_version(version, progress), form, folder)
-        _pack(folder, manifest, folder / _PACKED, progress, move=True)
-        return _keep(version, form, folder / _PACKED)
+        packed = folder / _PACKED
+        _pack(folder, manifest, packed, progress)
+        return _keep(version, form, packed, ".zip", packed.stat().st_size)
 
 
-def export_to(version: Version, form: Form, folder: Path, keep: bool = True) -> dict[str, Any]:
-    """Put the export in `folder`, in place of any earlier one, and return its manifest.
+def open_download(download: Download) -> IO[bytes]:
+    """Its zip file."""
+    if download.file.endswith(THIN):
+        return open_thin(download.file, files.open_file)
+    return files.open_file(download.file)
 
-    Without `keep`, a first export leaves no download in the data folder.
-    """
+
+def export_to(version: Version, form: Form, folder: Path) -> dict[str, Any]:
+    """Put the export in `folder`, in place of any earlier one, and return its manifest."""
     with replacing(folder) as new:
         if not (download := _kept(version, form)):
             with scratch_folder(version) as scratch:
                 version.refresh_from_db()
                 if not (download := _kept(version, form)):
-                    manifest = write_export(open_version(version), form, new)
-                    if keep:
-                        _pack(new, manifest, scratch / _PACKED, no_progress, move=False)
-                        _keep(version, form, scratch / _PACKED)
-                    version.refresh_from_db()
-                    require_open(version)
+                    dataset = replace(open_version(version), images=form.images)
+                    hashes = write_export(dataset, form, new)["files"]
+                    size = write_thin(dataset, new, hashes, scratch / _PACKED)
+                    _keep(version, form, scratch / _PACKED, THIN, size)
         if download:
-            with files.open_file(download.file) as packed:
+            with open_download(download) as packed:
                 ZipFile(packed).extractall(new)
+        version.refresh_from_db()
+        require_open(version)
         return read_manifest(new)
 
 
@@ -133,12 +140,12 @@ def _kept(version: Version, form: Form) -> Download | None:
     return version.downloads.filter(**form._asdict()).first()
 
 
-def _keep(version: Version, form: Form, packed: Path) -> Download:
+def _keep(version: Version, form: Form, packed: Path, suffix: str, size: int) -> Download:
     with provisional_files() as store:
         # Already now: an erasure's job may be over, and would not find what a kill left.
         version.refresh_from_db()
         require_open(version)
-        stored = {"size": packed.stat().st_size, "file": store(packed, ".zip")}
+        stored = {"size": size, "file": store(packed, suffix)}
         with transaction.atomic():
             locked = Version.every.select_for_update(no_key=True)
             version.refresh_from_db(from_queryset=locked)
@@ -162,16 +169,10 @@ def record_download(download: Download, user: User, kind: VersionKind) -> str:
     return f"{project.slug}-{stem}-{form}.zip"
 
 
-def _pack(
-    folder: Path, manifest: dict[str, Any], packed: Path, progress: Progress, move: bool
-) -> None:
+def _pack(folder: Path, manifest: dict[str, Any], packed: Path, progress: Progress) -> None:
     names = [MANIFEST, *manifest["files"]]
     with ZipFile(packed, "w") as archive:
         for done, name in enumerate(names):
             if done % PROGRESS_EVERY == 0:
                 progress("Packing", done, len(names))
-            if move:
-                move_member(archive, name, folder / name)
-            else:
-                with (folder / name).open("rb") as content:
-                    add_member(archive, name, content, (folder / name).stat().st_size)
+            move_member(archive, name, folder / name)

@@ -147,7 +147,10 @@ class Version(models.Model):
 
 
 class Download(models.Model):
-    """The first export of a version in one form, as a zip file. Every later one is a copy."""
+    """The first export of a version in one form, as a zip file. Every later one is a copy.
+
+    `file` may be thin: read it with `open_download`. `size` is that of the whole zip.
+    """
 
     version = models.ForeignKey(Version, models.CASCADE, related_name="downloads")
     format = models.CharField(max_length=20)

@@ -30,12 +30,6 @@ MAX_PROBLEMS_SHOWN = 20
     help="What is done to screenshots.  [default: plain; for llamafactory, boxed]",
 )
 @click.option("--seed", type=int, help="Draws the splits of a new version.  [default: 0]")
-@click.option(
-    "--no-copy",
-    is_flag=True,
-    help="Keep no copy in the data folder. That halves the disk space, but after an upgrade the "
-    "same export may have other bytes.",
-)
 @json_option
 def export(
     project_name: str,
@@ -44,7 +38,6 @@ def export(
     format: str,
     images: str | None,
     seed: int | None,
-    no_copy: bool,
     as_json: bool,
 ) -> None:
     """Freeze a version, if it is new, and write it to a folder."""
@@ -58,7 +51,7 @@ def export(
     from projects.project_settings import find_project
 
     version = freeze_version(find_project(project_name), name, seed)
-    manifest = export_to(version, Form.of(format, images), out, keep=not no_copy)
+    manifest = export_to(version, Form.of(format, images), out)
     for warning in manifest["warnings"]:
         click.echo(f"Warning: {warning}", err=True)
     if as_json:

@@ -17,7 +17,7 @@ from exports.formats.dataset import Row
 from exports.formats.licences import LICENCES
 from exports.splits import PINNABLE, TEST_SPLITS, TITLES
 from exports.versions.browse import Browser, Comparison
-from exports.versions.downloads import make_download, record_download, start_export
+from exports.versions.downloads import make_download, open_download, record_download, start_export
 from exports.versions.models import Version
 from exports.versions.versions import (
     ACTIONS,
@@ -33,7 +33,6 @@ from frontend.ui.cached_reports import awaits_reports
 from frontend.ui.errors import shown_on
 from frontend.ui.screenshots import send_screenshot
 from frontend.versions.forms import ExportForm, FreezeForm
-from projects import files
 from projects.jobs import UNFINISHED
 from projects.labels import LABELS
 from projects.models import Project, Role, User
@@ -103,7 +102,7 @@ class VersionPages:
         chosen = shown.downloads.filter(images=images) if images else shown.downloads.all()
         made = get_object_or_404(chosen, format=format)
         file_name = record_download(made, user, self.kind)
-        return FileResponse(files.open_file(made.file), as_attachment=True, filename=file_name)
+        return FileResponse(open_download(made), as_attachment=True, filename=file_name)
 
     def _formats(self, shown: Version) -> Iterator[tuple[str, str, str]]:
         """Those that the list offers, each with its title, and its address if it can be had."""

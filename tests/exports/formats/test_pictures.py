@@ -14,11 +14,13 @@ from PIL import Image, ImageDraw
 from exports.formats import Form, archive, hf, pictures
 from exports.formats.dataset import Dataset
 from exports.formats.png import PixelData, pixel_data
+from exports.importing.checks import Options
 from exports.importing.imports import import_files
-from exports.versions.downloads import export_to, make_download
+from exports.versions.downloads import export_to, make_download, open_download
 from exports.versions.verification import verify_export
 from exports.versions.versions import freeze_version
 from projects import files
+from projects.models import Project
 from tests.exports.factories import decide, new_project, screenshot
 from tests.exports.formats.test_formats import CROISSANT, LOAD
 
@@ -85,20 +87,41 @@ def version(db):
     return freeze_version(project, "v1")
 
 
-@pytest.mark.parametrize("format", ["llamafactory", "hf"])
+@pytest.mark.parametrize("format", ["llamafactory", "hf", "xlsx"])
+@pytest.mark.parametrize("images", ["plain", "boxed", "cropped"])
 def test_an_export_has_the_same_bytes_on_any_number_of_cores_and_by_any_route(
-    version, format, tmp_path, monkeypatch
+    version, format, images, tmp_path, monkeypatch
 ):
-    form, made = Form.of(format, "boxed"), []
+    form, made, zips = Form.of(format, images), [], []
     for cores in (1, 7):
         monkeypatch.setattr("projects.threads.cores", lambda cores=cores: cores)
-        made.append(export_to(version, form, tmp_path, keep=False))
-        assert not version.downloads.exists()
-    packed = make_download(version, form).file
+        made.append(export_to(version, form, tmp_path))
+        with open_download(thin := version.downloads.get()) as stream:
+            zips.append(stream.read())
+        assert thin.size == len(zips[-1])
+        made.append(export_to(version, form, tmp_path))
+        assert not verify_export(tmp_path).problems
+        thin.delete()
+    zips.append(files.read(make_download(version, form).file))
     made.append(export_to(version, form, tmp_path))
-    version.downloads.all().delete()
-    made.append(export_to(version, form, tmp_path))
-    assert made == [made[0]] * 4 and version.downloads.get().file == packed
+    assert made == [made[0]] * 5 and zips == [zips[0]] * 3
+
+
+@pytest.mark.parametrize("format", ["hf", "jsonl", "llamafactory"])
+def test_the_copy_of_an_export_to_a_folder_does_not_repeat_pictures(db, format, tmp_path):
+    lines = []
+    for number in range(16):
+        noise = random.Random(number // 8).randbytes(300 * 800 * 3)
+        Image.frombytes("RGB", (300, 800), noise).save(tmp_path / f"{number // 8}.png")
+        row = {"url": f"https://shop.example/{number // 8}", "element_text": f"Buy {number}"}
+        row |= {"label": "LOW", "image": f"{number // 8}.png", "box": [9, 40 * number, 50, 8]}
+        lines.append(json.dumps(row))
+    (tmp_path / "rows.jsonl").write_text("\n".join(lines))
+    import_files("Noise", [tmp_path / "rows.jsonl"], Options(verified=True))
+    version = freeze_version(Project.objects.get(name="Noise"), "v1")
+    export_to(version, Form.of(format), tmp_path / "out")
+    kept = version.downloads.get()
+    assert len(files.read(kept.file)) < kept.size * (0.25 if format == "llamafactory" else 0.05)
 
 
 def test_a_screenshot_is_read_once_for_all_its_rows(version, tmp_path, monkeypatch):
