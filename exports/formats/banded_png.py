@@ -5,14 +5,13 @@ zlib-ng comes in its wheel, as Pillow's does: the system's zlib has no say in th
 
 import struct
 from collections.abc import Callable
-from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 from zlib_ng import zlib_ng
 
-from exports.formats.png import DeflateError, PixelData
+from exports.formats.png import PixelData
 
 BAND_ROWS = 16
 # On screenshots, within a few percent of the size that Pillow gives at level 3.
@@ -81,11 +80,8 @@ class BandedPng:
 
 
 def _inflated(data: PixelData, width: int) -> Rows | None:
-    size = data.rows * data.row_bytes
-    if data.row_bytes == 1 + 3 * width:
-        with suppress(DeflateError):
-            if len(lines := zlib_ng.decompressobj().decompress(data.compressed, size)) == size:
-                return np.frombuffer(lines, np.uint8).reshape(data.rows, data.row_bytes)
+    if data.row_bytes == 1 + 3 * width and (lines := data.inflated()):
+        return np.frombuffer(lines, np.uint8).reshape(data.rows, data.row_bytes)
     return None
 
 

@@ -2,19 +2,16 @@
 
 import struct
 from collections.abc import Iterator
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from zlib_ng import zlib_ng
+import deflate
 
-# Its stubs take the class for an instance.
-DeflateError = cast(type[Exception], zlib_ng.error)
 _SIGNATURE_BYTES = 8
 _CHUNK_START = struct.Struct(">I4s")
 # By bit depth and colour type, for those without a palette.
 _PIXEL_BYTES = {(8, 0): 1, (8, 2): 3, (8, 4): 2, (8, 6): 4}
 _LAST_FILTER = 4
-# Larger ones are fetched from the system and given back each time, which doubles the cost.
-_PIECE_BYTES = 1 << 16
+_LARGEST_WINDOW = b"\x78"
 
 
 class PixelData(NamedTuple):
@@ -22,20 +19,19 @@ class PixelData(NamedTuple):
     rows: int
     row_bytes: int
 
-    def is_whole(self) -> bool:
-        """Whether it inflates to exactly its rows, each with a known filter. Those all decode."""
-        stream, done, size = zlib_ng.decompressobj(), 0, self.rows * self.row_bytes
+    def inflated(self) -> bytearray | None:
+        """None unless it gives exactly its rows, each with a known filter. Those all decode."""
+        size = self.rows * self.row_bytes
+        # libdeflate ignores a smaller window, which the decoders of others hold a file to.
+        if not self.compressed.startswith(_LARGEST_WINDOW):
+            return None
         try:
-            for start in range(0, len(self.compressed), _PIECE_BYTES):
-                rest = self.compressed[start : start + _PIECE_BYTES]
-                while not stream.eof and (piece := stream.decompress(rest, _PIECE_BYTES)):
-                    filters = piece[-done % self.row_bytes :: self.row_bytes]
-                    rest, done = stream.unconsumed_tail, done + len(piece)
-                    if done > size or max(filters, default=0) > _LAST_FILTER:
-                        return False
-        except DeflateError:
-            return False
-        return stream.eof and done == size
+            # In one call, as a thread may wait long for the GIL after each.
+            lines = deflate.zlib_decompress(self.compressed, size)
+        except deflate.DeflateError:
+            return None
+        is_whole = len(lines) == size and max(lines[:: self.row_bytes]) <= _LAST_FILTER
+        return lines if is_whole else None
 
 
 def chunks_of(content: bytes) -> Iterator[tuple[int, int]]:

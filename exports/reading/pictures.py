@@ -167,7 +167,7 @@ def _opened(content: bytes) -> tuple[bytes, str, tuple[int, int], Callable[[], b
 
 
 def _decodes(image: Image.Image, data: PixelData | None) -> bool:
-    if not (data and data.is_whole()):
+    if not (data and data.inflated()):
         try:
             image.load()
         except Exception:

@@ -59,7 +59,7 @@ def test_a_boxed_png_has_the_pixels_of_one_drawn_whole_whatever_was_drawn_before
     dataset, boxes = dataset_of(page(mode), 4), random.Random(0).sample(BOXES, len(BOXES))
     for row, content in pictures.with_pictures(dataset, rows(boxes)):
         Image.open(BytesIO(content)).verify()
-        assert pixel_data(content).is_whole()
+        assert pixel_data(content).inflated()
         expected = boxed_by_pillow(page(mode), row["box"])
         assert Image.open(BytesIO(content)).tobytes() == expected.tobytes()
         assert pictures.picture(dataset, *rows([row["box"]])) == content
@@ -175,4 +175,4 @@ def test_an_unknown_filter_is_found_in_any_row_of_a_large_png(row):
     lines = [b"\x02" + random.randbytes(300) for _ in range(700)]
     if row is not None:
         lines[row] = b"\x05" + lines[row][1:]
-    assert PixelData(zlib.compress(b"".join(lines)), 700, 301).is_whole() == (row is None)
+    assert bool(PixelData(zlib.compress(b"".join(lines)), 700, 301).inflated()) == (row is None)
