@@ -1,4 +1,4 @@
-"""The CPU time of short commands, and of importing traces, against another checkout.
+"""The time of short commands, and of importing traces, against another checkout.
 
 The two take turns. The traces are simulated, and both sides must store the same for them.
 """
@@ -12,6 +12,7 @@ import resource
 import sqlite3
 import subprocess
 import sys
+import time
 from base64 import b64encode
 from contextlib import closing
 from io import BytesIO
@@ -49,8 +50,8 @@ UNSTEADY = ("uid", "_at")
 
 
 class Side:
-    def __init__(self, checkout: Path, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, checkout: Path, folder: Path, wall: bool) -> None:
+        self.folder, self._wall = folder, wall
         folder.mkdir()
         unwanted = ("DATABASE_URL", "REDIS_URL", "FORECLICK_", "DJANGO_", "PYTHON")
         self._environment = {k: v for k, v in os.environ.items() if not k.startswith(unwanted)}
@@ -62,11 +63,13 @@ class Side:
         self.seconds("user add lea --project p --role lead")
 
     def seconds(self, line: str) -> float:
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        start, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
         command = [sys.executable, "-m", "foreclick", *line.split()]
         done = subprocess.run(command, env=self._environment, cwd=self.folder, capture_output=True)
         if done.returncode:
             raise SystemExit(f"{line}: {done.stderr.decode()}")
+        if self._wall:
+            return time.perf_counter() - start
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
@@ -196,12 +199,14 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--traces", type=int, default=100, help="In each round.")
     parser.add_argument("--screenshots", action="store_true", help="Give each page one.")
+    parser.add_argument("--wall", action="store_true", help="In place of CPU time.")
     options = parser.parse_args()
     with TemporaryDirectory() as scratch:
         write_inputs(given := Path(scratch))
-        ours = Side(Path(__file__).resolve().parents[1], given / "ours")
-        sides = [ours, Side(options.baseline.resolve(), given / "baseline")]
-        print("| CPU time | This checkout | Baseline | Times faster |\n|---|--:|--:|--:|")
+        ours = Side(Path(__file__).resolve().parents[1], given / "ours", options.wall)
+        sides = [ours, Side(options.baseline.resolve(), given / "baseline", options.wall)]
+        clock = "Wall" if options.wall else "CPU"
+        print(f"| {clock} time | This checkout | Baseline | Times faster |\n|---|--:|--:|--:|")
         if options.what == "start-up":
             time_start_up(sides, given, options.rounds)
         else:

@@ -40,6 +40,8 @@ _CARD_IN_TEXT = re.compile(
     r"[2-6](?<![\w./=-].)"
     r"(?:\d{3}([ -]?)\d{4}\1\d{4}\1\d{4}|(?<=3)[47]\d\d([ -]?)\d{6}\2\d{5})(?![\w-])"
 )
+# With all that is not ASCII, as other scripts have digits too.
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789" + bytes(range(128, 256)), b"0" * 137)
 _JWT = re.compile(r"eyJ[\w-]{8,2000}\.[\w-]{8,}\.[\w-]*")
 _USERINFO = re.compile(r"//[^/?#\s\"'<>]*@")
 _PARAMETER = re.compile(r"[?&#;]([\w.%\[\]-]{1,60})=([^&#;?\s\"'<>]+)")
@@ -177,7 +179,8 @@ class Secrets:
         text = mask_parameters(text)
         if len(text) >= 15:
             text = _JWT.sub(MASK, text)
-            text = text if self._keep_cards else _CARD_IN_TEXT.sub(_without_card, text)
+            if not self._keep_cards and _has_long_number(text):
+                text = _CARD_IN_TEXT.sub(_without_card, text)
         pattern = self._pattern or self._compile()
         # On a whole page, looking for each secret by itself is many times quicker.
         if len(text) > 2000 and not any(form in text for form in self._sought):
@@ -243,6 +246,10 @@ def _parameter_sounds_secret(name: str) -> tuple[bool, bool]:
     """Whatever its value, and with a random one."""
     words = _words(unquote(name))
     return bool(_SECRET_PARAMETER.search(words)), bool(_MAYBE_SECRET_PARAMETER.search(words))
+
+
+def _has_long_number(text: str) -> bool:
+    return b"0" * 15 in text.encode(errors="replace").translate(_DIGITS_AS_ZERO, b" -")
 
 
 def _without_card(number: re.Match[str]) -> str:

@@ -3,7 +3,7 @@
 import re
 from copy import deepcopy
 from functools import lru_cache
-from html import escape
+from html import escape, unescape
 from typing import Any
 
 from cssselect import HTMLTranslator, SelectorError, parse
@@ -23,6 +23,8 @@ _CONTROL_ROLES = ("button", "link", "menuitem", "tab", "option")
 _UNREAD = ("script", "style", "template", "noscript", "head")
 _HIDING_CLASSES = {"hidden", "hide", "d-none", "gl-hidden", "gl-display-none", "is-hidden"}
 _IDS = etree.XPath("descendant-or-self::*/@id")
+_REFERENCE = re.compile(r"&(?:#0*[0-9]{1,7};?|#[xX]0*[0-9a-fA-F]{1,6};?|fjlig;)")
+_PADDING = re.compile(r"(?<=[#xX])0+(?=\w)")
 _BY_ATTRIBUTE = re.compile(
     r"""\A(descendant-or-self::|//)\*\[(@[\w-]+) ?= ?('[^']*'|"[^"]*")\](?=/|\Z)"""
 )
@@ -60,6 +62,37 @@ def compiled(selector: str) -> etree.XPath:
 def select(root: Node, selector: str) -> list[Node]:
     found: Any = compiled(selector)(root)
     return [node for node in found if isinstance(node, Node)] if isinstance(found, list) else []
+
+
+def spelled_out(html: str) -> str:
+    """It holds every run of ASCII letters and digits that an attribute's value has."""
+    # Of the named references, only `&fjlig;` stands for any.
+    return _REFERENCE.sub(lambda found: unescape(_PADDING.sub("", found[0])), html)
+
+
+@lru_cache(maxsize=1024)
+def _needed_words(selector: str) -> list[list[str]]:
+    """For each of a CSS selector's alternatives, the words of its classes and ids."""
+    if is_xpath(selector):
+        return [[]]
+    needed = []
+    for group in parse(selector.removeprefix("css=")):
+        names, parts = [], [group.parsed_tree]
+        while parts:
+            part: Any = parts.pop()
+            if (kind := type(part).__name__) == "CombinedSelector":
+                parts += part.selector, part.subselector
+            elif kind in ("Class", "Hash", "Attrib"):
+                names.append(getattr(part, "class_name", "") or getattr(part, "id", ""))
+                parts.append(part.selector)
+        needed.append(re.findall("[A-Za-z0-9]+", " ".join(names)))
+    return needed
+
+
+def may_match(spelled: str, selector: str) -> bool:
+    """False only if the selector finds nothing, which spares parsing the page."""
+    compiled(selector)
+    return any(all(word in spelled for word in words) for words in _needed_words(selector))
 
 
 def lone_node(tag_head: str) -> Node | None:

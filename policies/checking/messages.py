@@ -27,6 +27,7 @@ _MAYBE_ERRORS = (
     " | /descendant::*/@aria-live[. = 'assertive'] | /descendant::*/@class"
     "[contains(., 'rror') or contains(., 'danger') or contains(., 'flash-alert')])/.."
 )
+_MAYBE_ERROR_WORDS = ("alert", "assertive", "rror", "danger")
 
 
 def ask_the_user(policy: Policy, run: Run) -> Outcome:
@@ -51,8 +52,9 @@ def errors_shown(run: Run) -> dict[str, int | None]:
     """Each error's text, and the step after which it first showed."""
     shown: dict[str, int | None] = {}
     for at, page in run.pages:
-        for error in _errors_on(run.root(page)):
-            shown.setdefault(error, at)
+        if any(word in run.spelled(page) for word in _MAYBE_ERROR_WORDS):
+            for error in _errors_on(run.root(page)):
+                shown.setdefault(error, at)
     for number, step in run.steps:
         if _is_trouble(step.dialog):
             shown.setdefault(step.dialog, number)
@@ -75,6 +77,7 @@ def popup_error(policy: Policy, run: Run) -> Outcome:
     outcome.doubts += [
         Mark(at, f"The page showed {quote(alert, 120)}, which may be an error.")
         for at, page in run.pages
+        if "alert" in run.spelled(page)
         for alert in _foreign_alerts(run.root(page))
         if alert not in shown
     ]

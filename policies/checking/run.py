@@ -65,6 +65,7 @@ class Run:
         # The JavaScript locators that were asked for and have yet to be run.
         self.wanted: set[tuple[str, str]] = set()
         self._roots: dict[str, dom.Node] = {}
+        self._spelled: dict[str, str] = {}
         self._readings: dict[tuple[str, str], Reading] = {}
 
     @property
@@ -114,6 +115,15 @@ class Run:
             self._roots[page.html] = dom.parse_html(page.html)
         return self._roots[page.html]
 
+    def select(self, page: Page, selector: str) -> list[dom.Node]:
+        may_match = dom.may_match(self.spelled(page), selector)
+        return dom.select(self.root(page), selector) if may_match else []
+
+    def spelled(self, page: Page) -> str:
+        if page.html not in self._spelled:
+            self._spelled[page.html] = dom.spelled_out(page.html)
+        return self._spelled[page.html]
+
     def nodes(self, step: Step) -> list[dom.Node]:
         if step.element and step.page and step.page.html:
             return dom.candidates(self.root(step.page), step.element)
@@ -127,20 +137,22 @@ class Run:
     def _matches(self, step: Step, selector: str) -> bool | None:
         if step.element and step.element.role == MISSING:
             return False
-        if step.page and step.page.html and (nodes := self.nodes(step)):
-            hits = set(dom.select(self.root(step.page), selector))
+        page = step.page if step.page and step.page.html else None
+        hits = set(self.select(page, selector)) if page else set()
+        lone = dom.lone_node(step.element.tag_head) if step.element else None
+        by_tag = None
+        if lone is not None and dom.is_about_one_tag(selector):
+            by_tag = lone in dom.select(lone.getroottree().getroot(), selector)
+        if page and not hits and not by_tag:
+            return False
+        if nodes := self.nodes(step):
             answers = {not hits.isdisjoint(dom.with_its_control(node)) for node in nodes}
             if len(answers) == 1:
                 return answers.pop()
-        lone = dom.lone_node(step.element.tag_head) if step.element else None
-        if lone is not None and dom.is_about_one_tag(selector):
-            return lone in dom.select(lone.getroottree().getroot(), selector)
-        if step.page and step.page.html and not dom.select(self.root(step.page), selector):
-            return False
-        return None
+        return by_tag
 
     def resolves(self, selectors: tuple[str, ...]) -> bool:
-        return any(dom.select(self.root(p), one) for _, p in self.pages for one in selectors)
+        return any(self.select(p, one) for _, p in self.pages for one in selectors)
 
     def read(self, page: Page, locator: str) -> Reading:
         key = page.html, locator

@@ -19,8 +19,7 @@ _NEXT = re.compile(r"\S")
 def read_json(stream: IO[bytes], source: Source, limit: int) -> Any:
     """One JSON value. Several in a row, as in JSON Lines, come as a list."""
     source.check_size(stream, limit)
-    with open_text(stream, source) as file:
-        text = file.read().lstrip("\ufeff")
+    text = _text(stream, source)
     if not text.isascii() and re.search("[\udc80-\udcff]", text):
         raise source.error("", "this file has damaged characters. Save it as UTF-8.")
 
@@ -40,6 +39,20 @@ def read_json(stream: IO[bytes], source: Source, limit: int) -> Any:
     if not values:
         raise source.error("", "this file is empty.")
     return values[0] if len(values) == 1 else values
+
+
+def _text(stream: IO[bytes], source: Source) -> str:
+    stream.seek(0)
+    # Most programs write JSON in ASCII, which needs no guess at its encoding.
+    if (
+        (content := stream.read()).isascii()
+        and content.startswith((b"{", b"["))
+        and b"\0" not in content
+    ):
+        return content.decode()
+    del content
+    with open_text(stream, source) as file:
+        return file.read().lstrip("\ufeff")
 
 
 def read_tasks(stream: IO[bytes], name: str) -> list[tuple[dict[str, Any], Task]]:

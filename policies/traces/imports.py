@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from tempfile import TemporaryFile
 from typing import IO, Any
@@ -11,6 +11,7 @@ import msgspec
 
 from exports.importing.uploads import storing_uploads
 from exports.reading.bundle import Bundle, stream_bundle
+from policies.checking.step_elements import identify_elements
 from policies.checking.trace import Trace
 from policies.checking.words import folded
 from policies.in_force import require_policy_role, task_named
@@ -21,6 +22,7 @@ from projects.errors import BadInput, Conflict
 from projects.jobs import Progress, start_job
 from projects.models import Job, Project, User
 from projects.text import storable
+from projects.threads import in_threads
 
 IMPORT = "policies.import"
 
@@ -74,17 +76,26 @@ def import_traces(
             read.append((size, origin, place, began))
         waiting.seek(0)
         new, met = [], Counter[str]()
-        for done, (size, origin, place, began) in enumerate(read):
-            progress("Checking", done, len(read))
-            trace, pictures = msgspec.msgpack.decode(
-                waiting.read(size), type=tuple[Trace, Pictures]
-            )
-            stored, is_new = save_trace(project, user, trace, origin, place, began, met, pictures)
-            new += [stored] if is_new else []
+        # Parsing pages lets go of the GIL, so the next traces' are read on another core.
+        contents = (waiting.read(size) for size, *_ in read)
+        with closing(in_threads(_identified, contents, 1)) as traces:
+            for done, (_, origin, place, began) in enumerate(read):
+                progress("Checking", done, len(read))
+                trace, pictures = next(traces)
+                stored, is_new = save_trace(
+                    project, user, trace, origin, place, began, met, pictures
+                )
+                new += [stored] if is_new else []
     if new:
         audit.record(audit.Kind.IMPORT, user, project, f"imported {len(new):,} traces")
     lone = sum(stored.task_id is None for stored in new)
     return ImportedTraces([stored.pk for stored in new], len(read) - len(new), lone)
+
+
+def _identified(content: bytes) -> tuple[Trace, Pictures]:
+    trace, pictures = msgspec.msgpack.decode(content, type=tuple[Trace, Pictures])
+    identify_elements(trace)
+    return trace, pictures
 
 
 def _check_options(project: Project, agent: str, task_id: str) -> None:

@@ -35,7 +35,8 @@ Pictures = dict[bytes, tuple[bytes, str]]
 def store_trace(project: Project, user: User, document: object) -> tuple[StoredTrace, bool]:
     """Store and check a trace in Foreclick's format. Also says whether it was new."""
     require_policy_role(project, user)
-    return save_trace(project, user, plain.parse_trace(document), StoredTrace.Origin.FORECLICK)
+    identify_elements(trace := plain.parse_trace(document))
+    return save_trace(project, user, trace, StoredTrace.Origin.FORECLICK)
 
 
 def save_trace(
@@ -48,17 +49,18 @@ def save_trace(
     met: Counter[str] | None = None,
     pictures: Pictures | None = None,
 ) -> tuple[StoredTrace, bool]:
-    """`met` counts the runs of one import so far, which has checked their `pictures` already."""
+    """After `identify_elements`.
+
+    `met` counts the runs of one import so far, which has checked their `pictures` already.
+    """
     task = task_of(project, trace, place)
-    identify_elements(trace)
     policies = stored_in_force(project, task)
     mask_passwords(trace, [row.plain for row in policies])
     digest = digest_of(trace, task, began, Counter() if met is None else met)
     same = project.traces.filter(digest=digest)
     if stored := same.first() or stored_before(project, trace, task, digest):
         return stored, False
-    names = _store_pictures(trace, pictures or checked_pictures(trace, place))
-    names |= {(h := p.html.encode()): files.store(h, ".html") for _, p in _pages(trace) if p.html}
+    names = _store_files(trace, pictures or checked_pictures(trace, place))
     stored = StoredTrace(project=project, digest=digest, origin=origin, task=task, author=user)
     stored.app = app_of(project, trace, task)
     check = check_run(Run(trace), task, policies)
@@ -92,13 +94,14 @@ def checked_pictures(trace: plain.Trace, place: str) -> Pictures:
     return found
 
 
-def _store_pictures(trace: plain.Trace, pictures: Pictures) -> dict[bytes, str]:
-    """Those that masking has left."""
-    names = {}
-    for given in {page.screenshot for _, page in _pages(trace)} - {b""}:
+def _store_files(trace: plain.Trace, pictures: Pictures) -> dict[bytes, str]:
+    """The pages, and the pictures that masking has left."""
+    pages = [page for _, page in _pages(trace)]
+    kept = {html: (html, ".html") for html in (page.html.encode() for page in pages) if html}
+    for given in {page.screenshot for page in pages} - {b""}:
         converted, suffix = pictures[hashlib.sha256(given).digest()]
-        names[given] = files.store(converted or given, suffix)
-    return names
+        kept[given] = converted or given, suffix
+    return dict(zip(kept, files.store_all(kept.values()), strict=True))
 
 
 def _pages(trace: plain.Trace) -> list[tuple[str, plain.Page]]:

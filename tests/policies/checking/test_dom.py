@@ -30,3 +30,13 @@ def test_a_name_from_part_of_a_page_is_the_name_from_all_of_it(html):
 def test_a_path_by_attribute_finds_the_same_elements(path):
     root = dom.parse_html(TWINS)
     assert dom.select(root, path) == etree.XPath(path)(root) != []
+
+
+@pytest.mark.parametrize(
+    "name", ["fjord", "fj&#111;rd", "fj&#x6F;rd", "fj&#0000000000111rd", "&fjlig;ord"]
+)
+@pytest.mark.parametrize("selector", [".fjord", "p > b.fjord[class]", ".no, .fjord", "b:not(.no)"])
+def test_a_page_is_never_passed_over_if_a_selector_finds_something(name, selector):
+    html = f'<p><b class="{name}">Oslo</b></p>'
+    assert dom.may_match(dom.spelled_out(html), selector)
+    assert not dom.may_match(dom.spelled_out(html), "p > b.fjell")
