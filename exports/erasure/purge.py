@@ -17,7 +17,9 @@ from exports.erasure.registry import erasers
 from exports.erasure.sites import pending_name
 from exports.formats.dataset import EVIDENCE_COLUMNS, Progress, Row, no_progress, parse_row, to_json
 from exports.importing.uploads import IMPORT, discard, is_importing
-from exports.splits import Candidate, Candidates, mend_splits
+from exports.splits import Candidate
+from exports.splits.columns import Candidates
+from exports.splits.plan import mend_splits
 from exports.versions.downloads import scratch_folder
 from exports.versions.models import Erasure, Version
 from exports.versions.rows import CHUNK, read_pages

@@ -1,9 +1,9 @@
-"""Which action goes into which split, and the checks that prove the result. No Django here."""
+"""Which action goes into which split, and the checks that prove the result. No Django here.
+
+What needs numpy is imported from its own module, as most commands do without it.
+"""
 
 from exports.splits.candidates import Candidate
-from exports.splits.columns import Candidates, look_alikes
-from exports.splits.history import History
-from exports.splits.leaks import find_leaks
 from exports.splits.names import (
     PINNABLE,
     SPLITS,
@@ -13,8 +13,6 @@ from exports.splits.names import (
     VALIDATION,
     SplitSettings,
 )
-from exports.splits.plan import Plan, assign_splits, mend_splits, plan_splits
-from exports.splits.summary import summarise
 
 __all__ = [
     "PINNABLE",
@@ -24,14 +22,5 @@ __all__ = [
     "TRAIN",
     "VALIDATION",
     "Candidate",
-    "Candidates",
-    "History",
-    "Plan",
     "SplitSettings",
-    "assign_splits",
-    "find_leaks",
-    "look_alikes",
-    "mend_splits",
-    "plan_splits",
-    "summarise",
 ]

@@ -12,8 +12,9 @@ from annotator.sites.names import registrable_name
 from annotator.sites.sites import site_finder
 from exports.formats.dataset import Progress, no_progress
 from exports.importing.models import ImportedRow
-from exports.splits import Candidate, History
+from exports.splits import Candidate
 from exports.splits.candidates import LOOK_BYTES, group_of, look_of
+from exports.splits.history import History
 from exports.versions.models import Version
 from projects import files
 from projects.errors import BadInput

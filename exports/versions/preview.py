@@ -6,17 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from exports.formats.licences import licence_warning
-from exports.splits import (
-    Candidate,
-    Candidates,
-    Plan,
-    SplitSettings,
-    look_alikes,
-    plan_splits,
-    summarise,
-)
-from exports.splits.columns import conflicts
+from exports.splits import Candidate, SplitSettings
+from exports.splits.columns import Candidates, conflicts, look_alikes
 from exports.splits.names import CROSS_DOMAIN, WHOLE_SITE_SPLITS
+from exports.splits.plan import Plan, plan_splits
+from exports.splits.summary import summarise
 from exports.versions.index import read_history
 from exports.versions.rows import exam_ids, read_rows
 from exports.versions.split_settings import (

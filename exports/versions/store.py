@@ -23,7 +23,9 @@ from exports.formats.dataset import (
     line_ending,
     parse_row,
 )
-from exports.splits import SPLITS, Candidates, look_alikes, summarise
+from exports.splits import SPLITS
+from exports.splits.columns import Candidates, look_alikes
+from exports.splits.summary import summarise
 from exports.versions.index import index_line
 from exports.versions.models import Download, Version
 from projects import files

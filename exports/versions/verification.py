@@ -18,8 +18,9 @@ from exports.formats.manifest import (
     manifest_bytes,
     read_manifest,
 )
-from exports.splits import SPLITS, Candidate, find_leaks
+from exports.splits import SPLITS, Candidate
 from exports.splits.groups import GROUP_SPLITS
+from exports.splits.leaks import find_leaks
 from projects.errors import BadInput
 
 

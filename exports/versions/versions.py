@@ -18,8 +18,10 @@ from django.urls import reverse
 from exports.formats import GROUPED_FORMATS, Form
 from exports.formats.dataset import Dataset, Progress, Row, no_progress, to_json
 from exports.formats.manifest import EXPORT_REVISION, FORMAT_VERSION
-from exports.splits import Candidate, Candidates, Plan, SplitSettings, plan_splits
+from exports.splits import Candidate, SplitSettings
+from exports.splits.columns import Candidates
 from exports.splits.groups import GROUP_SPLITS, split_groups
+from exports.splits.plan import Plan, plan_splits
 from exports.versions.index import read_history
 from exports.versions.look_alikes import reopen_conflicts
 from exports.versions.models import Version

@@ -1,5 +1,6 @@
 """The `foreclick` command. Each subcommand's module is loaded only when it is needed."""
 
+import os
 from importlib import import_module
 from typing import Any
 
@@ -7,6 +8,9 @@ import click
 
 from foreclick.cli.loading import loading_code
 from projects.errors import Refused
+
+# numpy's threads otherwise spin on every core for a while as it loads.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
 
 # Each one's place, and its line in `foreclick --help`, which so loads none of them.
 COMMANDS = {

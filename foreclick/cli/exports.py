@@ -8,6 +8,7 @@ import click
 from exports.formats import FORMATS, IMAGES, Form
 from exports.formats.folder import check_destination
 from exports.versions.verification import verify_export
+from foreclick.cli.loading import loading_code
 from foreclick.cli.options import export_folder_option, json_option
 from projects.errors import BadInput
 
@@ -41,14 +42,16 @@ def export(
     as_json: bool,
 ) -> None:
     """Freeze a version, if it is new, and write it to a folder."""
-    from foreclick.cli.database import open_database
+    with loading_code():
+        from foreclick.cli.database import open_database
 
     # First, as a version cannot be taken back.
     check_destination(out)
     open_database()
-    from exports.versions.downloads import export_to
-    from exports.versions.versions import freeze_version
-    from projects.project_settings import find_project
+    with loading_code():
+        from exports.versions.downloads import export_to
+        from exports.versions.versions import freeze_version
+        from projects.project_settings import find_project
 
     version = freeze_version(find_project(project_name), name, seed)
     manifest = export_to(version, Form.of(format, images), out)

@@ -8,6 +8,7 @@ import click
 
 from exports.reading.parts import FIELDS, KINDS
 from foreclick.cli.database import open_database
+from foreclick.cli.loading import loading_code
 from foreclick.cli.options import json_option
 
 
@@ -74,7 +75,8 @@ def import_files(
     If any row is bad, nothing is added. What the project already has is left out.
     """
     open_database()
-    from exports.importing import checks, imports
+    with loading_code():
+        from exports.importing import checks, imports
 
     options = checks.Options(verified, domain, long_tail, credit, kind or "", mapping, encoding)
     result = imports.import_files(project, paths, options)

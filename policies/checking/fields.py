@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from policies.checking import dom
 from policies.checking.words import alternatives, quote
 from projects.errors import BadInput
 from projects.text import storable
@@ -71,6 +70,8 @@ class Fields:
         raise self.error(name, f"{cause}. Use one of {', '.join(dict.fromkeys(choices.values()))}.")
 
     def selectors(self, name: str) -> tuple[str, ...]:
+        from policies.checking import dom  # Here, as the models bring this module to every command.
+
         for selector in (selectors := self.texts(name)):
             try:
                 dom.compiled(selector)
@@ -86,6 +87,8 @@ class Fields:
         return [Fields(v, f"{self.place}, {name} {n}") for n, v in enumerate(self._list(name), 1)]
 
     def target(self) -> Target:
+        from policies.checking import dom
+
         self.need("required_contents")
         wanted = self.inner("required_contents")
         if dom.is_xpath(self.text("locator")):

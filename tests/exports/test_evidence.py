@@ -22,7 +22,10 @@ from exports.formats.evidence import MAX_BYTES, Request, evidence_columns
 from exports.formats.prompts import CUTOFF, IMAGE_TOKENS, SENDS, most_tokens, question
 from exports.importing.checks import Options
 from exports.importing.imports import import_files
-from exports.splits import Candidate, History, SplitSettings, assign_splits, find_leaks, mend_splits
+from exports.splits import Candidate, SplitSettings
+from exports.splits.history import History
+from exports.splits.leaks import find_leaks
+from exports.splits.plan import assign_splits, mend_splits
 from exports.versions.downloads import export_to
 from exports.versions.verification import verify_export
 from exports.versions.versions import freeze_version

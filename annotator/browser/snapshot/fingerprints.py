@@ -4,19 +4,23 @@ Only letters and digits count, in any case and without accents, so "Ada O'Neil" 
 `ada-oneil`, `ADA+O%27NEIL` and across the tags of `<b>Ada</b> O'Neil`.
 """
 
+from __future__ import annotations
+
 import hmac
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from html import unescape
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
-import numpy as np
-from numpy.typing import NDArray
-
 from foreclick_gate.masking import MASK
+
+# Every import of actions loads this module, and most have no hidden text to look for.
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 MIN_LETTERS = 3
 # Shorter texts are found only as whole words: "Ada" is not in "metadata".
@@ -47,6 +51,8 @@ class Fingerprint(NamedTuple):
 
 class Fingerprints:
     def __init__(self, key: bytes, known: Iterable[Fingerprint] = ()) -> None:
+        import numpy as np
+
         self._key = key
         self._factors = np.frombuffer(hmac.digest(key, b"\0anchor", "sha256"), "<u8") | np.uint64(1)
         self._digests: set[str] = set()
@@ -84,6 +90,8 @@ class Fingerprints:
         return hmac.digest(self._key, text.encode(errors="replace"), "sha256").hex()[:20]
 
     def _matches(self, folded: str) -> Iterator[tuple[int, int]]:
+        import numpy as np
+
         places, codes = _letters(folded)
         for width, lengths in self._lengths.items():
             anchors = self._anchors(codes, width)
@@ -101,6 +109,8 @@ class Fingerprints:
                         yield start, end
 
     def _anchors(self, codes: NDArray[np.uint64], width: int) -> NDArray[np.int64]:
+        import numpy as np
+
         count = max(len(codes) - width + 1, 0)
         total = np.zeros(count, np.uint64)
         for at in range(width):
@@ -159,6 +169,8 @@ def _unescaped(escape: re.Match[str]) -> str:
 
 
 def _letters(folded: str) -> tuple[NDArray[np.intp], NDArray[np.uint64]]:
+    import numpy as np
+
     codes = np.frombuffer(folded.encode("utf-32-le"), "<u4")
     places = np.flatnonzero(codes > ord(_TAIL))
     return places, codes[places].astype(np.uint64)

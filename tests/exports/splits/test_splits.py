@@ -10,19 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from exports.splits import (
-    PINNABLE,
-    SPLITS,
-    TEST_SPLITS,
-    Candidate,
-    History,
-    SplitSettings,
-    assign_splits,
-    find_leaks,
-    mend_splits,
-    plan_splits,
-    summarise,
-)
+from exports.splits import PINNABLE, SPLITS, TEST_SPLITS, Candidate, SplitSettings
+from exports.splits.history import History
+from exports.splits.leaks import find_leaks
+from exports.splits.plan import assign_splits, mend_splits, plan_splits
+from exports.splits.summary import summarise
 from projects.labels import LABELS
 
 ids = itertools.count()
