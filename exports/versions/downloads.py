@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
 
 from django.conf import settings
 from django.db import transaction
@@ -33,7 +33,7 @@ from exports.versions.versions import (
     require_open,
 )
 from projects import audit, files
-from projects.errors import BadInput
+from projects.errors import BadInput, Refused
 from projects.jobs import start_job
 from projects.locks import exclusively
 from projects.models import Job, Project, User
@@ -124,11 +124,20 @@ def export_to(version: Version, form: Form, folder: Path) -> dict[str, Any]:
                     size = write_thin(dataset, new, hashes, scratch / _PACKED)
                     _keep(version, form, scratch / _PACKED, THIN, size)
         if download:
-            with open_download(download) as packed:
-                ZipFile(packed).extractall(new)
+            _unpack(download, new)
         version.refresh_from_db()
         require_open(version)
         return read_manifest(new)
+
+
+def _unpack(download: Download, folder: Path) -> None:
+    try:
+        with open_download(download) as packed:
+            ZipFile(packed).extractall(folder)
+    except BadZipFile as error:
+        raise Refused(
+            f"The stored files of this export are damaged: {error}. Restore them from a backup."
+        ) from None
 
 
 def _kept(version: Version, form: Form) -> Download | None:

@@ -20,7 +20,9 @@ from exports.versions.downloads import export_to, make_download, open_download
 from exports.versions.verification import verify_export
 from exports.versions.versions import freeze_version
 from projects import files
+from projects.errors import Refused
 from projects.models import Project
+from projects.storage import get_storage
 from tests.exports.factories import decide, new_project, screenshot
 from tests.exports.formats.test_formats import CROISSANT, LOAD
 
@@ -122,6 +124,15 @@ def test_the_copy_of_an_export_to_a_folder_does_not_repeat_pictures(db, format, 
     export_to(version, Form.of(format), tmp_path / "out")
     kept = version.downloads.get()
     assert len(files.read(kept.file)) < kept.size * (0.25 if format == "llamafactory" else 0.05)
+
+
+def test_a_damaged_screenshot_never_changes_an_export(version, tmp_path):
+    first = export_to(version, Form.of("jsonl"), out := tmp_path / "out")
+    name = next(out.glob("images/*.png")).name
+    get_storage("files").put(f"{name[:2]}/{name}", BytesIO(files.read(name)[::-1]))
+    with pytest.raises(Refused, match=name):
+        export_to(version, Form.of("jsonl"), out)
+    assert verify_export(out).files == len(first["files"]) and not verify_export(out).problems
 
 
 def test_a_screenshot_is_read_once_for_all_its_rows(version, tmp_path, monkeypatch):

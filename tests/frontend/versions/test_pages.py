@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from exports.erasure.actions import erase_action
 from exports.formats import Form
-from exports.versions.downloads import make_download
+from exports.versions.downloads import export_to, make_download
 from exports.versions.look_alikes import reopen_look_alikes
 from exports.versions.preview import look_alikes_of
 from exports.versions.versions import freeze_version
@@ -74,6 +74,15 @@ def test_whoever_sees_a_versions_labels_is_no_longer_blind(client, member, actio
         both.reviews.update(revealed_at=None)
         client.get(url)
         assert both.reviews.get().revealed_at
+
+
+def test_what_was_exported_to_a_folder_can_be_downloaded(project, client, action, at, tmp_path):
+    manifest = export_to(freeze_version(project, "v1"), Form.of("hf"), tmp_path / "out")
+    response = client.get(at("version-download", "v1", "hf", "plain"))
+    archive = ZipFile(BytesIO(content := response.getvalue()))
+    assert int(response["Content-Length"]) == len(content)
+    for name in manifest["files"]:
+        assert archive.read(name) == (tmp_path / "out" / name).read_bytes()
 
 
 def test_a_download_is_a_named_zip_until_its_version_is_closed(
