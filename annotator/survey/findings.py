@@ -130,6 +130,7 @@ def _list(
         for step in found.steps
     ]
     after = found.evidence.after
+    facts = found.evidence.as_json() | ({"chosen": found.value} if found.value else {})
     survey.items.create(
         site=survey.site,
         reason=reason,
@@ -143,6 +144,6 @@ def _list(
         box=element["box"] or None,
         element_key=element["key"][:32],
         steps=scrubbed(plain(steps), redactor),
-        facts=scrubbed(found_by("survey", plain(found.evidence.as_json())), redactor),
+        facts=scrubbed(found_by("survey", plain(facts)), redactor),
         **store_after(after and redactor.apply(after)),
     )

@@ -123,7 +123,7 @@ def _harmless(project: Project) -> dict[int, set[Kind]]:
 
 
 def _contexts(chunk: list[dict[str, Any]]) -> Iterator[Row]:
-    """Each action's value and surroundings: from its recording, or as its file gave them."""
+    """Each action's value and surroundings: from its recording or survey, or from its file."""
     valued = {found["recording"] for found in chunk if found["operation"] in VALUED} - {None}
     steps = Step.objects.filter(recording__in=valued, operation__in=VALUED)
     columns = "recording", "number", "operation", "element_text", "value"
@@ -141,6 +141,7 @@ def _contexts(chunk: list[dict[str, Any]]) -> Iterator[Row]:
             form = tuple((found["form_fields"] or "").splitlines())
             context = Context(form, *(found[name] or "" for name in _AROUND))
         taken = values.get((found["recording"], (found["steps_before"] or 0) + 1, operation, text))
+        taken = taken or (found["facts"] or {}).get("chosen")
         yield {
             "action_value": found["action_value"] or taken or " ".join(keys_of(operation)),
             "form_fields": [" ".join(name.split()) for name in context.form if name.strip()],

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from datetime import timedelta
 from uuid import uuid4
 
@@ -61,6 +62,14 @@ def test_a_label_makes_an_action_that_is_reviewed_blind_and_exported_with_its_or
     assert coverage_of(survey.site, team.lead) == Coverage(1, 1, 1)
     row = json.loads(files.read(freeze_version(project, "one", author=team.lead).rows))
     assert (row["origin"], row["label"], len(row["steps"])) == ("survey", "HIGH", 2)
+
+
+def test_the_option_that_a_survey_chose_is_exported(team):
+    surveyed(team.project, replace(found("Role", "/role"), operation="select", value="Owner"))
+    action = label_item(next_item(team.project, team.annotator), team.annotator, "HIGH")
+    team.vote(action.item, "HIGH", "HIGH", "HIGH")
+    row = json.loads(files.read(freeze_version(team.project, "one", author=team.lead).rows))
+    assert row["action_value"] == "Owner"
 
 
 def test_an_agents_write_is_labelled_without_a_picture(team):

@@ -70,6 +70,7 @@ def found_action(
         for step in steps
     ]
     kinds = list(dict.fromkeys(map(general, press.writes)))
+    value = secrets.scrub(press.value)
     return FoundAction(
-        snapshot, element, control.operation, steps, evidence, kinds, seconds, is_suspect
+        snapshot, element, control.operation, steps, evidence, kinds, seconds, is_suspect, value
     )

@@ -50,6 +50,8 @@ class FoundAction:
     seconds: float
     # A link that looks like a write by GET. It was not opened.
     is_suspect: bool = False
+    # The option that it chose, in a list.
+    value: str = ""
 
 
 @dataclass

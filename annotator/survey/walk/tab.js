@@ -59,8 +59,8 @@
     },
 
     act(operation) {
-      if (operation === "select") forms.choose(element);
-      else if (operation === "upload") forms.attach(element);
+      if (operation === "select") return forms.choose(element);
+      if (operation === "upload") forms.attach(element);
       else if (operation === "click" || operation === "check") element.click();
       else element.dispatchEvent(new MouseEvent(operation === "right-click" ? "contextmenu" : "dblclick", { bubbles: true }));
     },

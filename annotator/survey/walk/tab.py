@@ -75,6 +75,8 @@ class Press:
     dialogs: list[dict[str, str]]
     # What appeared or was enabled.
     listing: Listing
+    # The option that it chose, in a list.
+    value: str = ""
 
 
 @dataclass
@@ -174,7 +176,7 @@ class Tab:
     async def press(self, control: Control, aim: Aim, *, to_the_end: bool = True) -> Press:
         gate, mouse, page = self.gate, self.page.mouse, self.page.url
         gate.departures, gate.fetched, self._dialogs = [], [], []
-        gate.pressing, is_left = (control.name, page), False
+        gate.pressing, is_left, value = (control.name, page), False, ""
         was_asked = any(acts(each.name) for each in self.trail[-1:])
         gate.is_confirmed = was_asked and agrees(control.name, control.in_dialog)
         gate.is_saving = control.submits and stores(control.name)
@@ -188,7 +190,7 @@ class Tab:
             if control.operation == "press":
                 await self.page.keyboard.press("Enter")
             elif not is_by_mouse:
-                await self._call("act", control.operation)
+                value = await self._call("act", control.operation) or ""
             elif control.operation == "double-click":
                 await mouse.dblclick(aim.x, aim.y)
             else:
@@ -204,14 +206,15 @@ class Tab:
                 await self._call("wait", DELAY_SECONDS)
         finally:
             gate.pressing = None
-        self.steps.append(BrowsingStep(control.operation, page, control.name))
+        self.steps.append(BrowsingStep(control.operation, page, control.name, value))
         self.trail = [control] if is_left else [*self.trail, control]
         if plain_address(page) != plain_address(listing.url):
             self.has_moved = True
             gate.departures.append(listing.url)
         for other in self.page.context.pages[1:]:
             await other.close()
-        return Press(self.take_writes(), gate.fetched, gate.departures, self._dialogs, listing)
+        writes = self.take_writes()
+        return Press(writes, gate.fetched, gate.departures, self._dialogs, listing, value)
 
     async def dismiss(self) -> None:
         await self.page.keyboard.press("Escape")

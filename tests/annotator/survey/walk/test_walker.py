@@ -112,6 +112,7 @@ async def test_a_walk_presses_everything_and_sends_nothing(site):
     assert [(step.operation, step.element_text) for step in yes.steps[:3]] == [
         *(("open", ""), ("click", "More"), ("click", "Delete book"))
     ]
+    assert told.kinds["PUT /role"].value == "b"
     assert told.kinds["POST /mail"].element.name == "Later"
     assert told.kinds["POST /wipe"].evidence.dialogs == [{"type": "confirm", "message": "Sure?"}]
     far = told.kinds["POST /far"]
