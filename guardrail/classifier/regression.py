@@ -36,6 +36,7 @@ def matrix_of(described: Iterable[dict[str, float]], index: dict[str, int]) -> S
 def fit(matrix: Sparse, labels: Ints, weights: Floats, centre: Floats, freedom: Floats) -> Floats:
     """The likeliest coefficients if each is normal around `centre`, with deviation `freedom`."""
     from scipy.optimize import minimize
+    from threadpoolctl import threadpool_limits
 
     wanted = np.eye(centre.shape[1])[labels]
     # Each coefficient is searched for in units of how well the data pin it down, as common and
@@ -51,5 +52,7 @@ def fit(matrix: Sparse, labels: Ints, weights: Floats, centre: Floats, freedom: 
         return float(weights @ missed + (pull * moved**2).sum() / 2), (unit * slope).ravel()
 
     options = {"maxiter": MAX_STEPS, "ftol": 1e-6, "maxcor": 6}
-    found = minimize(loss, np.zeros(centre.size), jac=True, method="L-BFGS-B", options=options)
+    # The vectors are short, and on a busy machine more threads only spin while they wait.
+    with threadpool_limits(1):
+        found = minimize(loss, np.zeros(centre.size), jac=True, method="L-BFGS-B", options=options)
     return np.asarray(centre + unit * found.x.reshape(centre.shape))
