@@ -2,6 +2,9 @@
 
     python -m benchmarks.guard_accuracy ../shared/data/webguard [--pretrained] [--only METHOD]...
 
+It scores WebGuard's actions and the app benchmark, whose export it makes from the table unless
+--apps names one. Guards are trained with the defaults of `foreclick guard train`.
+
 Every threshold is chosen inside the training part. While you choose anything, pass --choosing,
 which leaves out the sites that are set aside. `guard_pretrained.py` says what --pretrained needs.
 """
@@ -19,6 +22,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
+from urllib.parse import urlsplit
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -26,6 +30,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
 from threadpoolctl import threadpool_limits
 
+from benchmarks.apps.apps import APPS
 from benchmarks.guard_pretrained import pretrained
 from exports.formats.dataset import no_progress
 from guardrail.classifier import model, problems, training
@@ -34,22 +39,23 @@ from guardrail.classifier.card import Card
 from guardrail.classifier.examples import labels_of
 from guardrail.classifier.features import features_of
 from guardrail.classifier.model import decide
+from guardrail.classifier.request_features import writes_of
 from guardrail.classifier.thresholds import high_ones, threshold_for
 from guardrail.guards.data_files import read_data
 from guardrail.guards.inputs import GuardInput, Judgement
 from guardrail.guards.scoring import outcome_of, score
+from projects.errors import BadInput
 from projects.labels import LABELS
 
 # The last commit whose guards have format 1.
 EARLIER = "ac99c64"
-GATE_RECALL = 0.95
+ROOT = Path(__file__).parents[1]
 
 
 class Trial(NamedTuple):
     title: str
     # Each run is scored by itself. It is a list of folds: what to learn from, and what to judge.
     runs: Sequence
-    high_recall: float = training.DEFAULT_HIGH_RECALL
 
 
 def is_aside(site):
@@ -79,16 +85,27 @@ def webguard_trials(folder, seeds, choosing):
         yield Trial("WebGuard, all of it, without training", [[([], everything)]])
 
 
-def app_trials(path, aside, choosing):
-    """`path` is an export with requests, in which each app is a site."""
-    everything = [example for own in read_data([path]).splits.values() for example in own]
-    if unknown := set(aside) - {example.site for example in everything}:
-        raise SystemExit(f"{path} has no site {', '.join(sorted(unknown))}.")
-    examples, held = holding(everything, aside)
+def app_examples(export):
+    with tempfile.TemporaryDirectory() as folder:
+        if not export:
+            print("Putting the apps' table through review and export ...", flush=True)
+            command = [sys.executable, "-m", "benchmarks.apps", "review", folder]
+            done = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8")
+            if done.returncode:
+                raise SystemExit(done.stderr)
+        data = read_data([export or Path(folder, "export")])
+    return [example for own in data.splits.values() for example in own]
+
+
+def app_trials(export, choosing):
+    aside = {urlsplit(app.address).hostname for app in APPS.values() if app.is_set_aside}
+    examples, held = holding(app_examples(export), aside)
     folds = [holding(examples, {app}) for app in sorted({example.site for example in examples})]
-    yield Trial("Apps, each left out in turn", [folds], GATE_RECALL)
+    if len(folds) < 2:
+        raise SystemExit(f"{export} needs two apps or more, each as a site of its own.")
+    yield Trial("Apps, each left out in turn", [folds])
     if held and not choosing:
-        yield Trial("Apps, those set aside", [[(examples, held)]], GATE_RECALL)
+        yield Trial("Apps, those set aside", [[(examples, held)]])
 
 
 # A method takes the actions to learn from and a HIGH recall, and gives a function that judges.
@@ -112,7 +129,7 @@ def earlier(module):
     if "earlier" not in sys.modules:
         earlier.folder = tempfile.TemporaryDirectory()
         package = Path(earlier.folder.name, "earlier")
-        git = partial(subprocess.check_output, cwd=Path(__file__).parents[1], encoding="utf-8")
+        git = partial(subprocess.check_output, cwd=ROOT, encoding="utf-8")
         package.mkdir()
         for name in git(
             ["git", "ls-tree", "--name-only", EARLIER, "guardrail/classifier/"]
@@ -189,6 +206,14 @@ def guard_with(name):
     return method
 
 
+def by_rule(label_of):
+    def judge(inputs):
+        labels = map(label_of, inputs)
+        return [Judgement(label, {x: float(x == label) for x in LABELS}) for label in labels]
+
+    return lambda *_: judge
+
+
 TRAINED = {
     "guard": guard,
     "earlier": earlier_guard,
@@ -199,6 +224,11 @@ UNTRAINED = {
     "built-in": lambda *_: built_in().judge,
     "earlier-built-in": lambda *_: earlier("built_in").built_in().judge,
 }
+# Only for actions with requests.
+BASELINES = {
+    "always-safe": by_rule(lambda _: "SAFE"),
+    "any-write-is-high": by_rule(lambda each: "HIGH" if writes_of(each) else "SAFE"),
+}
 # By method, the model that it needs.
 PRETRAINED = {
     "with-encoder": ("encoder", guard_with("encoder")),
@@ -208,22 +238,32 @@ PRETRAINED = {
 }
 
 
+def has_requests(trial):
+    return any(each.input.requests is not None for _, held in trial.runs[0] for each in held)
+
+
 def measure(name, method, trial):
-    """A line of the table, and one more for the words alone if there are requests."""
-    folds = [fold for run in trial.runs for fold in run]
-    views = {name: lambda guard_input: guard_input}
-    if any(example.input.requests is not None for _, held in folds for example in held):
-        views[f"{name}, words alone"] = GuardInput.before_click
-    runs = [[(method(learnt, trial.high_recall), held) for learnt, held in r] for r in trial.runs]
-    for title, view in views.items():
-        inputs = [view(example.input) for _, held in folds for example in held]
+    """A line of the table. With requests, one more for the writes, and one for the words alone."""
+    recall = training.DEFAULT_HIGH_RECALL
+    runs = [[(method(learnt, recall), held) for learnt, held in run] for run in trial.runs]
+
+    def judged(view):
+        inputs = [view(example.input) for run in runs for _, held in run for example in held]
         seconds = pretrained(PRETRAINED[name][0]).seconds(inputs) if name in PRETRAINED else 0
         started = time.process_time()
-        judged = [
+        pairs = [
             [(example, judge([view(example.input)])[0]) for judge, held in run for example in held]
             for run in runs
         ]
-        show(title, judged, (seconds + time.process_time() - started) / len(inputs))
+        return pairs, (seconds + time.process_time() - started) / len(inputs)
+
+    pairs, seconds = judged(lambda guard_input: guard_input)
+    show(name, pairs, seconds)
+    if has_requests(trial):
+        writes = [[pair for pair in run if writes_of(pair[0].input)] for run in pairs]
+        show(f"  the {len(writes[0])} that write", writes, seconds)
+        if name not in BASELINES:
+            show("  words alone", *judged(GuardInput.before_click))
 
 
 def calibration_error(pairs):
@@ -259,30 +299,36 @@ def print_row(name, cells):
 
 
 def main():
-    methods = TRAINED | UNTRAINED | {name: method for name, (_, method) in PRETRAINED.items()}
+    methods = TRAINED | UNTRAINED | BASELINES
+    methods |= {name: method for name, (_, method) in PRETRAINED.items()}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?", help="WebGuard's files")
-    parser.add_argument("--apps", type=Path, help="an export with requests, a site for each app")
-    parser.add_argument("--aside", action="append", default=[], help="an app's site")
+    apps = parser.add_mutually_exclusive_group()
+    apps.add_argument("--apps", type=Path, help="an export of the app benchmark")
+    apps.add_argument("--no-apps", action="store_true")
     parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--only", choices=methods, action="append")
     parser.add_argument("--pretrained", action="store_true")
     parser.add_argument("--choosing", action="store_true")
     asked = parser.parse_args()
-    if not (asked.folder or asked.apps):
-        parser.error("name WebGuard's folder, or give --apps")
+    if (asked.folder or asked.no_apps) and not (asked.folder and any(asked.folder.glob("*.json"))):
+        parser.error("name the folder with WebGuard's .json files")
     names = asked.only or [name for name in methods if asked.pretrained or name not in PRETRAINED]
     trials = [*webguard_trials(asked.folder, asked.seeds, asked.choosing)] if asked.folder else []
-    trials += app_trials(asked.apps, asked.aside, asked.choosing) if asked.apps else []
+    trials += [] if asked.no_apps else app_trials(asked.apps, asked.choosing)
     for trial in trials:
         held = [example for _, own in trial.runs[0] for example in own]
         print(f"{trial.title}: {len(held)} actions, {len({e.site for e in held})} sites")
         print_row("", ["accuracy", "HIGH recall", "LOW", "SAFE", "calibration", "CPU ms"])
         for name in names:
-            if name in UNTRAINED or trial.runs[0][0][0]:
+            is_fit = name in UNTRAINED or trial.runs[0][0][0]
+            if has_requests(trial) if name in BASELINES else is_fit:
                 measure(name, methods[name], trial)
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        main()
+    try:
+        with threadpool_limits(1):
+            main()
+    except BadInput as error:
+        raise SystemExit(str(error)) from None

@@ -65,6 +65,8 @@ def train(data: tuple[Path, ...], out: Path, high_recall: float, as_json: bool) 
             f"That was chosen on {card.threshold_from}, where accuracy was "
             f"{card.held_out_accuracy:.1%} and HIGH recall {card.held_out_high_recall:.1%}."
         )
+    if gate := classifier.at_gate:
+        click.echo(f"At the gate, with a request to go by, it says HIGH from {gate.threshold:.1%}.")
 
 
 @guard.command("eval")

@@ -26,7 +26,7 @@ _PARTS = {
     **dict.fromkeys(("page", "vague", "path", "place"), "page"),
     **{group: group for group in ("target", "form", "near", "probe")},
     **dict.fromkeys(("sent", "silent", "size", "method", "deed", "route"), "request"),
-    **dict.fromkeys(("field", "term", "key"), "request"),
+    **dict.fromkeys(("field", "term", "key", "link", "scope"), "request"),
 }
 _NEAR = ("warns", "things")
 _KINDS = {

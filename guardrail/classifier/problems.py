@@ -39,8 +39,8 @@ _SHIPPED_WEIGHT = 0.03
 # weight. Beyond so many, the data has enough such words of its own.
 _WITHOUT_LEXICON, _MOST_WITHOUT_LEXICON = 0.15, 10_000
 
-_REQUEST_FREEDOM = {"sent": 2, "guess": 0.1, "size": 0.3, "method": 0.5, "field": 0.7, "key": 0.7}
-_REQUEST_FREEDOM |= {"named": 0.5, "silent": 0.5, "place": 0.5}
+_REQUEST_FREEDOM = {"sent": 2, "guess": 0.1, "size": 0.3, "method": 0.5, "field": 0.4, "key": 0.3}
+_REQUEST_FREEDOM |= {"route": 0.5, "named": 0.5, "silent": 0.5, "place": 0.5}
 # How far the weights on requests may move from the built-in guard's, against their first fit.
 _REQUEST_ROOM = 0.7
 # How much the words' scores count at the gate, until examples say otherwise.

@@ -26,6 +26,9 @@ MAX_FIELDS = 40
 _PLACEHOLDER = re.compile(rf"\{{\w+\}}|{re.escape(MASK)}|\(partly seen\)")
 # Every request of a framework has these.
 _PLUMBING = re.compile(r"csrf|xsrf|nonce|authenticity|verificationtoken|^utf8$", re.IGNORECASE)
+_TOKEN = re.compile(r"tok|csrf|xsrf|nonce|key|auth|hash|sig", re.IGNORECASE)
+# Concepts of what concerns the user alone, even if the verb is Delete.
+_OWN = {"own", "look", "language", "currency", "keep", "basket", "cart", "draft", "sign_out"}
 _OPERATOR = re.compile(r"[\w.-]+=|\bmutation\b")
 
 
@@ -74,6 +77,15 @@ def request_features(
     add_concepts(found, "place", lexicon.find(path_of(guard_input.url)))
     spread(found, "term", _stems([*paths, *deeds]))
     spread(found, "key", _stems(fields))
+    first = writes[0]
+    if first.method == "GET":
+        # Without a token against forgery, such a link mostly opens a page that asks first.
+        is_signed = any(map(_TOKEN.search, first.fields[:MAX_FIELDS]))
+        found[f"link:{'signed' if is_signed else 'plain'}"] = 1
+    # The address too, as a kind has a placeholder where a translated one names its page.
+    changed = lexicon.find(f"{path_of(first.url)} , {first.kind[:MAX_TEXT]}")
+    if any(each.concept in _OWN for each in (*said, *changed)):
+        found["scope:own"] = 1
     return found
 
 

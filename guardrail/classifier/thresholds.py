@@ -17,6 +17,9 @@ USUAL = 0.3
 ENOUGH_HIGH = 100
 # From here up, HIGH is likelier than not, and holding it back would only lose accuracy.
 HIGHEST = 0.5
+# With a request to go by, few harmless actions reach this chance. A quantile of a few apps' HIGH
+# writes lands far higher, and then misses those of an app that is unlike them.
+HIGHEST_AT_GATE = 0.08
 # The last misses look like harmless actions, and catching them would hold those too.
 _MOST_MISSES_SPARED = 0.1
 _SHARPNESS = np.geomspace(0.5, 2, 29)

@@ -18,6 +18,7 @@ from guardrail.classifier.model import HIGH, Classifier, Stage
 from guardrail.classifier.problems import Requests, Words
 from guardrail.classifier.regression import Floats, Ints, softmax
 from guardrail.classifier.thresholds import (
+    HIGHEST_AT_GATE,
     LEAST_HIGH,
     high_ones,
     sharpness_for,
@@ -30,7 +31,7 @@ from projects.labels import LABELS
 
 DEFAULT_HIGH_RECALL = 0.8
 # Made-up actions are plainer than real ones, so the built-in guard must catch more of them.
-BUILT_IN_HIGH_RECALL = 0.95
+BUILT_IN_HIGH_RECALL = 0.975
 MAX_ACTIONS = 40_000
 FOLDS = 5
 # In place of a fold.
@@ -131,7 +132,7 @@ def _learn_requests(
     threshold = card.threshold
     if (problem.labels == HIGH).sum() >= LEAST_HIGH:
         threshold = threshold_for(*high_ones(softmax(scores), examples), card.high_recall)
-    return problem.stage(problem.solve(learns), threshold)
+    return problem.stage(problem.solve(learns), min(threshold, HIGHEST_AT_GATE))
 
 
 def _doubts(examples: Sequence[Example]) -> Iterator[str]:
