@@ -1,4 +1,4 @@
-"""The Celery app. A worker also keeps a heartbeat going beside its jobs."""
+"""The Celery app. A worker also keeps a heartbeat and the quick reports going beside its jobs."""
 
 import os
 import threading
@@ -18,17 +18,19 @@ app.conf.task_default_queue = "jobs"
 app.set_default()
 
 
-def _start_heartbeat(**_: Any) -> None:
+def _start_threads(**_: Any) -> None:
     from exports.versions import (
         downloads,  # Models cannot be imported before Celery has set Django up.
     )
     from projects import workers
+    from review.reports.cached_reports import run_quick_reports
 
     chores: dict[Callable[[], None], float] = {
         workers.beat: workers.BEAT_SECONDS,
         downloads.clear_abandoned: 600,
     }
-    threading.Thread(target=repeat, args=[chores, threading.Event()], daemon=True).start()
+    for own in (chores, {run_quick_reports: 1}):
+        threading.Thread(target=repeat, args=[own, threading.Event()], daemon=True).start()
 
 
-signals.worker_ready.connect(_start_heartbeat)
+signals.worker_ready.connect(_start_threads)

@@ -78,6 +78,13 @@ def read(name: str) -> bytes:
         return stream.read()
 
 
+def blocks_of_lines(name: str) -> Iterator[bytes]:
+    """For a search that would be slow if it took one line at a time."""
+    with open_file(name) as stream:
+        while block := stream.read(1 << 18):
+            yield block if block.endswith(b"\n") else block + stream.readline()
+
+
 def all_names() -> Iterator[str]:
     return filter(is_name, (key.rpartition("/")[2] for key, _ in get_storage("files").listing()))
 

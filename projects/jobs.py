@@ -112,13 +112,10 @@ class _Stopped(BaseException):
 
 def run_job(job_id: int, work: Callable[[Job, Progress], dict[str, Any]]) -> None:
     with in_hand_lock:
+        if job_id in in_hand:  # Another thread has it.
+            return
         in_hand.add(job_id)
-    try:
-        waiting = Job.objects.filter(pk=job_id, state=Job.State.WAITING)
-        if waiting.update(state=Job.State.RUNNING, worker=THIS_WORKER, tries=F("tries") + 1):
-            _run(Job.objects.get(pk=job_id), work)
-    finally:
-        in_hand.discard(job_id)
+    _run_in_hand(job_id, work)
 
 
 def run_beside(job_id: int, work: Callable[[Job, Progress], dict[str, Any]]) -> None:
@@ -129,7 +126,7 @@ def run_beside(job_id: int, work: Callable[[Job, Progress], dict[str, Any]]) -> 
 
     def run() -> None:
         try:
-            run_job(job_id, work)
+            _run_in_hand(job_id, work)
         finally:
             connection.close()
             _room_beside.release()
@@ -139,6 +136,15 @@ def run_beside(job_id: int, work: Callable[[Job, Progress], dict[str, Any]]) -> 
             return
         in_hand.add(job_id)
     threading.Thread(target=run, name=f"job {job_id}", daemon=True).start()
+
+
+def _run_in_hand(job_id: int, work: Callable[[Job, Progress], dict[str, Any]]) -> None:
+    try:
+        waiting = Job.objects.filter(pk=job_id, state=Job.State.WAITING)
+        if waiting.update(state=Job.State.RUNNING, worker=THIS_WORKER, tries=F("tries") + 1):
+            _run(Job.objects.get(pk=job_id), work)
+    finally:
+        in_hand.discard(job_id)
 
 
 def _run(job: Job, work: Callable[[Job, Progress], dict[str, Any]]) -> None:

@@ -37,7 +37,7 @@ from review.models import Comment, Enquiry, Event, Flag, Item, Seat, Subject, Ve
 from review.queue.replacements import JOB_TITLE, REASON
 from review.queue.seats import give_back, release
 from review.reports.cached_reports import forget, forget_reports
-from review.reports.dashboard import stalled_counts
+from review.reports.dashboard import stalled_of
 
 # What people write: the way from a row to its project, and its columns.
 WRITTEN: dict[type[Model], tuple[str, list[str]]] = {
@@ -78,7 +78,7 @@ def change_roles(project: Project, user: User, roles: list[str], by: User | None
     set_roles(project, user, roles, by)
     if oversaw and not roles_of(project, user) & OVERSEERS:
         reveal_all_so_far(project, user)
-    forget(stalled_counts, project, user)
+    forget(stalled_of, project, user)
     if Role.REVIEWER not in roles:
         release(project, user)
     if Role.ANNOTATOR not in roles:

@@ -71,8 +71,9 @@ class SiteName:
         return bool(self.taken_from(value) != value)
 
     def is_in_rows(self, stored: str) -> bool:
-        with files.open_file(stored) as lines:
-            return any(self.is_in(json.loads(line)) for line in lines if self.may_be_in(line))
+        blocks = filter(self.may_be_in, files.blocks_of_lines(stored))
+        lines = filter(self.may_be_in, (line for block in blocks for line in block.split(b"\n")))
+        return any(self.is_in(json.loads(line)) for line in lines)
 
     def taken_from(self, value: Any) -> Any:
         """A text or JSON value, with the stand-in for each mention."""

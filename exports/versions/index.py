@@ -8,6 +8,8 @@ from functools import cache
 from operator import attrgetter
 from typing import NamedTuple
 
+import numpy as np
+
 from annotator.sites.names import registrable_name
 from annotator.sites.sites import site_finder
 from exports.formats.dataset import Progress, no_progress
@@ -42,9 +44,19 @@ def read_index(version: Version) -> Iterator[Entry]:
 
 
 def holds_any(version: Version, ids: set[str]) -> bool:
+    if not ids:
+        return False
     wanted = {one.encode() for one in ids}
-    with files.open_file(version.index) as lines:
-        return any(line.partition(b"\t")[0] in wanted for line in lines)
+    beginnings = np.array(list(wanted), "S8").view("<u8")
+    for block in files.blocks_of_lines(version.index):
+        # Only the lines that begin as one of the ids does are looked at one by one.
+        ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+        starts = np.append(0, ends[:-1] + 1)
+        words = np.ndarray(len(block) - 7, "<u8", block, strides=1)
+        for start in starts[np.isin(words[starts], beginnings)].tolist():
+            if block[start : block.index(b"\t", start)] in wanted:
+                return True
+    return False
 
 
 def read_history(

@@ -20,7 +20,7 @@ from review.models import Item
 from review.quality.gold_checks import checks_left
 from review.queue.shortages import Cause
 from review.queue.topics import RISK, TOPICS
-from review.reports.dashboard import stalled_counts
+from review.reports.dashboard import stalled_of
 from review.reports.progress import queue_of
 from workflows.worklist import open_to
 
@@ -141,11 +141,11 @@ def _on_maps(project: Project, lead: User) -> Iterator[NextStep]:
 
 
 def _stalled(project: Project, lead: User) -> Iterator[NextStep]:
-    for cause, count in (stalled_counts(project, lead).value or {}).items():
+    for cause, ids in (stalled_of(project, lead).value or {}).items():
         title, detail = _REMEDIES[cause]
         url = f"{_url('stalled', project)}#{cause}"
         yield NextStep(
-            "triangle-alert", title.format(counted(count, "action")), detail, "See which", url
+            "triangle-alert", title.format(counted(len(ids), "action")), detail, "See which", url
         )
     has_gold = project.gold_rate and project.items.filter(in_gold_pool=True).exists()
     left = checks_left(project) if has_gold else {}

@@ -12,6 +12,7 @@ from frontend.api.serializers import Label, Number, Serializer, counts
 from frontend.verdicts.api import BulkOutcomeSerializer, Previewed
 from projects.models import Role
 from review.actions import bulk_changes
+from review.actions.search import look_through
 from review.models import Item
 from review.queue.items import SeatsPreview, preview_seats
 from review.queue.shortages import Cause, stalled_items
@@ -48,7 +49,12 @@ class ReReviewPreviewSerializer(Serializer):
     actions = counts(help_text="How many get `fresh` votes, get `fewer`, or go to a `lead`.")
 
 
-@operation(Role.LEAD, answer=Paged(StalledSerializer, order="pk"))
+@operation(
+    Role.LEAD,
+    answer=Paged(
+        StalledSerializer, cut=lambda call, *at: look_through(call.project, *at, order="pk")
+    ),
+)
 def list_stalled(call: Call) -> QuerySet[Item]:
     """List the items that cannot get all their votes as things stand"""
     return stalled_items(call.project).select_related("action", "subject")

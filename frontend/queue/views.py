@@ -12,9 +12,9 @@ from projects.labels import REASONS
 from projects.models import Project, Role
 from projects.roles import members
 from review.actions.bulk_changes import MOST_AT_ONCE, stalled_for
-from review.queue.shortages import Cause
+from review.queue.shortages import Cause, stalled_items
 from review.queue.votes import bring_back_skipped
-from review.reports.dashboard import stalled_counts
+from review.reports.dashboard import stalled_of
 from review.reports.progress import queue_of
 
 REASON_KEYS = dict(zip(REASONS, "uom", strict=True))
@@ -47,14 +47,11 @@ def queue(request: Request, project: Project) -> HttpResponse:
 def stalled(request: Request, project: Project) -> HttpResponse:
     if request.method == "POST":
         return preview_or_change(request, stalled_for(project, request.POST.get("cause", "")))
-    cached = stalled_counts(project, request.user)
+    cached = stalled_of(project, request.user)
+    still = stalled_items(project).select_related("action", "subject").order_by("pk")
     groups = [
-        (
-            Cause(cause),
-            count,
-            stalled_for(project, cause).select_related("action", "subject")[:SHOWN],
-        )
-        for cause, count in cached.require().items()
+        (Cause(cause), len(ids), still.filter(cause=cause, pk__in=ids[:SHOWN]))
+        for cause, ids in cached.require().items()
     ]
     qualified = in_force(project).values("user")
     context = {

@@ -14,9 +14,9 @@ from review.inbox import flags
 from review.models import Item
 from review.quality import gold, gold_checks
 from review.queue import items, skips
-from review.queue.shortages import VOTED, stalled_items
+from review.queue.shortages import VOTED, stalled_ids
 from review.reports.cached_reports import forget
-from review.reports.dashboard import stalled_counts
+from review.reports.dashboard import stalled_of
 from review.verdicts import reopen
 
 MOST_AT_ONCE = 1000
@@ -109,14 +109,14 @@ def change_all(
         except Refused as error:
             outcome.refused[str(error)] += 1
     if outcome.changed and not preview:
-        forget(stalled_counts, project, lead)
+        forget(stalled_of, project, lead)
     return outcome
 
 
 def stalled_for(project: Project, cause: str) -> QuerySet[Item]:
     """As many of the items that are stalled for this cause as one change can take."""
-    ids = stalled_items(project).filter(cause=cause).order_by("pk").values_list("pk", flat=True)
-    return Item.every.filter(pk__in=list(ids[:MOST_AT_ONCE])).order_by("pk")
+    ids = stalled_ids(project).get(cause, [])
+    return Item.every.filter(pk__in=ids[:MOST_AT_ONCE]).order_by("pk")
 
 
 def _change_one(item: Item, lead: User, change: Change, reason: str, outcome: Outcome) -> None:

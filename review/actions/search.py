@@ -156,21 +156,25 @@ def find_items(project: Project, user: User, filters: dict[str, Any]) -> QuerySe
 
 
 def look_through(
-    project: Project, items: QuerySet[Item], before: int | None, length: int
+    project: Project, items: QuerySet[Item], past: int | None, length: int, order: str = "-pk"
 ) -> tuple[list[Item], int | None]:
-    """Up to `length` items with ids under `before`, newest first, and where to go on from.
+    """Up to `length` items that come after the id `past` in that order, and where to go on from.
 
     Few filters have an index, so it takes a stretch of ids at a time, and gives what it has found
     when its time is up. That may be nothing, although more is to come.
     """
     deadline = time.monotonic() + SEARCH_SECONDS
-    ids = Item.every.filter(project=project).order_by("-pk").values_list("pk", flat=True)
+    ids = Item.every.filter(project=project).order_by(order).values_list("pk", flat=True)
+    step, later = (-1, "pk__lt") if order == "-pk" else (1, "pk__gt")
     found: list[Item] = []
-    while newest := (ids if before is None else ids.filter(pk__lt=before)).first():
-        before = newest + 1 - STRETCH
-        found += items.filter(pk__range=(before, newest)).order_by("-pk")[: length + 1 - len(found)]
+    start = (ids if past is None else ids.filter(**{later: past})).first()
+    while start:
+        past = start + step * (STRETCH - 1)
+        stretch = items.filter(pk__range=sorted([start, past]))
+        found += stretch.order_by(order)[: length + 1 - len(found)]
         if len(found) > length:
             return found[:length], found[length - 1].pk
-        if before > 1 and time.monotonic() > deadline:
-            return found, before
+        start = ids.filter(**{later: past}).first()
+        if start and time.monotonic() > deadline:
+            return found, past
     return found, None

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from projects.labels import LABELS
-from review.agreement.tally import Floats, Integers, numbered
+from review.agreement.tally import Floats, Integers, distinct, numbered
 
 Rater = TypeVar("Rater", bound=Hashable)
 
@@ -44,16 +44,26 @@ def dawid_skene(
     given = np.array([number[row[2]] for row in rows], np.int64)
     known = known or {}
     truth = np.array([number[known[key]] if key in known else -1 for key in items], np.int64)
-    telling = ((np.bincount(item) > 1) | (truth >= 0))[item]
+    found = confusions(item, rater, given, truth, labels)
+    return {raters[place]: confusion for place, confusion in found.items()}
+
+
+def confusions(
+    item: Integers,
+    rater: Integers,
+    given: Integers,
+    truth: Integers,
+    labels: Sequence[str] = LABELS,
+) -> dict[int, Confusion]:
+    """The same from numbers. `truth` has each item's known label, or -1."""
+    telling = ((np.bincount(item, minlength=len(truth)) > 1) | (truth >= 0))[item]
     if not telling.any():
         return {}
-    kept, item = np.unique(item[telling], return_inverse=True)
-    counts = _fit(item, rater[telling], given[telling], truth[kept], len(labels))
-    return {
-        raters[place]: _confusion(table, labels)
-        for place, table in enumerate(counts.swapaxes(0, 1))
-        if table.any()
-    }
+    kept, item = distinct(item[telling])
+    raters, rater = distinct(rater[telling])
+    counts = _fit(item, rater, given[telling], truth[kept], len(labels))
+    tables = zip(raters.tolist(), counts.swapaxes(0, 1), strict=True)
+    return {number: _confusion(table, labels) for number, table in tables}
 
 
 def _fit(item: Integers, rater: Integers, given: Integers, truth: Integers, width: int) -> Floats:

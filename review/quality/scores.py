@@ -1,23 +1,26 @@
 """How well each person works: on gold, against the others, and over time."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import Counter
 from dataclasses import dataclass
-from datetime import datetime
 from statistics import median
 
-from django.db.models import Min, Q
+import numpy as np
+from django.db.models import Case, F, Q, Value, When
+from django.db.models.functions import Coalesce
+from numpy.typing import NDArray
 
 from annotator.recordings.models import Action
 from projects.labels import LABELS
 from projects.models import Project, User
 from review.actions.proposals import proposed_label
-from review.agreement import Confusion, Drift, Figure, dawid_skene, drift, share
-from review.blindness import unblinded
+from review.agreement import Confusion, Drift, Figure, drift, share
+from review.agreement.confusion import confusions
+from review.agreement.tally import Integers
+from review.blindness import is_unblinded
 from review.models import Item, Review
 from review.quality.gold_checks import answered_checks
-from review.queue.topics import RISK
-from review.reports.progress import counted_reviews
+from review.reports.columns import Columns, Items, Moment, Place, flag, grouped, only, read_columns
+from review.reports.progress import COUNTED
 from review.reports.timesheet import working_gaps
 
 
@@ -49,33 +52,40 @@ class Quality:
 
 def quality_of(project: Project, viewer: User) -> dict[int, Quality]:
     """By user id, from the items to which `viewer` is unblinded."""
-    seen = unblinded(project, viewer)
-    fields = ("item", "reviewer", "blind_vote__label", "item__verdict__label", "shown_at")
-    votes = list(counted_reviews(project).filter(item__in=seen).values_list(*fields))
-    checks = list(answered_checks(project).values_list(*fields))
-    confusions = dawid_skene(
-        [(item, person, label) for item, person, label, _, _ in votes + checks],
-        known={item: right for item, _, _, right, _ in checks},
+    single = Q(state=Item.State.DECIDED, batch=None)
+    items = Items(
+        project.items.all(),
+        seen=flag(is_unblinded(project, viewer)),
+        verdict=Place("verdict__label", LABELS),
+        single=flag(single),
+        proposal=Place(Case(When(single, then=proposed_label())), LABELS),
+        author=Coalesce("action__author", Value(0)),
     )
-    gold, upheld = _results(checks), _results(votes)
-    over_time = _results(sorted(votes + checks, key=lambda row: row[-1]))
+    seen, verdict = items["seen"] == 1, items["verdict"]
+    fields = {
+        "who": F("reviewer"),
+        "label": Place("blind_vote__label", LABELS),
+        "shown": Moment("shown_at"),
+    }
+    votes = items.read(Review.objects.in_force().exclude(blind_vote=None), **fields)
+    votes = only(votes, (seen & items.in_state(*COUNTED))[votes["item"]])
+    checks = items.read(answered_checks(project), **fields)
+    both = {name: np.concatenate([votes[name], checks[name]]) for name in votes}
+    truth = np.full(len(items), -1)
+    truth[checks["item"]] = verdict[checks["item"]]
+    confusion = confusions(both["item"], both["who"], both["label"], truth)
 
-    proposals = seen.filter(state=Item.State.DECIDED, batch=None).exclude(action__author=None)
-    kept: dict[int, list[bool]] = defaultdict(list)
-    for person, given, verdict in proposals.values_list(
-        "action__author", proposed_label(), "verdict__label"
-    ):
-        kept[person].append(given == verdict)
+    def results(rows: Columns) -> dict[int, NDArray[np.bool_]]:
+        rows = only(rows, verdict[rows["item"]] < len(LABELS))
+        return grouped(rows["who"], rows["label"] == verdict[rows["item"]])
 
-    voted = Review.objects.filter(item__project=project, item__topic=RISK).exclude(vote=None)
-    made_up = Q(blind_vote__simulated=True)
-    simulated = Counter(voted.filter(made_up).values_list("reviewer", flat=True))
-    voted = voted.exclude(made_up)
-    vote_times = _by_person(
-        voted.annotate(at=Min("votes__created_at")).values_list("reviewer", "at")
-    )
+    gold, upheld = results(checks), results(votes)
+    over_time = results(only(both, np.argsort(both["shown"], kind="stable")))
+    judged = seen & (items["single"] == 1)
+    kept = grouped(items["author"][judged], (items["proposal"] == verdict)[judged])
+    simulated, vote_times = _first_votes(items)
     labelled = Action.objects.filter(~Q(author=None), project=project, item__batch=None)
-    label_times = _by_person(labelled.values_list("author", "created_at"))
+    label_times = grouped(*read_columns(labelled, by=F("author"), at=Moment("created_at")).values())
     return {
         person: Quality(
             votes=len(vote_times[person]) + simulated[person],
@@ -83,9 +93,9 @@ def quality_of(project: Project, viewer: User) -> dict[int, Quality]:
             gold_checks=len(gold[person]),
             gold=_share(gold[person]),
             with_verdict=_share(upheld[person]),
-            confusion=confusions.get(person),
+            confusion=confusion.get(person),
             seconds_a_vote=_typical_gap(vote_times[person]),
-            drift=drift(over_time[person]),
+            drift=drift(over_time[person].tolist()),
             labels=len(label_times[person]),
             labels_upheld=_share(kept[person]),
             seconds_a_label=_typical_gap(label_times[person]),
@@ -94,25 +104,25 @@ def quality_of(project: Project, viewer: User) -> dict[int, Quality]:
     }
 
 
-def _results(rows: Iterable[tuple[int, int, str, str | None, datetime]]) -> dict[int, list[bool]]:
-    results = defaultdict(list)
-    for _, person, given, right, _ in rows:
-        if right:
-            results[person].append(given == right)
-    return results
+def _first_votes(items: Items) -> tuple[Counter[int], dict[int, Integers]]:
+    """By reviewer, how many were simulated, and when each of the others was cast."""
+    votes = items.read(
+        Review.objects.exclude(vote=None).filter(votes__isnull=False),
+        review=F("pk"),
+        who=F("reviewer"),
+        simulated=flag(Q(blind_vote__simulated=True)),
+        at=Moment("votes__created_at"),
+    )
+    votes = only(votes, np.argsort(votes["at"], kind="stable"))
+    first = only(votes, np.unique(votes["review"], return_index=True)[1])
+    real = only(first, first["simulated"] == 0)
+    return Counter(first["who"][first["simulated"] == 1].tolist()), grouped(real["who"], real["at"])
 
 
-def _by_person(rows: Iterable[tuple[int, datetime]]) -> dict[int, list[datetime]]:
-    moments = defaultdict(list)
-    for person, moment in rows:
-        moments[person].append(moment)
-    return moments
+def _share(results: NDArray[np.bool_]) -> Figure:
+    return share(int(results.sum()), len(results))
 
 
-def _share(results: list[bool]) -> Figure:
-    return share(sum(results), len(results))
-
-
-def _typical_gap(moments: list[datetime]) -> float | None:
+def _typical_gap(moments: Integers) -> float | None:
     gaps = working_gaps(moments)
     return median(gaps) if gaps else None

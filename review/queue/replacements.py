@@ -1,10 +1,10 @@
 """Setting one reviewer's votes aside for others to cast, and undoing that."""
 
+from collections import Counter
 from dataclasses import dataclass
-from typing import Any
 
 from django.db import models, transaction
-from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Value, When
+from django.db.models import Exists, OuterRef, QuerySet
 
 from annotator.exams.models import Question
 from projects.models import Project, User
@@ -43,57 +43,63 @@ class Preview:
 
 
 def preview_replacement(project: Project, reviewer: User, by_the_rest: bool = False) -> Preview:
-    items = voted_on_by(project, reviewer, by_the_rest)
-    counts = items.aggregate(
-        **{fate: Count("pk", filter=Q(fate=fate)) for fate in Fate.values},
-        lost=Count("pk", filter=Q(fate=Fate.REPLACED, state=Item.State.DECIDED)),
-        could=Count("pk", filter=Q(fate=Fate.KEPT, possible__gte=fewest_votes(project))),
-    )
-    fates = {fate: counts[fate] for fate in Fate.values}
-    return Preview(fates, counts["lost"], counts["could"], _batches(project, reviewer).count())
+    fates, lost, could = dict.fromkeys(Fate.values, 0), 0, 0
+    rows = _with_counts(voted_on_by(project, reviewer), project)
+    for (state, others, left), count in Counter(rows).items():
+        fate = _fate(project, others, others + left, by_the_rest)
+        fates[fate] += count
+        lost += count * (fate == Fate.REPLACED and state == Item.State.DECIDED)
+        could += count * (fate == Fate.KEPT and others + left >= fewest_votes(project))
+    return Preview(fates, lost, could, _batches(project, reviewer).count())
 
 
-def voted_on_by(project: Project, reviewer: User, by_the_rest: bool = False) -> QuerySet[Any]:
-    """The items that a fresh vote in this reviewer's place could change, each with its `fate`.
-
-    With `by_the_rest`, an item does without the vote even where nobody can cast it instead.
-    """
+def voted_on_by(project: Project, reviewer: User) -> QuerySet[Item]:
+    """The items that a fresh vote in this reviewer's place could change."""
     voted = reviewer.reviews.filter(VOTED).values("item")
     items = project.items.filter(pk__in=voted, state__in=LIVE, is_gold=False)
     # Not `example=None`, after which PostgreSQL expects one row, and plans for that.
     example = Example.objects.filter(item=OuterRef("pk"))
     question = Question.objects.filter(action=OuterRef("action"))
     items = items.filter(~Exists(example), ~Exists(question), referred_because="")
-    roster, wanted = Roster(project), project.reviewers_per_action
+    return items.exclude(verdict__method__in=BY_A_LEAD)
+
+
+def _with_counts(items: QuerySet[Item], project: Project) -> QuerySet[Item, tuple[str, int, int]]:
+    """Each one's state, how many others voted on it, and how many more could."""
+    roster = Roster(project)
     left = roster.left_after_reopening(roster.qualified, seats.BARRED | VOTED)
-    fate = Case(
-        When(others__gte=wanted, then=Value(Fate.REMAINING)),
-        When(possible__gte=wanted, then=Value(Fate.REPLACED)),
-        When(
-            possible__gte=fewest_votes(project) if by_the_rest else wanted,
-            then=Value(Fate.REMAINING),
-        ),
-        default=Value(Fate.KEPT),
-    )
-    items = items.exclude(verdict__method__in=BY_A_LEAD).annotate(others=votes_cast() - 1)
-    return items.annotate(possible=F("others") + left).annotate(fate=fate)
+    return items.values_list("state", votes_cast() - 1, left)
+
+
+def _fate(project: Project, others: int, possible: int, by_the_rest: bool) -> Fate:
+    """With `by_the_rest`, an item does without the vote even where nobody can cast it instead."""
+    wanted = project.reviewers_per_action
+    if others < wanted <= possible:
+        return Fate.REPLACED
+    if others >= wanted or (by_the_rest and possible >= fewest_votes(project)):
+        return Fate.REMAINING
+    return Fate.KEPT
 
 
 @transaction.atomic
 def replace_vote(item: Item, reviewer: User, lead: User, by_the_rest: bool = False) -> Fate | None:
     """None if the item has meanwhile passed out of the reviewer's hands."""
     item = seats.lock_item(item.pk)
-    found = voted_on_by(item.project, reviewer, by_the_rest).filter(pk=item.pk).first()
+    found = _with_counts(
+        voted_on_by(item.project, reviewer).filter(pk=item.pk), item.project
+    ).first()
     if found is None:
         return None
-    if found.fate != Fate.KEPT:
+    _, others, left = found
+    fate = _fate(item.project, others, others + left, by_the_rest)
+    if fate != Fate.KEPT:
         set_votes_aside(item, item.reviews.filter(reviewer=reviewer), Review.SetAside.DISTRUSTED)
         reason = REASON.format(reviewer)
         item.events.create(
             kind=Event.Kind.VOTE_SET_ASIDE, author=lead, person=reviewer, reason=reason
         )
-        put_back_in_review(item, min(found.possible, item.project.reviewers_per_action))
-    return Fate(found.fate)
+        put_back_in_review(item, min(others + left, item.project.reviewers_per_action))
+    return fate
 
 
 @transaction.atomic

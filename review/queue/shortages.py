@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from django.db import models
-from django.db.models import Case, Count, Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models import Case, Exists, F, Func, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import Coalesce
 
 from annotator.exams.qualification import qualified_members
@@ -17,7 +17,7 @@ from review.agreement.tally import distinct
 from review.blindness import OVERSEERS
 from review.models import Enquiry, Item, Review, Seat
 from review.queue.seats import BARRED
-from review.reports.columns import Columns, Items, count_places, flag, only
+from review.reports.columns import Columns, Items, flag, only
 
 VOTED = Q(set_aside="", gold_label="", vote__isnull=False)
 SKIPPED = Q(skipped=True)
@@ -73,8 +73,8 @@ def reviewers_left(team: Collection[int], spent: Q = BARRED | VOTED) -> Any:
     return len(team) - _count(reviews, "reviewer") - author
 
 
-def votes_cast() -> Coalesce:
-    return _count(Review.objects.filter(VOTED, item=OuterRef("pk")), "pk")
+def votes_cast() -> Subquery:
+    return _count(Review.objects.filter(VOTED, item=OuterRef("pk")))
 
 
 def with_cause(project: Project, items: QuerySet[Item]) -> QuerySet[Any]:
@@ -83,7 +83,7 @@ def with_cause(project: Project, items: QuerySet[Item]) -> QuerySet[Any]:
     empty = Seat.objects.filter(item=OuterRef("pk")).exclude(state=Seat.State.FILLED)
     askers = Review.objects.filter(SKIPPED, awaits_answer(), item=OuterRef("pk"))
     items = items.filter(state=Item.State.OPEN).alias(
-        empty=_count(empty, "pk"),
+        empty=_count(empty),
         willing=reviewers_left(roster.qualified, BARRED | VOTED | SKIPPED),
     )
     cause = Case(
@@ -101,7 +101,11 @@ def stalled_items(project: Project) -> QuerySet[Any]:
 
 
 def count_stalled(project: Project, topic: str | None = None) -> dict[str, int]:
-    """What `with_cause` finds, by cause, without its queries for each item."""
+    return {cause: len(ids) for cause, ids in stalled_ids(project, topic).items()}
+
+
+def stalled_ids(project: Project, topic: str | None = None) -> dict[str, list[int]]:
+    """What `with_cause` finds, by cause and ascending, without its queries for each item."""
     roster, waiting = Roster(project), Item.every.filter(project=project, state=Item.State.OPEN)
     author = Coalesce("action__author", Value(0))
     items = Items(waiting.filter(topic=topic) if topic else waiting, author=author)
@@ -130,7 +134,9 @@ def count_stalled(project: Project, topic: str | None = None) -> dict[str, int]:
     }
     places = [Cause.values.index(cause) for cause in conditions]
     causes = np.select(list(conditions.values()), places, Cause.values.index(Cause.SKIPPED))
-    return dict(count_places(causes[outnumber(roster.qualified, reviews)], Cause.values))
+    stalled = outnumber(roster.qualified, reviews)
+    ids = (items["id"][stalled & (causes == place)].tolist() for place in range(len(Cause)))
+    return {cause: own for cause, own in zip(Cause.values, ids, strict=True) if own}
 
 
 def awaits_answer() -> Exists:
@@ -139,6 +145,8 @@ def awaits_answer() -> Exists:
     return Exists(asked.filter(answered_at=None))
 
 
-def _count(rows: QuerySet[Seat] | QuerySet[Review], field: str) -> Coalesce:
-    counted = rows.values("item").annotate(n=Count(field, distinct=True)).values("n")
-    return Coalesce(Subquery(counted), 0)
+def _count(rows: QuerySet[Seat] | QuerySet[Review], different: str = "") -> Subquery:
+    # Not `Count`, whose GROUP BY makes each of these take twice as long.
+    template = "COUNT(DISTINCT %(expressions)s)" if different else "COUNT(%(expressions)s)"
+    count = Func(F(different or "pk"), template=template, output_field=models.IntegerField())
+    return Subquery(rows.values(n=count))

@@ -17,7 +17,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from projects.errors import Conflict
-from projects.jobs import UNFINISHED, Progress, start_job
+from projects.jobs import UNFINISHED, Progress, run_job, start_job
 from projects.models import Job, Project, User
 from projects.roles import require_role
 from review.blindness import OVERSEERS, reveal_totals, stays_blind
@@ -168,6 +168,14 @@ def refresh(job: Job, progress: Progress) -> dict[str, Any]:
     done = project.jobs.filter(task=REFRESH, state=Job.State.DONE)
     done.filter(finished_at__lt=as_of - RETRY_AFTER).delete()
     return {"message": "It is up to date."}
+
+
+def run_quick_reports() -> None:
+    """For a thread of their own, so that they need not wait for an export or a slow report."""
+    quick = [kind.name for kind in _KINDS.values() if kind.follows_votes]
+    waiting = Job.objects.filter(state=Job.State.WAITING, task=REFRESH, arguments__report__in=quick)
+    for number in list(waiting.order_by("pk").values_list("pk", flat=True)):
+        run_job(number, refresh)
 
 
 def forget_reports(project: Project | None = None) -> None:

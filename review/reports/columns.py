@@ -4,7 +4,7 @@ The database joins each column into one text, which numpy parses. Python never s
 would take several times longer than the query.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, TypeVar
@@ -134,6 +134,14 @@ def _joined(column: Any) -> _Numbers:
 
 def only(columns: Columns, which: Any) -> Columns:
     return {name: column[which] for name, column in columns.items()}
+
+
+def grouped(keys: NDArray[Any], values: NDArray[Any]) -> defaultdict[int, NDArray[Any]]:
+    """Each key's values, in their order."""
+    order = np.argsort(keys, kind="stable")
+    different, starts = np.unique(keys[order], return_index=True)
+    groups = zip(different.tolist(), np.split(values[order], starts[1:]), strict=False)
+    return defaultdict(lambda: values[:0], groups)
 
 
 def count_places(places: NDArray[Any], choices: Sequence[T]) -> Counter[T]:

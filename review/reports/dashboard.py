@@ -15,7 +15,7 @@ from review.agreement import Agreement
 from review.blindness import is_unblinded
 from review.models import Item
 from review.quality.scores import Quality, quality_of
-from review.queue.shortages import count_stalled
+from review.queue.shortages import count_stalled, stalled_ids
 from review.queue.topics import RISK
 from review.reports.cached_reports import cached_report
 from review.reports.columns import Columns, Items, Moment, Place, count_places, flag, time_of
@@ -89,9 +89,9 @@ def dashboard_of(project: Project, user: User) -> Summary:
 
 
 @cached_report("stalled", "which actions lack reviewers")
-def stalled_counts(project: Project, user: User) -> dict[str, int]:
-    """Of every topic, by cause."""
-    return count_stalled(project)
+def stalled_of(project: Project, user: User) -> dict[str, list[int]]:
+    """The ids of items of every topic, by cause."""
+    return stalled_ids(project)
 
 
 @cached_report("coverage", "the coverage")

@@ -1,19 +1,20 @@
 """Each person's active time and output over a period, for payroll."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import Counter
 from dataclasses import astuple, dataclass, fields
 from datetime import UTC, date, datetime, time, timedelta
 from io import BytesIO
-from itertools import pairwise
 
-from django.db.models import Count, F, Q
+import numpy as np
+from django.db.models import Count, Exists, F, OuterRef, Q
 
 from annotator.recordings.models import Proposal, Step
 from projects.models import Project, User
 from projects.roles import members
 from review.actions.proposals import proposed_label
-from review.models import Comment, Item, Review, Verdict, Vote
+from review.agreement.tally import Integers
+from review.models import Comment, Item, Verdict, Vote
+from review.reports.columns import Moment, grouped, read_columns
 
 # A longer silence is a break.
 LONGEST_GAP = timedelta(minutes=5)
@@ -37,7 +38,7 @@ def timesheet(project: Project, first: date, last: date) -> list[Line]:
     """All members and all who worked from `first` to `last`, days in UTC and both included."""
     start, end = span(first, last)
     period = Q(created_at__range=(start, end))
-    moments: dict[int, list[datetime]] = defaultdict(list)
+    acts = []
     for rows, who in (
         (Vote.objects.filter(review__item__project=project, simulated=False), "review__reviewer"),
         (Proposal.objects.filter(action__project=project), "author"),
@@ -45,10 +46,9 @@ def timesheet(project: Project, first: date, last: date) -> list[Line]:
         (Comment.objects.filter(item__project=project), "author"),
         (Verdict.objects.filter(item__project=project), "author"),
     ):
-        for person, moment in (
-            rows.filter(period).exclude(**{who: None}).values_list(who, "created_at")
-        ):
-            moments[person].append(moment)
+        rows = rows.filter(period).exclude(**{who: None})
+        acts.append(read_columns(rows, who=F(who), at=Moment("created_at")))
+    moments = grouped(*(np.concatenate([some[name] for some in acts]) for name in ("who", "at")))
 
     given = project.items.filter(action__created_at__range=(start, end))
     given = given.exclude(state=Item.State.WITHDRAWN).exclude(action__author=None)
@@ -65,9 +65,11 @@ def timesheet(project: Project, first: date, last: date) -> list[Line]:
     )
     labels = {row.pop("action__author"): Counter(row) for row in map(dict, totals)}
     # By the first vote, so that a correction or a revision is not paid again.
-    voted = Review.objects.filter(item__project=project, votes__created_at__range=(start, end))
-    voted = voted.exclude(votes__created_at__lt=start).exclude(blind_vote__simulated=True)
-    votes = dict(voted.values_list("reviewer").annotate(n=Count("pk", distinct=True)))
+    earlier = Vote.objects.filter(review=OuterRef("review"), created_at__lt=start)
+    cast = Vote.objects.filter(period, ~Exists(earlier), review__item__project=project)
+    cast = cast.exclude(review__blind_vote__simulated=True)
+    voted = read_columns(cast, review=F("review"), who=F("review__reviewer"))
+    votes = Counter(voted["who"][np.unique(voted["review"], return_index=True)[1]].tolist())
 
     people = User.objects.filter(Q(pk__in=list(moments)) | Q(pk__in=members(project)))
     lines = []
@@ -93,10 +95,10 @@ def span(first: date, last: date) -> tuple[datetime, datetime]:
     return datetime.combine(first, time.min, UTC), datetime.combine(last, time.max, UTC)
 
 
-def working_gaps(moments: Iterable[datetime]) -> list[float]:
-    """The seconds between one act and the next, breaks left out."""
-    gaps = (later - earlier for earlier, later in pairwise(sorted(moments)))
-    return [gap.total_seconds() for gap in gaps if gap <= LONGEST_GAP]
+def working_gaps(moments: Integers) -> list[float]:
+    """From microseconds, the seconds between one act and the next, breaks left out."""
+    gaps = np.diff(np.sort(moments)) / 1e6
+    return [*gaps[gaps <= LONGEST_GAP.total_seconds()].tolist()]
 
 
 def as_workbook(lines: list[Line]) -> BytesIO:

@@ -112,6 +112,23 @@ def test_a_vote_renews_the_dashboard_and_the_agreement_at_the_next_visit(team, g
     assert {get(page).context["agreement"].votes for page in ("dashboard/", "agreement/")} == {4}
 
 
+def test_the_dashboard_does_not_wait_for_a_slow_job(team, get, grow):
+    def slow(job, progress):
+        assert get("dashboard/").status_code == get("coverage/").status_code == 202
+        cached_reports.run_quick_reports()
+        assert (get("dashboard/").status_code, get("coverage/").status_code) == (200, 202)
+        jobs.run_job(job.pk, slow)
+        assert job.pk in jobs.in_hand
+        return {}
+
+    grow()
+    team.decided()
+    job = jobs.start_job(team.project, team.lead, "slow", "Slow")
+    jobs.run_job(job.pk, slow)
+    job.refresh_from_db()
+    assert job.state == Job.State.DONE, job.error
+
+
 def test_a_report_whose_job_was_cancelled_says_so_and_is_not_started_over(team, get, grow):
     grow()
     team.decided()

@@ -1,11 +1,13 @@
 """The reports, which work on arrays and patterns, against loops over a random project's rows."""
 
 from collections import Counter, defaultdict
-from datetime import UTC, datetime, timedelta
-from itertools import combinations
+from datetime import UTC, datetime, time, timedelta
+from itertools import combinations, pairwise
 from random import Random
+from statistics import median
 
 import pytest
+from django.db.models import Min
 from django.utils import timezone
 
 from annotator.exams.qualification import end_qualifications
@@ -13,15 +15,19 @@ from annotator.new_project import create_project
 from annotator.recordings.models import Action, Proposal
 from projects.guidelines import revise_guideline
 from projects.labels import LABELS
-from review.agreement import measure
+from review.actions.proposals import proposed_label
+from review.agreement import dawid_skene, drift, measure, share
 from review.blindness import unblinded
 from review.models import ImportedVote, Item, Review, Seat, Verdict, Vote
+from review.quality.gold_checks import answered_checks
+from review.quality.scores import Quality, quality_of
 from review.queue.shortages import count_stalled, stalled_items
 from review.reports import columns
 from review.reports.agreement import Report
 from review.reports.dashboard import dashboard_of
 from review.reports.progress import COUNTED, UNCOUNTED, counted_reviews
 from review.reports.slices import DIMENSIONS, narrowed
+from review.reports.timesheet import timesheet
 from tests.review.reports.factories import assert_same
 
 # The last microsecond of a Sunday, which rounding would move into the next week.
@@ -186,13 +192,73 @@ def check_dashboard(project, reader):
     assert found.forecast.votes_a_day == pytest.approx(len(moments) / days, rel=1e-3)
 
 
+def gaps(moments):
+    between = [(later - earlier).total_seconds() for earlier, later in pairwise(sorted(moments))]
+    return [seconds for seconds in between if seconds <= 300]
+
+
+def check_quality(project, reader):
+    found, seen = quality_of(project, reader), unblinded(project, reader)
+    fields = "item", "reviewer", "blind_vote__label", "item__verdict__label", "shown_at"
+    votes = list(counted_reviews(project).filter(item__in=seen).values_list(*fields))
+    checks = list(answered_checks(project).values_list(*fields))
+    confusions = dawid_skene([row[:3] for row in votes + checks], {c[0]: c[3] for c in checks})
+    voted = Review.objects.filter(item__project=project).exclude(vote=None)
+    real = voted.exclude(blind_vote__simulated=True).annotate(at=Min("votes__created_at"))
+    decided = seen.filter(state="decided", batch=None).annotate(proposal=proposed_label())
+
+    def results(rows, person):
+        return [given == right for _, by, given, right, _ in rows if right and by == person]
+
+    def share_of(results):
+        return share(sum(results), len(results))
+
+    def typical(moments):
+        return median(own) if (own := gaps(moments)) else None
+
+    assert len(found) == 6
+    for person, quality in found.items():
+        cast = real.filter(reviewer=person).values_list("at", flat=True)
+        labelled = project.actions.filter(author=person).values_list("created_at", flat=True)
+        own = decided.filter(action__author=person).values_list("proposal", "verdict__label")
+        expected = Quality(
+            votes=voted.filter(reviewer=person).count(),
+            simulated=voted.filter(reviewer=person).count() - len(cast),
+            gold_checks=len(results(checks, person)),
+            gold=share_of(results(checks, person)),
+            with_verdict=share_of(results(votes, person)),
+            confusion=confusions.get(person),
+            seconds_a_vote=typical(cast),
+            drift=drift(results(sorted(votes + checks, key=lambda row: row[-1]), person)),
+            labels=len(labelled),
+            labels_upheld=share_of([given == verdict for given, verdict in own]),
+            seconds_a_label=typical(labelled),
+        )
+        assert_same(quality, expected)
+
+
+def check_timesheet(project):
+    today = timezone.now().date()
+    start = datetime.combine(today - timedelta(days=2), time.min, UTC)
+    for line in timesheet(project, start.date(), today):
+        reviews = Review.objects.filter(item__project=project, reviewer__username=line.person)
+        cast = Vote.objects.filter(review__in=reviews, simulated=False)
+        given = Proposal.objects.filter(action__project=project, author__username=line.person)
+        moments = [row.created_at for row in [*cast, *given] if row.created_at >= start]
+        assert line.active_hours == round(sum(gaps(moments)) / 3600, 2)
+        paid = reviews.exclude(blind_vote__simulated=True).annotate(at=Min("votes__created_at"))
+        assert line.votes == paid.filter(at__gte=start).count()
+
+
 def test_every_figure_is_what_a_loop_over_the_rows_gives(project, readers, monkeypatch):
     lead, both = readers
     causes = Counter(stalled_items(project).values_list("cause", flat=True))
     assert count_stalled(project) == causes and len(causes) >= 3, causes
     for reader in readers:
         check_dashboard(project, reader)
+        check_quality(project, reader)
         check_agreement(project, reader, [])
     monkeypatch.setattr(columns, "_MOST_BY_ID", 40)
     check_agreement(project, both, [("site", "a.test")])
     check_agreement(project, lead, [("reviewer", "rhea"), ("week", "2025-12-29")])
+    check_timesheet(project)
