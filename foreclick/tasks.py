@@ -11,6 +11,7 @@ from annotator.survey.surveys import SURVEY, run_survey
 from decisions.endpoints import PREDICT, run_prediction
 from decisions.versions import CASES
 from decisions.versions import EXPORT as EXPORT_CASES
+from exports.erasure import sites
 from exports.erasure.actions import ERASE
 from exports.erasure.purge import run_erasure
 from exports.erasure.redaction import REDACT, run_redaction
@@ -62,7 +63,7 @@ WORK: dict[str, Callable[[Job, jobs.Progress], dict[str, Any]]] = {
     SURVEY: lambda job, progress: run_survey(job, progress, current_fence()),
 }
 # A worker knows the cached reports of the modules that it has imported.
-DECLARE_REPORTS = browse, dashboard, preview, agreement, maps
+DECLARE_REPORTS = browse, dashboard, preview, agreement, maps, sites
 
 suffix_list()
 

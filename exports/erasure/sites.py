@@ -32,21 +32,36 @@ from exports.versions.index import holds_any
 from exports.versions.models import Alias, Erasure, Version
 from exports.versions.store import lock_if_unchanged, milestones
 from projects.errors import Conflict
-from projects.models import AuditEntry, User
+from projects.models import AuditEntry, Project, Role, User
 from review.models import Subject
+from review.reports.cached_reports import cached_report
 
 
-def reach_of_site(site: Site) -> Reach:
+def reach_of_site(site: Site, viewer: User | None = None) -> Reach:
+    """For a `viewer`'s preview, a job may search the versions. An erasure searches afresh."""
     project, name = site.project, SiteName(site.project, site.name, site.parts)
     reach = reach_of(project, site.actions.all(), with_steps=False)
     steps = name.rows_on(Step.objects.filter(recording__project=project))
     shortened = after_steps(project, steps) - {str(action.uid) for action in reach.actions}
-    versions = [
-        version
-        for version in project.versions.filter(closed_by=None).order_by("pk")
-        if version in reach.versions or _names(version, name) or holds_any(version, shortened)
-    ]
+    in_use = list(project.versions.filter(closed_by=None).order_by("pk"))
+    rest = [v.pk for v in in_use if v not in reach.versions and not holds_any(v, shortened)]
+    if viewer and rest:
+        naming = _versions_naming(project, viewer, site.pk, rest).require()
+    else:
+        naming = _among(rest, name)
+    versions = [version for version in in_use if version.pk not in rest or version.pk in naming]
     return replace(reach, steps=steps, shortened=sorted(shortened), versions=versions)
+
+
+@cached_report("versions-naming", "which versions name a site", Role.LEAD)
+def _versions_naming(project: Project, lead: User, site_id: int, versions: list[int]) -> list[int]:
+    site = project.sites.filter(pk=site_id).first()
+    return _among(versions, SiteName(project, site.name, site.parts)) if site else []
+
+
+def _among(versions: list[int], name: SiteName) -> list[int]:
+    in_use = name.project.versions.filter(pk__in=versions, closed_by=None)
+    return [version.pk for version in in_use if _names(version, name)]
 
 
 def erase_site(site: Site, lead: User, reason: str) -> Erasure:

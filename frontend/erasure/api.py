@@ -130,7 +130,7 @@ def _chosen(call: Call) -> QuerySet[Action]:
 @operation(Role.LEAD, answer=ErasureReachSerializer)
 def preview_site_erasure(call: Call, id: int) -> dict[str, Any]:
     """Learn what erasing a site would take with it"""
-    return _as_previewed(sites.reach_of_site(find(call.project.sites, "site", pk=id)))
+    return _as_previewed(sites.reach_of_site(find(call.project.sites, "site", pk=id), call.user))
 
 
 @operation(Role.LEAD, body=SiteErasure, answer={202: JobSerializer})

@@ -23,6 +23,7 @@ from exports.erasure.purge import is_unused_successor
 from exports.erasure.sites import erase_site, reach_of_site
 from frontend.actions.table_views import Filters
 from frontend.ui.access import Request, page_of, project_page, row_id
+from frontend.ui.cached_reports import awaits_reports
 from frontend.ui.errors import shown_on
 from frontend.versions.views import dataset_page
 from projects.models import Job, Project, Role
@@ -88,6 +89,7 @@ def _erase_actions(request: Request, ids: list[int], form: EraseForm, back: str)
 
 
 @project_page(Role.LEAD)
+@awaits_reports
 def erase_whole_site(request: Request, project: Project, number: int) -> HttpResponse:
     site: Site = get_object_or_404(project.sites, pk=number)
     form = ReasonForm(request.POST or None)
@@ -96,7 +98,7 @@ def erase_whole_site(request: Request, project: Project, number: int) -> HttpRes
             erasure = erase_site(site, request.user, **form.cleaned_data)
             return _follow(job_of(erasure, request.user))
     back = reverse("site", args=[project.slug, site.pk])
-    return _preview(request, reach_of_site(site), form=form, back=back, site=site)
+    return _preview(request, reach_of_site(site, request.user), form=form, back=back, site=site)
 
 
 def _preview(request: Request, reach: Reach, **more: Any) -> HttpResponse:

@@ -52,7 +52,8 @@ class ReReviewPreviewSerializer(Serializer):
 @operation(
     Role.LEAD,
     answer=Paged(
-        StalledSerializer, cut=lambda call, *at: look_through(call.project, *at, order="pk")
+        StalledSerializer,
+        cut=lambda call, rows, past, most: look_through(call.project, rows, past, most, "pk"),
     ),
 )
 def list_stalled(call: Call) -> QuerySet[Item]:

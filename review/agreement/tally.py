@@ -135,7 +135,7 @@ class Patterns:
         width = len(LABELS)
         counts = np.bincount(item * width + label, minlength=items * width).reshape(items, width)
         shape = (int(counts.max(initial=0)) + 1,) * width
-        keys, self.of_item = distinct(np.ravel_multi_index(tuple(counts.T), shape))
+        keys, self.of_item = distinct(np.asarray(np.ravel_multi_index(tuple(counts.T), shape)))
         self.table: Integers = np.column_stack(np.unravel_index(keys, shape))
 
     def tally(self) -> Tally:

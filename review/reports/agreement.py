@@ -114,7 +114,7 @@ def outcomes_of(items: Items, differing: NDArray[np.bool_]) -> Outcomes:
     return Outcomes(
         count_places(outcome, names),
         count_places(outcome[differing], names),
-        count_places(changes, list(product(LABELS, repeat=2))),
+        count_places(changes, list(product(LABELS, LABELS))),
         int(items["by_model"].sum()),
     )
 

@@ -45,7 +45,7 @@ class Place(Func):
         self.choices = list(choices)
         super().__init__(value)
 
-    def as_sql(self, compiler: Any, connection: Any, *_: Any, **__: Any) -> tuple[str, list[Any]]:
+    def as_sql(self, compiler: Any, connection: Any, *_: Any, **__: Any) -> Any:
         sql, given = compiler.compile(self.get_source_expressions()[0])
         cases = " ".join(f"WHEN %s THEN '{place}'" for place in range(len(self.choices)))
         return f"CASE ({sql}) {cases} ELSE '{len(self.choices)}' END", [*given, *self.choices]

@@ -97,8 +97,8 @@ def span(first: date, last: date) -> tuple[datetime, datetime]:
 
 def working_gaps(moments: Integers) -> list[float]:
     """From microseconds, the seconds between one act and the next, breaks left out."""
-    gaps = np.diff(np.sort(moments)) / 1e6
-    return [*gaps[gaps <= LONGEST_GAP.total_seconds()].tolist()]
+    gaps = np.diff(np.sort(moments))
+    return [*(gaps[gaps <= LONGEST_GAP // timedelta(microseconds=1)] / 1e6).tolist()]
 
 
 def as_workbook(lines: list[Line]) -> BytesIO:

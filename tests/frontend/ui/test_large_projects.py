@@ -129,6 +129,15 @@ def test_the_dashboard_does_not_wait_for_a_slow_job(team, get, grow):
     assert job.state == Job.State.DONE, job.error
 
 
+def test_a_job_searches_the_versions_for_a_site_that_they_only_mention(team, get, grow):
+    team.decided(url="https://a.example/?from=b.example")
+    version = freeze_version(team.project, "v1")
+    grow()
+    for name, closing in [("b.example", [version]), ("c.example", [])]:
+        page = f"versions/erase/site/{team.project.sites.create(name=name).pk}/"
+        assert (get(page).status_code, work(), get(page).context["closing"]) == (202, 1, closing)
+
+
 def test_a_report_whose_job_was_cancelled_says_so_and_is_not_started_over(team, get, grow):
     grow()
     team.decided()
