@@ -4,7 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Iterator
-from datetime import date, timedelta
+from datetime import timedelta
 from itertools import product
 from typing import Any
 
@@ -29,6 +29,7 @@ def cancel_jobs(project: Any) -> int:
 def reports(project: Any) -> dict[str, float]:
     """The CPU seconds that each takes, with those of a PostgreSQL server on this machine."""
     from django.db import connection
+    from django.utils import timezone
 
     from projects.models import User
     from review.reports import agreement, dashboard
@@ -38,7 +39,7 @@ def reports(project: Any) -> dict[str, float]:
         # So that one process does all of the server's work.
         connection.cursor().execute("SET max_parallel_workers_per_gather = 0")
         processes.append(psutil.Process(connection.connection.info.backend_pid))
-    lead, today = User.objects.get(username="lead"), date.today()
+    lead, today = User.objects.get(username="lead"), timezone.localdate()
     wanted: list[tuple[Any, ...]] = [
         (dashboard.dashboard_of,),
         (agreement.findings_of, []),
