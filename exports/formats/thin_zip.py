@@ -79,7 +79,8 @@ class _Writer(io.RawIOBase):
 def write_thin(dataset: Dataset, folder: Path, hashes: dict[str, str], path: Path) -> int:
     """Of the export in `folder`. Returns the size of the zip that it stands for."""
     # Only the version's own screenshots, as those last as long as it is open.
-    stored, drawn_from = {}, {}
+    stored: dict[str, str] = {}
+    drawn_from: dict[str, str] = {}
     if dataset.manifest.get("with_image") != 0:
         for row in (row for row in dataset.all_rows() if row.get("image")):
             name = row["image"].rpartition("/")[2]

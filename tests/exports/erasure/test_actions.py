@@ -13,6 +13,7 @@ from exports.erasure.actions import BLANKED, erase_action, erase_actions, reach_
 from exports.erasure.purge import _NAMED_BY, finish_erasures
 from exports.erasure.registry import erasers
 from exports.formats import FORMATS, Form
+from exports.formats.thin_zip import THIN, open_thin
 from exports.importing.imports import import_files
 from exports.importing.uploads import IMPORT, keep_upload
 from exports.splits import TEST_SPLITS
@@ -89,8 +90,10 @@ def traces(settings):
     for path in Path(settings.MEDIA_ROOT).glob("*/*"):
         parts = [path.read_bytes()]
         if path.suffix == ".zip":
-            archive = ZipFile(BytesIO(parts[0]))
-            parts = map(archive.read, archive.namelist())
+            archives = [ZipFile(BytesIO(parts[0]))]
+            if path.name.endswith(THIN):
+                archives.append(ZipFile(open_thin(path.name, files.open_file)))
+            parts = [archive.read(name) for archive in archives for name in archive.namelist()]
         found += [path for part in parts if SECRET.encode() in part]
     return found
 
