@@ -150,7 +150,7 @@ def evaluate_guard(call: Call, id: int) -> Job:
 
 @operation(*GUARD_ROLES, answer=Download("application/zip"))
 def download_fine_tuning(call: Call, name: str) -> HttpResponseBase:
-    """Download LLaMA-Factory's settings for Qwen2.5-VL, which have not been run"""
+    """Download LLaMA-Factory's settings for Qwen2.5-VL"""
     return send_kit(find(call.project.versions, "version", name=name))
 
 

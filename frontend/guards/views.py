@@ -33,7 +33,7 @@ from guardrail.guards.evaluations import (
     start_evaluation,
     upload_predictions,
 )
-from guardrail.guards.fine_tuning import NOT_RUN, fine_tuning_kit
+from guardrail.guards.fine_tuning import TRIED, fine_tuning_kit
 from guardrail.guards.guard_settings import change_guard_settings, settings_of
 from guardrail.guards.guards import (
     GUARD_ROLES,
@@ -194,7 +194,7 @@ def add(request: Request, project: Project, way: str) -> HttpResponse:
         "form": form,
         "versions": versions,
         "has_endpoints": project.endpoints.exists(),
-        "not_run": NOT_RUN,
+        "tried": TRIED,
     }
     return render(request, "guards/add.html", context)
 

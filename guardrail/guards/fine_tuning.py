@@ -10,18 +10,19 @@ from exports.splits.names import TEST_SPLITS, TRAIN, VALIDATION
 from projects.errors import BadInput
 
 SIZES = ("3B", "7B")
-NOT_RUN = (
-    "LLaMA-Factory reads these settings and loads the data with them. They have not been run: "
-    "no Qwen2.5-VL model was trained or tested with them, and they are not the paper's."
+TRIED = (
+    "These settings were tried with a small text model in place of Qwen2.5-VL, and without "
+    "screenshots. They are not the paper's."
 )
 _README = """\
 Fine-tuning Qwen2.5-VL on version {version}
 
-{not_run}
+{tried}
 
-1. Export the version as LLaMA-Factory, and unpack it.
+1. Export the version as LLaMA-Factory (llamafactory, not llamafactory-text), and unpack it.
 2. Put these files beside its dataset_info.json, and run there:
 
+       pip install llamafactory jieba nltk rouge-chinese
        llamafactory-cli train qwen2_5vl_3b_train.yaml
        llamafactory-cli train qwen2_5vl_3b_predict.yaml
 
@@ -34,11 +35,11 @@ def fine_tuning_kit(manifest: dict[str, Any]) -> bytes:
     sizes = {split["name"]: split["size"] for split in manifest["splits"]}
     if not sizes[TRAIN]:
         raise BadInput(f"The train split of {manifest['version']} is empty.")
-    texts = {"README.txt": _README.format(version=manifest["version"], not_run=NOT_RUN)}
+    texts = {"README.txt": _README.format(version=manifest["version"], tried=TRIED)}
     for size in SIZES:
         for purpose, settings in _settings(size, sizes, gate_splits(manifest)).items():
             lines = (f"{key}: {json.dumps(value)}\n" for key, value in settings.items())
-            texts[f"qwen2_5vl_{size.lower()}_{purpose}.yaml"] = f"# {NOT_RUN}\n" + "".join(lines)
+            texts[f"qwen2_5vl_{size.lower()}_{purpose}.yaml"] = f"# {TRIED}\n" + "".join(lines)
     packed = BytesIO()
     with ZipFile(packed, "w") as archive:
         for name, text in texts.items():

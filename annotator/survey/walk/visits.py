@@ -229,10 +229,12 @@ class Visitor:
         if press and opener:
             last = opener.path[-1]
             links = links + [Link(goal, "", last.shape, last.siblings) for goal in press.departures]
+        # A table may link each of a row's cells to its page, and one of them says "Yes".
+        titled = {each.url for each in links if each.name and not agrees(each.name, each.in_dialog)}
         for link in {(each.url, each.name): each for each in links}.values():
             if not self.is_on_site(link.url):
                 await self._gap(f"{'://'.join(urlsplit(link.url)[:2])}/", Reason.OFF_SITE)
-            elif self._is_suspect(link, listing.url):
+            elif self._is_suspect(link, listing.url, link.url in titled):
                 suspects.add(link.url)
                 signs_out = "".join(words_of(link.icon or link.name)) in SIGN_OUT
                 frontier.add_suspect(link.url, listing.url, link.asks or signs_out)
@@ -250,12 +252,13 @@ class Visitor:
                 )
         return is_fruitful
 
-    def _is_suspect(self, link: Link, page: str) -> bool:
+    def _is_suspect(self, link: Link, page: str, has_title: bool) -> bool:
         if is_among(link.url, self.notes.frontier.suspects):
             return True
         name = link.icon or link.name
         # In a list of filters, "Yes" answers nothing.
-        is_deed = link.asks or (agrees(name, link.in_dialog) and not link.in_navigation)
+        is_answer = agrees(name, link.in_dialog) and not (link.in_navigation or has_title)
+        is_deed = link.asks or is_answer
         if link.url in self.notes.frontier.queued and not (name or is_deed):
             return False
         return self.tab.gate.would_hold(link.url) or is_suspect(link.url, name, page, is_deed)

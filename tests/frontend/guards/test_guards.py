@@ -188,7 +188,7 @@ def test_the_fine_tuning_settings_fit_the_export_and_their_predictions_are_read(
     named = ",".join(s.get(key, "") for s in settings for key in ("dataset", "eval_dataset"))
     assert (len(settings), set(named.split(",")) - {""}) == (4, known)
     assert settings[1]["preprocessing_batch_size"] == len(rows)
-    assert b"not been run" in kit.read("README.txt")
+    assert b"in place of Qwen2.5-VL" in kit.read("README.txt")
 
     lines = []
     for row in rows:

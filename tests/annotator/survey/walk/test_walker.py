@@ -183,16 +183,18 @@ async def test_a_suspect_is_not_opened_under_harmless_words_or_ahead_of_a_click(
     rules = {"prefetch": [{"urls": ["/bye/8", "/list"]}], "prerender": [{"urls": ["/bye/9"]}]}
     site.pages = {
         "/": '<a href="/bye?next=/&t=1">Sign out</a> <a href="/list">List</a>'
+        '<table><tr><td><a href="/types/1">Book</a><td><a href="/types/1">Yes</a></table>'
         f'<script type="speculationrules">{json.dumps(rules)}</script>',
         # The name is cut in the middle of its emoji.
         "/list": HARMLESS_WORDS + form("/kept", "a" * 119 + "&#x1F600;"),
         "/short": lambda handler: handler.answer(302, Location="/bye?t=3"),
+        "/types/1": form(""),
     }
 
     told = await walked(site)
 
     assert not [request for request in site.requests if "bye" in request]
-    assert "POST /kept" in told.kinds
+    assert {"POST /kept", "POST /types/{id}"} <= told.kinds.keys()
     assert {"GET /short", "GET /found?q=foreclick-dummy"} <= set(site.requests)
     urls = {write.url for found in told.of(FoundAction) for write in found.evidence.writes}
     held = ("/bye/four?who=[masked]", "/list?bye=5", "/bye/six", "/bye/seven")
