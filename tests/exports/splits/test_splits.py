@@ -194,6 +194,8 @@ def test_seeds_give_different_splits():
 def test_the_splits_do_not_depend_on_pythons_hash_seed():
     script = (
         "from exports.splits import *\n"
+        "from exports.splits.history import History\n"
+        "from exports.splits.plan import assign_splits\n"
         "c = [Candidate(str(n), f's{n % 40}', f'd{n % 8}', False, b'%d' % n, 'LOW')"
         " for n in range(400)]\n"
         "print(assign_splits(c, SplitSettings(3), History()))"
