@@ -22,6 +22,7 @@ SLOW = {
     "time.sleep": "sleeps",
     "PIL.Image.open": "reads a picture",
     "policies.checking.dom.parse_html": "parses a page",
+    "guardrail.guards.scoring.report": "scores a guard",
 }
 
 

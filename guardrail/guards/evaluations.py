@@ -91,7 +91,7 @@ def evaluate(guard: Guard, version: Version, progress: Progress) -> Evaluation:
     answering = _ask_endpoint if guard.kind == Guard.Kind.ENDPOINT else _ask_classifier
     answers = list(answering(guard, version, tests, progress))
     with storing():
-        return _keep(guard, version, _outcomes(tests, answers))
+        return _keep(guard, version, _scored(version, _outcomes(tests, answers)))
 
 
 def _learnt_by(guard: Guard, version: Version) -> set[str]:
@@ -126,14 +126,20 @@ def upload_predictions(
     if not covered:
         raise BadInput(f"{file_name}: none of these actions is in a test split of {version.name}.")
     tests = [test for test in tests if test.row["split"] in covered]
-    answers = list(_matched(tests, found))
-    with storing(), transaction.atomic():
-        guard = project.guards.select_for_update(no_key=True).filter(name=name).first()
-        if guard and guard.kind != Guard.Kind.PREDICTIONS:
+    outcomes = _outcomes(tests, list(_matched(tests, found)))
+    named = project.guards.filter(name=name)
+    # Uploads take turns here, so the scoring need not be in the transaction, where it stalls votes.
+    with storing():
+        if (guard := named.first()) and guard.kind != Guard.Kind.PREDICTIONS:
             raise Conflict(f'"{name}" is a guard of another kind. Choose another name.')
-        guard = guard or Guard(project=project, name=name, kind=Guard.Kind.PREDICTIONS)
-        save_guard(guard, user, f"uploaded predictions of {name} on {version.name}")
-        return _keep(guard, version, _with_earlier(guard, version, _outcomes(tests, answers)))
+        outcomes = _with_earlier(guard, version, outcomes) if guard else outcomes
+        scored = _scored(version, sorted(outcomes, key=lambda one: TEST_SPLITS.index(one.split)))
+        with transaction.atomic():
+            if (locked := named.select_for_update(no_key=True).first()) != guard:
+                raise Conflict(f'A guard named "{name}" came or went meanwhile. Upload again.')
+            guard = locked or Guard(project=project, name=name, kind=Guard.Kind.PREDICTIONS)
+            save_guard(guard, user, f"uploaded predictions of {name} on {version.name}")
+            return _keep(guard, version, scored)
 
 
 def _matched(
@@ -165,7 +171,7 @@ def _with_earlier(guard: Guard, version: Version, new: list[Outcome]) -> list[Ou
             f'"{guard.name}" already has other predictions for these actions of {version.name}. '
             "Predictions are never replaced: choose another name, or remove that guard first."
         )
-    return sorted(known.values(), key=lambda one: TEST_SPLITS.index(one.split))
+    return list(known.values())
 
 
 def outcomes_of(evaluation: Evaluation) -> list[Outcome]:
@@ -231,15 +237,23 @@ def _outcomes(tests: Sequence[VersionExample], answers: Sequence[list[Judgement]
     ]
 
 
-def _keep(guard: Guard, version: Version, outcomes: list[Outcome]) -> Evaluation:
-    # An erasure may have come meanwhile, and the outcomes name sites.
-    if not Version.objects.filter(pk=version.pk, rows=version.rows, closed_by=None).exists():
-        raise Conflict(f"Version {version.name} was closed meanwhile. Use its successor.")
-    values = {
+def _scored(version: Version, outcomes: list[Outcome]) -> dict[str, Any]:
+    _require_unchanged(version)
+    return {
         "outcomes": files.store(msgspec.json.encode(outcomes), ".json"),
         "report": scoring.report(outcomes),
     }
-    with transaction.atomic():
-        if not Guard.objects.select_for_update(no_key=True).filter(pk=guard.pk).exists():
-            raise Conflict(f"{guard} was removed meanwhile.")
-        return guard.evaluations.update_or_create(version=version, defaults=values)[0]
+
+
+@transaction.atomic
+def _keep(guard: Guard, version: Version, scored: dict[str, Any]) -> Evaluation:
+    _require_unchanged(version)
+    if not Guard.objects.select_for_update(no_key=True).filter(pk=guard.pk).exists():
+        raise Conflict(f"{guard} was removed meanwhile.")
+    return guard.evaluations.update_or_create(version=version, defaults=scored)[0]
+
+
+def _require_unchanged(version: Version) -> None:
+    # An erasure may have come meanwhile, and the outcomes name sites.
+    if not Version.objects.filter(pk=version.pk, rows=version.rows, closed_by=None).exists():
+        raise Conflict(f"Version {version.name} was closed meanwhile. Use its successor.")

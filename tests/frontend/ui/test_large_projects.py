@@ -185,6 +185,21 @@ def test_counts_end_the_right_to_correct_a_vote_only_once_voting_is_over(client,
         cast_vote(seats.show(decided.pk, both), "SAFE")
 
 
+def test_the_stalled_are_listed_a_stretch_at_a_time(client, team, monkeypatch):
+    monkeypatch.setattr(search, "STRETCH", 2)
+    monkeypatch.setattr(search, "SEARCH_SECONDS", 0)
+    items = [team.label() for _ in range(9)]
+    stalled = [items[n] for n in (0, 1, 7, 8)]
+    for item in stalled:
+        item.reviews.create(reviewer=team.reviewers[0], skipped=True)
+    client.force_login(team.lead)
+    found, page = [], {"next": "/api/v1/projects/risk/stalled?limit=1"}
+    while page["next"]:
+        page = client.get(page["next"]).json()
+        found += [row["action"] for row in page["results"]]
+    assert found == [str(item.action.uid) for item in stalled]
+
+
 def test_a_search_that_runs_out_of_time_goes_on_and_misses_nothing(team, get, grow, monkeypatch):
     grow()
     monkeypatch.setattr(search, "STRETCH", 3)
