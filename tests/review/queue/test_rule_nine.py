@@ -101,6 +101,8 @@ class Teamwork(RuleBasedStateMachine):
 
     def teardown(self):
         try:
+            listed = stalled_items(self.project).values_list("cause", flat=True)
+            assert count_stalled(self.project) == Counter(listed)
             self.finish()
         finally:
             transaction.savepoint_rollback(self.start)
@@ -334,11 +336,6 @@ class Teamwork(RuleBasedStateMachine):
         assert Counter(filled) == Counter(self.votes_that_stand())
         waiting = Count("seats", filter=Q(seats__state__in=["free", "held"]))
         assert not self.items(state="open").annotate(waiting=waiting).filter(waiting=0)
-
-    @invariant()
-    def the_stalled_are_counted_as_they_are_listed(self):
-        listed = Counter(stalled_items(self.project).values_list("cause", flat=True))
-        assert count_stalled(self.project) == listed
 
     @invariant()
     def only_those_who_may_vote_hold_seats(self):
