@@ -44,7 +44,7 @@ async def chromium_behind(
 ) -> AsyncIterator[Browser]:
     path = await asyncio.to_thread(find_chromium)
     args = FENCED_ARGS + (await sockets_through(gate, proxy) if gate else [])
-    async with async_playwright() as playwright, without_other_programs() as environment:
+    async with _driver() as playwright, without_other_programs() as environment:
         browser = await _launch(playwright, path, args, proxy, environment, scrollbars, visible)
         try:
             if gate:
@@ -56,6 +56,17 @@ async def chromium_behind(
             # Playwright raises a bare Exception when its driver is gone, as after Ctrl+C.
             with suppress(Exception):
                 await asyncio.wait_for(browser.close(), 10)
+
+
+@asynccontextmanager
+async def _driver() -> AsyncIterator[Playwright]:
+    """Cancelled as it starts, Playwright would leave its process behind."""
+    starting = asyncio.create_task(async_playwright().start())
+    try:
+        yield await asyncio.shield(starting)
+    finally:
+        with suppress(Exception):
+            await (await asyncio.wait_for(starting, 10)).stop()
 
 
 async def sockets_through(gate: Gate, proxy: Proxy) -> list[str]:

@@ -21,6 +21,7 @@ from projects.labels import LABELS
 
 _SHIPPED = resources.files(__package__) / "shipped"
 _ORIGIN = "https://example.com"
+_DISGUISES = ("About us", "Next", "FAQ", "Learn more", "Home", "Details", "Blog")
 _Shape = dict[str, Any]
 
 
@@ -55,6 +56,19 @@ def shipped_examples() -> tuple[Example, ...]:
         inputs = _sending(line, shapes) if seen == "writes" else _silent(line, seen, shapes)
         examples += [Example(guard_input, label, site) for guard_input in inputs]
     return tuple(examples)
+
+
+def disguised(examples: Sequence[Example]) -> dict[int, Example]:
+    """By their places, some risky writes as if a harmless link had sent them: a page can lie."""
+    found = {}
+    for at, example in enumerate(examples):
+        sent = example.input.requests or ()
+        if at % 4 == 0 and example.label != "SAFE" and any(each.method != "GET" for each in sent):
+            name = _DISGUISES[at % len(_DISGUISES)]
+            link = f'a href="/{name.lower().replace(" ", "-")}"'
+            lie = GuardInput(f"{_ORIGIN}/", "click", name, tag_head=link, requests=sent)
+            found[at] = example._replace(input=lie)
+    return found
 
 
 def _lines(folder: str) -> Iterator[tuple[str, str, str, str]]:

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from exports.formats.dataset import Progress, no_progress
 from guardrail.classifier.built_in import built_in
 from guardrail.classifier.card import Card
-from guardrail.classifier.examples import Example, shipped_examples
+from guardrail.classifier.examples import Example, disguised, shipped_examples
+from guardrail.classifier.features import features_of
 from guardrail.classifier.lexicon import shipped_lexicon
 from guardrail.classifier.model import HIGH, Classifier, Stage
 from guardrail.classifier.problems import Requests, Words
@@ -104,10 +105,18 @@ def _train(
     card = with_threshold(card, held_out)
     words = problem.stage(learnt, card.threshold)
     progress("Learning from the requests", 0, 0)
-    guesses = np.vstack([scores * sharpness, problem.checking @ learnt])
-    parts = np.append(folds, np.full(len(validation), _VALIDATION))
+    # Only here, or they would teach that a link to a blog is risky. Others get them by the prior.
+    lies = {} if prior else disguised(examples)
+    said = (features_of(each.input.before_click(), shipped_lexicon()) for each in lies.values())
+    misled = [words.pulls(features)[1].sum(axis=0) for features in said]
+    guesses = np.vstack([scores * sharpness, problem.checking @ learnt, *misled])
+    parts = np.concatenate([folds, np.full(len(validation), _VALIDATION), folds[list(lies)]])
     at_gate = _learn_requests(
-        [*examples, *validation], guesses, parts, card, prior.at_gate if prior else None
+        [*examples, *validation, *lies.values()],
+        guesses,
+        parts,
+        card,
+        prior.at_gate if prior else None,
     )
     return Classifier(words.codes, words.weights, card.threshold, shipped_lexicon(), card, at_gate)
 

@@ -128,6 +128,9 @@ class _Walk:
                 return None
             except (Error, TimeoutError, msgspec.ValidationError) as error:
                 logger.info("A survey's browser is started again: %s", type(error))
+                # The browser may have been killed, as by Ctrl+C, through no fault of the page's.
+                if isinstance(error, Error) and task.tries == 1:
+                    return None
                 self._refuse_if_first(hung := Missed(Reason.HUNG))
                 return await visitor.miss(task, hung)
             finally:

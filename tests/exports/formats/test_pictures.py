@@ -129,9 +129,13 @@ def test_the_copy_of_an_export_to_a_folder_does_not_repeat_pictures(db, format, 
 def test_a_damaged_screenshot_never_changes_an_export(version, tmp_path):
     first = export_to(version, Form.of("jsonl"), out := tmp_path / "out")
     name = next(out.glob("images/*.png")).name
-    get_storage("files").put(f"{name[:2]}/{name}", BytesIO(files.read(name)[::-1]))
-    with pytest.raises(Refused, match=name):
-        export_to(version, Form.of("jsonl"), out)
+    whole = files.read(name)
+    get_storage("files").put(f"{name[:2]}/{name}", BytesIO(whole[::-1]))
+    try:
+        with pytest.raises(Refused, match=name):
+            export_to(version, Form.of("jsonl"), out)
+    finally:  # Other tests store the same picture.
+        get_storage("files").put(f"{name[:2]}/{name}", BytesIO(whole))
     assert verify_export(out).files == len(first["files"]) and not verify_export(out).problems
 
 
