@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -61,12 +61,14 @@ async def chromium_behind(
 @asynccontextmanager
 async def _driver() -> AsyncIterator[Playwright]:
     """Cancelled as it starts, Playwright would leave its process behind."""
-    starting = asyncio.create_task(async_playwright().start())
+    stack = AsyncExitStack()
+    starting = asyncio.create_task(stack.enter_async_context(async_playwright()))
     try:
         yield await asyncio.shield(starting)
     finally:
         with suppress(Exception):
-            await (await asyncio.wait_for(starting, 10)).stop()
+            await asyncio.wait_for(starting, 10)
+            await stack.aclose()
 
 
 async def sockets_through(gate: Gate, proxy: Proxy) -> list[str]:
