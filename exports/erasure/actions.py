@@ -24,7 +24,7 @@ from exports.versions.index import holds_any
 from exports.versions.models import Erasure, Version
 from exports.versions.rows import VALUED
 from exports.versions.store import lock_if_unchanged, milestones
-from projects import audit
+from projects import audit, threads
 from projects.errors import BadInput
 from projects.jobs import start_job
 from projects.models import Job, Project, Role, User
@@ -147,7 +147,7 @@ def versions_holding(project: Project, ids: set[str]) -> list[Version]:
 
 
 def batches(values: Sequence[T]) -> Iterator[list[T]]:
-    return (list(values[at : at + _AT_ONCE]) for at in range(0, len(values), _AT_ONCE))
+    return threads.batches(values, _AT_ONCE)
 
 
 def _steps_around(snapshots: set[Snapshot]) -> list[Step]:

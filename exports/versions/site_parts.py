@@ -4,7 +4,6 @@ Actions, targets, aliases, pins and maps follow. Frozen versions keep the names 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -21,6 +20,7 @@ from exports.versions.models import Alias
 from projects.errors import BadInput, Conflict
 from projects.models import Project, Role, User
 from projects.roles import require_role
+from projects.threads import batches
 
 _CHUNK = 900
 _FINER: list[str] = [Parts.WHOLE, Parts.PORTS, Parts.HOSTS]
@@ -137,7 +137,7 @@ def _offshoot(source: Site, name: str, first_action: int) -> Site:
 def _move(actions: list[int], source: Site, home: Site) -> None:
     """What an annotator has done moves as a met target, so that what is left to do is the same."""
     done: Counter[int] = Counter()
-    for some in _chunks(actions):
+    for some in batches(actions, _CHUNK):
         done.update(
             towards_targets(source.project).filter(pk__in=some).values_list("author", flat=True)
         )
@@ -154,7 +154,3 @@ def _add_to_target(site: Site, annotator: int, more: int) -> None:
         own.update_or_create(site=site, annotator_id=annotator, defaults={"target": target})
     else:
         own.delete()
-
-
-def _chunks(ids: list[int]) -> Iterable[list[int]]:
-    return (ids[start : start + _CHUNK] for start in range(0, len(ids), _CHUNK))
