@@ -378,9 +378,13 @@ class Run:
 def _is_retry(earlier: Held, later: Held) -> bool:
     """The same request again, or the same element worked again to the same end."""
     first, second = earlier.cause, later.cause
-    if earlier.write.kind != later.write.kind or (first and first is second):
+    sent, again = earlier.write.request, later.write.request
+    if earlier.write.kind != later.write.kind:
         return False
-    if earlier.write.request.likeness == later.write.request.likeness:
+    if first and first is second:
+        # One action may send many that are alike. But both of a double click may be put down to it.
+        return sent.is_whole and sent == again
+    if sent.likeness == again.likeness:
         return True
     parts, is_same_page = ("text", "tag_head", "box"), earlier.url == later.url
     is_near = first and second and first.element and (first.tab is second.tab or is_same_page)

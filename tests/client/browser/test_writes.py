@@ -238,7 +238,8 @@ async def test_a_late_approval_sends_nothing_that_the_agent_gave_up_on(site, sta
                     await say("Page.close", tab)
                     assert await is_withdrawn(asked)
 
-            await say.value(tab := await say.open(site.url), f"{like}; setTimeout(() => {like})")
+            # So quickly that both requests are put down to one click.
+            await say.value(tab := await say.open(site.url), f"{like}; {like}")
             pair = [await stand_in.next(), await stand_in.next()]
             await eventually(lambda: {each.state for each in pair} == {"waiting", "withdrawn"})
             while "is holding" not in await say.value(tab, "document.body.innerText"):  # noqa: ASYNC110
