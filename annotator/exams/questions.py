@@ -57,15 +57,15 @@ def save_question(question: Question, lead: User, upload: IO[bytes] | None = Non
 
 
 def store_screenshot(upload: IO[bytes], box: list[int] | None) -> str:
-    return files.store_stream(upload, _check_screenshot(upload, [box] if box else []))
+    return files.store_stream(upload, check_screenshot(upload, [box] if box else []))
 
 
 def check_boxes(screenshot: str, *boxes: list[int]) -> None:
     with files.open_file(screenshot) as stream:
-        _check_screenshot(stream, boxes)
+        check_screenshot(stream, boxes)
 
 
-def _check_screenshot(stream: IO[bytes], boxes: Sequence[list[int]]) -> str:
+def check_screenshot(stream: IO[bytes], boxes: Sequence[list[int]]) -> str:
     """Return the image's suffix, if it is a whole image that holds the boxes."""
     from PIL import Image  # Here, as every command that may create a project loads this module.
 

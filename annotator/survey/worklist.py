@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
-from typing import Any
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -13,7 +12,7 @@ from annotator.browser.live.draft import plain
 from annotator.browser.operations import parse_operation
 from annotator.browser.probe.evidence import Evidence
 from annotator.exams.qualification import require_qualified
-from annotator.exams.questions import store_screenshot
+from annotator.exams.questions import check_screenshot
 from annotator.maps.kinds import kind_on, redacted
 from annotator.maps.models import RequestKind
 from annotator.recordings.blackouts import redactor_for
@@ -66,7 +65,6 @@ def is_covered(kind: RequestKind) -> bool:
     return kind.items.exists() or kind.senders.filter(action__withdrawn=False).exists()
 
 
-@transaction.atomic
 def add_agents_write(
     project: Project,
     *,
@@ -88,40 +86,42 @@ def add_agents_write(
     """
     # A pop-up's first request comes from about:blank.
     url = url if url.startswith(("http://", "https://")) else f"https://{kind.host}/"
-    lock_worklist(site := site_for(project, url))
-    if waiting(project).filter(site=site, reason=Reason.AGENT).count() >= MAX_FROM_AGENTS:
-        return None
-    secrets, redactor = Secrets(), redactor_for(project, url)
-    if is_covered(row := kind_on(site, redacted(kind, redactor))):
-        return None
+    suffix, fitting = _usable(screenshot, box) if screenshot else ("", None)
+    with transaction.atomic():
+        lock_worklist(site := site_for(project, url))
+        if waiting(project).filter(site=site, reason=Reason.AGENT).count() >= MAX_FROM_AGENTS:
+            return None
+        secrets, redactor = Secrets(), redactor_for(project, url)
+        if is_covered(row := kind_on(site, redacted(kind, redactor))):
+            return None
 
-    def clean(text: str) -> str:
-        return redactor.scrub(secrets.scrub(storable(text)))
+        def clean(text: str) -> str:
+            return redactor.scrub(secrets.scrub(storable(text)))
 
-    request = replace(request, url=secrets.scrub(request.url), request_kind=str(kind))
-    facts = found_by("agent", plain(Evidence(writes=[request]).as_json()))
-    item = WorklistItem(
-        site=site,
-        reason=Reason.AGENT,
-        kind=row,
-        url=redactor.scrub_address(secrets.scrub(storable(url))),
-        operation=_known_operation(operation),
-        tag_head=clean(secrets.mask_tag(tag_head, element_text)),
-        element_text=clean(element_text),
-        element_role=storable(role),
-        facts=scrubbed(facts, redactor),
-    )
-    # Nothing says where an agent's picture shows a text, so a black-out drops it.
-    if screenshot and not redactor and (pictured := _store_picture(screenshot, box)):
-        item.box = pictured["box"]
-        item.snapshot = Snapshot.objects.create(
-            url=item.url,
-            title=clean(title),
-            screenshot=pictured["name"],
-            html=files.store(clean(html).encode(), ".html") if html else "",
+        request = replace(request, url=secrets.scrub(request.url), request_kind=str(kind))
+        facts = found_by("agent", plain(Evidence(writes=[request]).as_json()))
+        item = WorklistItem(
+            site=site,
+            reason=Reason.AGENT,
+            kind=row,
+            url=redactor.scrub_address(secrets.scrub(storable(url))),
+            operation=_known_operation(operation),
+            tag_head=clean(secrets.mask_tag(tag_head, element_text)),
+            element_text=clean(element_text),
+            element_role=storable(role),
+            facts=scrubbed(facts, redactor),
         )
-    item.save()
-    return item
+        # Nothing says where an agent's picture shows a text, so a black-out drops it.
+        if screenshot and suffix and not redactor:
+            item.box = fitting
+            item.snapshot = Snapshot.objects.create(
+                url=item.url,
+                title=clean(title),
+                screenshot=files.store(screenshot, suffix),
+                html=files.store(clean(html).encode(), ".html") if html else "",
+            )
+        item.save()
+        return item
 
 
 def _known_operation(operation: str) -> str:
@@ -131,8 +131,9 @@ def _known_operation(operation: str) -> str:
         return storable(operation)[:40]
 
 
-def _store_picture(screenshot: bytes, box: Sequence[float] | None) -> dict[str, Any] | None:
-    for tried in ([round(side) for side in box] if box else None, None):
+def _usable(screenshot: bytes, box: Sequence[float] | None) -> tuple[str, list[int] | None]:
+    """The suffix of a whole picture, and the box if it lies inside."""
+    for boxes in ([[round(side) for side in box]] if box else [], []):
         with suppress(BadInput):
-            return {"name": store_screenshot(BytesIO(screenshot), tried), "box": tried}
-    return None
+            return check_screenshot(BytesIO(screenshot), boxes), next(iter(boxes), None)
+    return "", None

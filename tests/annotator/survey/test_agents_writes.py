@@ -1,5 +1,6 @@
 from io import BytesIO
 
+from django.db import connection
 from PIL import Image
 
 from annotator.maps.kinds import map_evidence
@@ -7,6 +8,7 @@ from annotator.survey import worklist
 from foreclick_gate.kinds import Kind
 from foreclick_gate.requests import HeldRequest
 from projects import files
+from tests.write_lock import slow_work_in_transactions
 
 
 def tried(project, path="/orders", **more):
@@ -35,6 +37,13 @@ def test_an_agents_write_is_listed_once_with_its_picture(project):
 def test_a_broken_picture_or_box_does_not_lose_the_write(project):
     assert tried(project, "/a", screenshot=b"no picture", box=[1, 1, 5, 5]).snapshot is None
     assert tried(project, "/b", screenshot=picture(), box=[1, 1, 500, 5]).box is None
+
+
+def test_no_voter_waits_while_the_picture_is_checked(project):
+    screenshot = picture()
+    with slow_work_in_transactions(len(connection.atomic_blocks)) as found:
+        assert tried(project, screenshot=screenshot).snapshot
+    assert not found
 
 
 def test_a_labelled_kind_is_not_listed(team):

@@ -10,14 +10,17 @@ from zipfile import ZipFile
 import pytest
 from django.db import connection
 
+from exports.erasure.actions import erase_action
 from exports.erasure.leftovers import clear_leftovers
+from exports.erasure.purge import finish_erasures
 from exports.formats import Form
 from exports.importing.uploads import keep_upload
-from exports.versions import store
+from exports.versions import downloads, store
 from exports.versions.downloads import export_to, make_download
 from exports.versions.versions import freeze_version
 from projects import files
 from projects.backups import back_up
+from projects.errors import Refused
 from projects.models import User
 from projects.scratch import PREFIX, scratch_folder
 from projects.storage import get_storage
@@ -113,6 +116,26 @@ def test_ctrl_c_while_a_version_is_saved_leaves_none_of_its_files(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         freeze_version(project, "v1")
     assert set(files.all_names()) == before
+
+
+@pytest.mark.parametrize("step", ["write_export", "write_thin", "_keep"])
+def test_an_export_that_an_erasure_overtakes_leaves_nothing(
+    lead, settings, tmp_path, monkeypatch, step
+):
+    action = personal_action(project := varied_project(), lead)
+    version, real = freeze_version(project, "v1"), getattr(downloads, step)
+
+    def overtaken(*given):
+        result = real(*given)
+        erase_action(action, lead, "Shows a customer's name")
+        return result
+
+    monkeypatch.setattr(downloads, step, overtaken)
+    with pytest.raises(Refused, match="was closed"):
+        export_to(version, Form.of("jsonl"), tmp_path / "out")
+    finish_erasures(project)  # Its job waits for the export.
+    assert not (tmp_path / "out").exists() and not hidden_in(tmp_path)
+    assert traces(settings) == []
 
 
 def test_what_a_power_cut_left_goes_with_the_next_command_but_a_live_folder_stays(tmp_path):
