@@ -44,12 +44,16 @@ def store_stream(stream: IO[bytes], suffix: str) -> str:
 
 
 def store_file(path: Path, suffix: str) -> str:
-    """For a scratch file, which may be moved."""
+    """For a scratch file, which must not be written to again."""
     with path.open("rb") as stream:
         name = _digest(stream) + suffix
-    if not exists(name):
-        get_storage("files").adopt(_key(name), path)
+    _adopt(name, path)
     return name
+
+
+def adopt_all(paths: dict[str, Path]) -> None:
+    """`store_file` for many, whose names the caller has worked out."""
+    list(in_threads(lambda pair: _adopt(*pair), paths.items(), _WRITERS))
 
 
 def put_back(name: str, stream: IO[bytes]) -> bool:
@@ -105,6 +109,11 @@ def _digest(stream: IO[bytes]) -> str:
 def _put(name: str, stream: IO[bytes]) -> None:
     if not exists(name):
         get_storage("files").put(_key(name), stream)
+
+
+def _adopt(name: str, path: Path) -> None:
+    if not exists(name):
+        get_storage("files").adopt(_key(name), path)
 
 
 def _key(name: str) -> str:

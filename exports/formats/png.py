@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import deflate
+from PIL import Image
 
 _SIGNATURE_BYTES = 8
 _CHUNK_START = struct.Struct(">I4s")
@@ -32,6 +33,13 @@ class PixelData(NamedTuple):
             return None
         is_whole = len(lines) == size and max(lines[:: self.row_bytes]) <= _LAST_FILTER
         return lines if is_whole else None
+
+
+def in_8_bits(image: Image.Image) -> Image.Image:
+    """Pillow's own conversion of 16-bit grey clips it, which leaves a white picture."""
+    if not image.mode.startswith("I;16"):
+        return image
+    return image.convert("I").point(lambda grey: grey / 257).convert("L")
 
 
 def chunks_of(content: bytes) -> Iterator[tuple[int, int]]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import cache, partial
-from tempfile import TemporaryFile
 
 from django.conf import settings
 from django.db import transaction
@@ -52,12 +51,7 @@ def import_files(
         require_role(project, author, *OVERSEERS)
     options = options or Options()
     checked_domain(options.domain, "", Source("The options"))
-    # Not in the system's folder for these, which may be memory.
-    with (
-        closing(Pool()) as actions,
-        TemporaryFile(dir=settings.DATA_DIR) as scratch,
-        closing(Pictures(scratch)) as pictures,
-    ):
+    with closing(Pool()) as actions, closing(Pictures(settings.DATA_DIR)) as pictures:
         checked = Checked(actions, pictures)
         check_files(inputs, options, checked, progress)
         while True:

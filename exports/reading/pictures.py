@@ -1,21 +1,25 @@
-"""Screenshots: checked, and held in a scratch file until the whole import is known to be good."""
+"""Screenshots: checked, and held in a scratch folder until the whole import is known to be good."""
 
 import hashlib
 import warnings
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
+from contextlib import ExitStack
+from functools import cached_property, partial
 from io import BytesIO
-from typing import IO, Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from PIL import ExifTags, Image, ImageOps
 
-from exports.formats.png import PixelData, pixel_data
+from exports.formats.png import PixelData, in_8_bits, pixel_data
 from exports.reading import limits
 from exports.reading.archives import refusing_damage
 from exports.reading.bundle import Bundle
 from exports.reading.source import MAX_FAULTS, Fault, Source, quoted
+from projects import files
 from projects.errors import BadInput
+from projects.scratch import scratch_folder
 from projects.threads import cores
 
 _KEPT_AS = {"PNG": ".png", "JPEG": ".jpg", "MPO": ".jpg", "WEBP": ".webp"}
@@ -28,8 +32,6 @@ class Picture(NamedTuple):
     suffix: str
     width: int
     height: int
-    offset: int
-    length: int
     # As the file had it in EXIF. What is stored is upright, and `width` and `height` are its.
     orientation: int
     stored_digest: str
@@ -38,8 +40,8 @@ class Picture(NamedTuple):
 class Pictures:
     """Their pixels are checked on other cores while rows are read. `settle` waits for that."""
 
-    def __init__(self, scratch: IO[bytes]) -> None:
-        self._scratch = scratch
+    def __init__(self, parent: Path) -> None:
+        self._parent, self._stack = parent, ExitStack()
         self._by_digest: dict[str, Picture] = {}
         # By the name in a cell, for the table that is being read.
         self._named: dict[str, tuple[Picture, str]] = {}
@@ -92,16 +94,22 @@ class Pictures:
                     source.reject(fault)
 
     def close(self) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        with self._stack:
+            self._pool.shutdown(cancel_futures=True)
 
-    def read(self, digest: str) -> tuple[bytes, str]:
-        """A picture's content and suffix."""
-        picture = self._by_digest[digest]
-        self._scratch.seek(picture.offset)
-        return self._scratch.read(picture.length), picture.suffix
+    def store(self, digests: list[str]) -> list[str]:
+        """Put them into the file store, and return their names."""
+        pictures = [self._by_digest[digest] for digest in digests]
+        names = [picture.stored_digest + picture.suffix for picture in pictures]
+        files.adopt_all({n: self._scratch / d for n, d in zip(names, digests, strict=True)})
+        return names
 
     def stored_digest(self, digest: str) -> str:
         return self._by_digest[digest].stored_digest
+
+    @cached_property
+    def _scratch(self) -> Path:
+        return self._stack.enter_context(scratch_folder(self._parent))
 
     def _used(self, picture: Picture, name: str, place: str, source: Source) -> Picture:
         if picture.digest in self._damaged:
@@ -118,17 +126,19 @@ class Pictures:
                 stored, suffix, size, is_sound = _opened(content)
             except BadInput as error:
                 raise source.error(place, f"{name} {error}") from None
-            self._checking[digest] = self._pool.submit(is_sound), []
-            offset = self._scratch.seek(0, 2)
+            held = self._pool.submit(_hold, stored, self._scratch / digest, is_sound)
+            self._checking[digest] = held, []
             orientation, stored_digest = 1, digest
             if stored is not content:
                 orientation = _orientation(Image.open(BytesIO(content), formats=_FORMATS))
                 stored_digest = hashlib.sha256(stored).hexdigest()
-            self._by_digest[digest] = Picture(
-                digest, suffix, *size, offset, len(stored), orientation, stored_digest
-            )
-            self._scratch.write(stored)
+            self._by_digest[digest] = Picture(digest, suffix, *size, orientation, stored_digest)
         return self._by_digest[digest]
+
+
+def _hold(content: bytes, path: Path, is_sound: Callable[[], bool]) -> bool:
+    path.write_bytes(content)
+    return is_sound()
 
 
 def checked_picture(content: bytes) -> tuple[bytes, str, tuple[int, int]]:
@@ -158,7 +168,7 @@ def _opened(content: bytes) -> tuple[bytes, str, tuple[int, int], Callable[[], b
             image = ImageOps.exif_transpose(image)
         if image.format in _KEPT_AS:
             return content, _KEPT_AS[image.format], image.size, partial(_decodes, image, data)
-        image.convert("RGB").save(converted := BytesIO(), "PNG")
+        in_8_bits(image).convert("RGB").save(converted := BytesIO(), "PNG")
     except Image.DecompressionBombError:
         raise BadInput(f"has over {limits.MAX_PIXELS:,} pixels. Make it smaller.") from None
     except Exception as error:  # Pillow's decoders raise many kinds.

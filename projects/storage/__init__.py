@@ -17,7 +17,7 @@ class Storage(Protocol):
         """From the stream's start. Readers get the old content or the new, never a part."""
 
     def adopt(self, key: str, path: Path) -> None:
-        """`put` for a file that is not needed afterwards, without a second copy where possible."""
+        """`put` for a file that will never change, without a second copy where possible."""
 
     def open(self, key: str) -> IO[bytes]:
         """For reading and seeking."""

@@ -29,8 +29,8 @@ class Disk:
             os.fsync(file.fileno())
         try:
             path.chmod(0o600)
-            path.replace(self._root / key)
-        except OSError:  # The store is on another volume.
+            os.link(path, self._root / key)
+        except OSError:  # The store is on another volume, or on one without links.
             with path.open("rb") as file:
                 self.put(key, file)
 
