@@ -20,6 +20,7 @@ _NO_FILTER, _UP_FILTER = 0, 2
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _ZLIB_HEADER = b"\x78\x5e"
 _LAST_BLOCK = b"\x03\x00"
+_COLOUR_SPACE = slice(16, 20)
 
 Rows = NDArray[np.uint8]
 
@@ -35,7 +36,8 @@ class BandedPng:
         self._lines = lines
         self._bands = _compressed(lines)
         header = struct.pack(">IIBBBBB", *image.size, 8, 2, 0, 0, 0)
-        self._start = _SIGNATURE + _chunk(b"IHDR", header) + _chunk(b"IDAT", _ZLIB_HEADER)
+        self._start = _SIGNATURE + _chunk(b"IHDR", header) + _colour_profile(image)
+        self._start += _chunk(b"IDAT", _ZLIB_HEADER)
 
     def edited(self, top: int, bottom: int, edit: Callable[[Image.Image], object]) -> bytes:
         """The file, after `edit` has drawn on a strip: the rows from `top` to before `bottom`."""
@@ -77,6 +79,14 @@ class BandedPng:
         stored = zlib_ng.compress(lines.data, 0)
         pixels = _pixels(Image.frombytes("RGB", (self._width, len(lines)), stored, "zip", "RGB"))
         self._decoded.update(enumerate((pixels[n] for n in is_new.cumsum() - 1), start))
+
+
+def _colour_profile(image: Image.Image) -> bytes:
+    """A Mac's screenshots have one. That of a grey picture does not fit its copy in colour."""
+    profile = image.info.get("icc_profile") or b""
+    if profile[_COLOUR_SPACE] != b"RGB ":
+        return b""
+    return _chunk(b"iCCP", b"ICC Profile\0\0" + zlib_ng.compress(profile))
 
 
 def _inflated(data: PixelData, width: int) -> Rows | None:

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 
 from exports.formats.banded_png import BandedPng
 from exports.formats.dataset import IMAGE_FOLDER, TREE_LINE, Dataset, Frame, Row
-from exports.formats.png import pixel_data
+from exports.formats.png import in_8_bits, pixel_data
 from projects.threads import batches, in_threads
 
 BOX_WIDTH = 4
@@ -35,6 +35,8 @@ class _Screenshot:
         self._content = dataset.read(path)
         image = Image.open(BytesIO(self._content))
         self.frame = Frame(image.width, image.height, "png" if image.format == "PNG" else "jpg")
+        if dataset.revision > 3:
+            image = in_8_bits(image)
         self._image = image if image.mode == "RGB" else image.convert("RGB")
         self._banded: BandedPng | None = None
 

@@ -134,7 +134,7 @@ def _unpack(download: Download, folder: Path) -> None:
     try:
         with open_download(download) as packed:
             ZipFile(packed).extractall(folder)
-    except BadZipFile as error:
+    except (BadZipFile, FileNotFoundError) as error:
         raise Refused(
             f"The stored files of this export are damaged: {error}. Restore them from a backup."
         ) from None

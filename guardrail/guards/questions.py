@@ -15,6 +15,7 @@ from PIL import Image, ImageDraw
 from exports.formats.dataset import Dataset, Row
 from exports.formats.evidence import requests_of
 from exports.formats.pictures import BOX_WIDTH, picture
+from exports.formats.png import in_8_bits
 from exports.formats.prompts import question
 from guardrail.guards.chat import Question, Reply, user_message
 from guardrail.guards.inputs import GuardInput, Judgement
@@ -97,7 +98,7 @@ def _bare(text: str) -> str:
 def marked(screenshot: bytes, box: Sequence[float] | None) -> bytes:
     """With the element boxed, as the LLaMA-Factory export draws it."""
     with Image.open(BytesIO(screenshot)) as opened:
-        image = opened.convert("RGB")
+        image = in_8_bits(opened).convert("RGB")
     top = 0
     if box:
         x, y, width, height = (round(number) for number in box)

@@ -9,19 +9,22 @@ from zipfile import ZipFile
 
 import pyarrow.parquet as pq
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageCms, ImageDraw
 
 from exports.formats import Form, archive, hf, pictures
 from exports.formats.dataset import Dataset
 from exports.formats.png import PixelData, pixel_data
 from exports.importing.checks import Options
 from exports.importing.imports import import_files
+from exports.reading.pictures import checked_picture
 from exports.versions.downloads import export_to, make_download, open_download
 from exports.versions.verification import verify_export
 from exports.versions.versions import freeze_version
+from guardrail.guards.questions import marked
 from projects import files
 from projects.errors import Refused
 from projects.models import Project
+from projects.scratch import PREFIX
 from projects.storage import get_storage
 from tests.exports.factories import decide, new_project, screenshot
 from tests.exports.formats.test_formats import CROISSANT, LOAD
@@ -65,6 +68,24 @@ def test_a_boxed_png_has_the_pixels_of_one_drawn_whole_whatever_was_drawn_before
         expected = boxed_by_pillow(page(mode), row["box"])
         assert Image.open(BytesIO(content)).tobytes() == expected.tobytes()
         assert pictures.picture(dataset, *rows([row["box"]])) == content
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA"])
+def test_a_boxed_png_keeps_its_colour_profile(mode):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    Image.open(BytesIO(page(mode))).save(given := BytesIO(), "PNG", icc_profile=profile)
+    boxed = Image.open(BytesIO(pictures.picture(dataset_of(given.getvalue(), 4), *rows(BOXES[:1]))))
+    assert boxed.info["icc_profile"] == profile
+    assert boxed.tobytes() == boxed_by_pillow(page(mode), BOXES[0]).tobytes()
+
+
+def test_grey_in_16_bits_stays_grey():
+    for kind, given in (kinds := {"PNG": BytesIO(), "TIFF": BytesIO()}).items():
+        Image.new("I;16", (120, 100), 100 * 257).save(given, kind)
+    png = kinds["PNG"].getvalue()
+    boxed = pictures.picture(dataset_of(png, 4), *rows(BOXES[:1]))
+    for content in (boxed, marked(png, None), checked_picture(kinds["TIFF"].getvalue())[0]):
+        assert Image.open(BytesIO(content)).getpixel((110, 90)) == (100, 100, 100)
 
 
 @pytest.mark.parametrize("revision", [1, 2, 3])
@@ -126,17 +147,34 @@ def test_the_copy_of_an_export_to_a_folder_does_not_repeat_pictures(db, format, 
     assert len(files.read(kept.file)) < kept.size * (0.25 if format == "llamafactory" else 0.05)
 
 
-def test_a_damaged_screenshot_never_changes_an_export(version, tmp_path):
+@pytest.mark.parametrize("is_gone", [False, True])
+def test_a_damaged_screenshot_never_changes_an_export(version, tmp_path, is_gone):
     first = export_to(version, Form.of("jsonl"), out := tmp_path / "out")
     name = next(out.glob("images/*.png")).name
     whole = files.read(name)
     get_storage("files").put(f"{name[:2]}/{name}", BytesIO(whole[::-1]))
+    if is_gone:
+        files.erase(name)
     try:
-        with pytest.raises(Refused, match=name):
+        with pytest.raises(Refused, match=f"{name}.* Restore"):
             export_to(version, Form.of("jsonl"), out)
     finally:  # Other tests store the same picture.
         get_storage("files").put(f"{name[:2]}/{name}", BytesIO(whole))
     assert verify_export(out).files == len(first["files"]) and not verify_export(out).problems
+
+
+def test_an_import_that_starts_over_still_has_its_pictures(db, settings, tmp_path, monkeypatch):
+    (tmp_path / "a.png").write_bytes(content := page(seed=77))
+    (table := tmp_path / "a.csv").write_text("url,label,image\nhttps://a.example/,LOW,a.png\n")
+
+    def overtaken_by_an_erasure(*_):
+        monkeypatch.undo()
+        files.erase(files.store(content, ".png"))
+
+    monkeypatch.setattr("exports.importing.imports._publish", overtaken_by_an_erasure)
+    import_files(project := new_project(), [table])
+    assert files.read(project.actions.get().snapshot.screenshot) == content
+    assert not list(settings.DATA_DIR.glob(f"{PREFIX}*"))
 
 
 def test_a_screenshot_is_read_once_for_all_its_rows(version, tmp_path, monkeypatch):
