@@ -1,9 +1,8 @@
-"""Krippendorff's alpha. `krippendorff` is under the GPL, so no other module may import it."""
+"""Krippendorff's alpha, with its standard error."""
 
 import math
 from typing import Literal
 
-import krippendorff
 import numpy as np
 
 from review.agreement.figures import Figure
@@ -11,9 +10,6 @@ from review.agreement.intervals import coefficient
 from review.agreement.tally import Floats, Tally
 
 Level = Literal["nominal", "ordinal"]
-
-# The library holds several arrays of rows x labels x labels floats at once.
-MAX_CELLS = 20_000_000
 
 
 def krippendorff_alpha(tally: Tally, level: Level) -> Figure:
@@ -23,41 +19,18 @@ def krippendorff_alpha(tally: Tally, level: Level) -> Figure:
             undefined_because="All items with two or more votes got one and the same label, "
             "so no disagreement is expected by chance."
         )
-    # Unanimous items add only to the diagonal of the coincidence matrix, so those with the same
-    # label can share a row without changing alpha.
-    width = len(tally.labels)
-    disputed = tally.item_agreement < 1
-    rows = width + int(tally.weight[disputed].sum())
-    if rows * width**2 > MAX_CELLS:
-        return Figure(
-            undefined_because=f"{width:,} labels on this many disputed items need too much "
-            "memory. Merge rare labels, or measure a sample."
-        )
-    row = np.where(disputed[tally.item], width - 1 + disputed.cumsum()[tally.item], tally.label)
-    votes = tally.count * np.where(disputed, 1, tally.weight)[tally.item]
-    times = np.concatenate([np.ones(width, np.int64), tally.weight[disputed]])
-    table = np.bincount(row * width + tally.label, votes, len(times) * width).reshape(-1, width)
-    value = float(
-        krippendorff.alpha(value_counts=table.repeat(times, 0), level_of_measurement=level)
-    )
-    chance = float(((tally.label_counts / tally.label_counts.sum()) ** 2).sum())
-    return coefficient(value, _standard_error(tally, level), tally.items, chance)
-
-
-def _standard_error(tally: Tally, level: Level) -> float:
-    """The infinitesimal jackknife: how alpha moves as one item gains weight, over the items.
-
-    Alpha is 1 - (votes - 1) * observed / expected, with both disagreements summed over pairs.
-    """
     items, votes = tally.items, float(tally.label_counts.sum())
-    if items < 2:
-        return 0.0
     parts = _nominal if level == "nominal" else _ordinal
     by_item, observed_slopes, expected, expected_slopes = parts(tally)
+    # Both disagreements are summed over pairs of votes.
     observed = tally.total(by_item)
+    value = 1 - (votes - 1) * observed / expected
+    # The infinitesimal jackknife: how alpha moves as one item gains weight, over the items.
     by_vote = observed / (votes - 1) + observed_slopes - observed * expected_slopes / expected
     slopes = by_item + tally.sum_by_item(tally.count * by_vote[tally.label])
-    return (votes - 1) / expected * tally.deviation(slopes) * math.sqrt(items)
+    error = (votes - 1) / expected * tally.deviation(slopes) * math.sqrt(items) if items > 1 else 0
+    chance = float(((tally.label_counts / votes) ** 2).sum())
+    return coefficient(value, error, items, chance)
 
 
 # Each item's disagreement; how their sum moves with each label's count, through the distances;

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from projects.labels import LABELS
-from review.agreement import Figure, alpha, measure
+from review.agreement import Figure, measure
 from review.agreement.intervals import t_quantile
 
 PUBLISHED = [
@@ -102,11 +102,10 @@ def test_alpha_is_what_the_library_gives_for_the_plain_table(items):
             assert figure.value == pytest.approx(plain)
 
 
-def test_too_many_labels_cost_only_alpha(monkeypatch):
-    monkeypatch.setattr(alpha, "MAX_CELLS", 10)
-    result = measured([["a", "b"], ["c", "c"], ["d", "d"]])
-    assert "memory" in result.krippendorff_alpha.undefined_because
-    assert result.fleiss_kappa.value is not None
+def test_alpha_takes_thousands_of_labels():
+    agreeing = [[f"a{n}", f"a{n}"] for n in range(3000)]
+    result = measured([*agreeing, *([f"b{n}", f"c{n}"] for n in range(1000))])
+    assert result.krippendorff_alpha.value == pytest.approx(0.75, abs=1e-3)
 
 
 @pytest.mark.parametrize(
