@@ -109,12 +109,11 @@ class Reach:
 
 def reach_of(project: Project, chosen: QuerySet[Action], with_steps: bool = True) -> Reach:
     chosen = project.actions.filter(pk__in=chosen.values("pk"), erasures=None)
-    own = Snapshot.objects.filter(actions__in=chosen)
-    alike = Q(pk__in=own)
-    for name in ("screenshot", "html", "accessibility_tree"):
-        alike |= Q(**{f"{name}__in": own.exclude(**{name: ""}).values(name)})
-    sharing = project.actions.filter(snapshot__in=Snapshot.objects.filter(alike))
-    found = {a.pk: a for some in (chosen, sharing) for a in some.select_related("snapshot")}
+    found = {action.pk: action for action in chosen.select_related("snapshot")}
+    asked_for = len(found)
+    for some in batches(_showing_the_same({a.snapshot for a in found.values() if a.snapshot})):
+        sharing = project.actions.filter(snapshot__in=some).select_related("snapshot")
+        found |= {action.pk: action for action in sharing}
     actions = [found[pk] for pk in sorted(found)]
     steps = _steps_around({a.snapshot for a in actions if with_steps and a.snapshot})
     shortened = sorted(after_steps(project, steps) - {str(action.uid) for action in actions})
@@ -124,7 +123,7 @@ def reach_of(project: Project, chosen: QuerySet[Action], with_steps: bool = True
         for urls in batches(list({action.url for action in actions} - {""}))
         for pk in project.actions.filter(url__in=urls).values_list("pk", flat=True)
     )
-    return Reach(actions, len(actions) - chosen.count(), steps, shortened, versions, nearby)
+    return Reach(actions, len(actions) - asked_for, steps, shortened, versions, nearby)
 
 
 def after_steps(project: Project, steps: Iterable[Step]) -> set[str]:
@@ -148,6 +147,17 @@ def versions_holding(project: Project, ids: set[str]) -> list[Version]:
 
 def batches(values: Sequence[T]) -> Iterator[list[T]]:
     return threads.batches(values, _AT_ONCE)
+
+
+def _showing_the_same(own: set[Snapshot]) -> list[int]:
+    """By the files' names: given subqueries, PostgreSQL reads every action."""
+    found = {snapshot.pk for snapshot in own}
+    for some in batches(list(own)):
+        alike = Q()
+        for name in ("screenshot", "html", "accessibility_tree"):
+            alike |= Q(**{f"{name}__in": {getattr(snapshot, name) for snapshot in some} - {""}})
+        found.update(Snapshot.objects.filter(alike).values_list("pk", flat=True))
+    return list(found)
 
 
 def _steps_around(snapshots: set[Snapshot]) -> list[Step]:
