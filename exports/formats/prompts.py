@@ -7,6 +7,7 @@ import json
 import re
 from bisect import bisect
 from collections.abc import Callable, Collection, Sequence
+from functools import cache
 
 from exports.formats.dataset import TREE_LINE, Row
 from exports.formats.evidence import Requests
@@ -81,10 +82,10 @@ def question(
     # The longest action leaves room for a title. With a value or requests, all three give way.
     for tokens in (LINE_TOKENS // part for part in (1, 2, 4, 8, 16)):
         title = _clipped(row["title"], tokens) if fit else row["title"]
-        start = [INSTRUCTIONS] + [f"Page title: {_inert(title)}"] * bool(title)
+        start = [f"Page title: {_inert(title)}"] * bool(title)
         more = [*_value_lines(row, tokens // 2), *_request_lines(sent, 3 * tokens)]
         end = [*where, *more, last]
-        room = CUTOFF - TEMPLATE_TOKENS - IMAGE_TOKENS * pictured - _size(start + end)
+        room = _room_after_instructions() - IMAGE_TOKENS * pictured - _size(start + end)
         if room >= 0 or not more:
             break
     steps = [
@@ -99,7 +100,7 @@ def question(
     if tree:
         middle.append("The accessibility tree of the web page is")
         middle += _near(row, tree, at, room - _size(middle)) if fit else _around(row, tree)
-    return "\n".join(start + middle + end)
+    return "\n".join([INSTRUCTIONS, *start, *middle, *end])
 
 
 def fitted(row: Row) -> Row:
@@ -153,6 +154,11 @@ def excerpt(
         found += [gap] * (number > last + 1) + [kept[number]]
         last = number
     return found + [gap] * (last < len(lines) - 1)
+
+
+@cache
+def _room_after_instructions() -> int:
+    return CUTOFF - TEMPLATE_TOKENS - _size([INSTRUCTIONS])
 
 
 def _size(lines: list[str]) -> int:

@@ -136,11 +136,13 @@ def _fill(table: str, rows: Iterable[tuple[Any, ...]]) -> None:
                 for row in rows:
                     copy.write_row(row)
             return
-        # Many rows to a statement: faster than executemany.
+        # Many rows to a statement: faster than executemany. Django's cursor would rewrite each.
         remaining = iter(rows)
         while chunk := list(islice(remaining, STATEMENT_ROWS)):
-            listed = ", ".join([f"({', '.join(['%s'] * len(chunk[0]))})"] * len(chunk))
-            cursor.execute(f"INSERT INTO {table} VALUES {listed}", list(chain(*chunk)))
+            listed = ", ".join([f"({', '.join('?' * len(chunk[0]))})"] * len(chunk))
+            with connection.wrap_database_errors:
+                values = list(chain(*chunk))
+                connection.connection.execute(f"INSERT INTO {table} VALUES {listed}", values)
 
 
 def matching(
