@@ -14,6 +14,7 @@ MIN_SECRET_LENGTH = 6
 MIN_WORD_LENGTH = 4
 MIN_ALONE_LENGTH = 3
 MIN_COOKIE_LENGTH = 8
+_PAGE_LENGTH = 2000
 
 _PASSWORD_WORDS = (
     r"\b(\w{0,12}pass ?(word|wd|wort|code|phrase)(?!less)\w{0,12}|pass|\w{0,12}pwd|pin"
@@ -45,6 +46,7 @@ _DIGITS_AS_ZERO = bytes.maketrans(b"123456789" + bytes(range(128, 256)), b"0" * 
 _JWT = re.compile(r"eyJ[\w-]{8,2000}\.[\w-]{8,}\.[\w-]*")
 _USERINFO = re.compile(r"//[^/?#\s\"'<>]*@")
 _PARAMETER = re.compile(r"[?&#;]([\w.%\[\]-]{1,60})=([^&#;?\s\"'<>]+)")
+_AFTER_SEMICOLON = re.compile(_PARAMETER.pattern.replace("[?&#;]", ";"))
 _SECRET_PARAMETER = re.compile(
     r"token|secret|csrf|xsrf|passw|passcode|credential|signature|card ?number|api ?key"
     r"|sess(ion)? ?(id|key)|form ?key"
@@ -183,7 +185,7 @@ class Secrets:
                 text = _CARD_IN_TEXT.sub(_without_card, text)
         pattern = self._pattern or self._compile()
         # On a whole page, looking for each secret by itself is many times quicker.
-        if len(text) > 2000 and not any(form in text for form in self._sought):
+        if len(text) > _PAGE_LENGTH and not any(form in text for form in self._sought):
             return text
         return pattern.sub(MASK, text)
 
@@ -203,7 +205,15 @@ class Secrets:
 
 def mask_parameters(text: str) -> str:
     """The secret ones of each address in the text."""
-    return _PARAMETER.sub(_without_secret, text) if "=" in text else text
+    if "=" not in text or (len(text) > _PAGE_LENGTH and not _has_suspect_parameter(text)):
+        return text
+    return _PARAMETER.sub(_without_secret, text)
+
+
+def _has_suspect_parameter(page: str) -> bool:
+    """A pattern that starts with one character, not with a set, is several times quicker."""
+    found = _AFTER_SEMICOLON.findall(page.replace("?", ";").replace("&", ";").replace("#", ";"))
+    return any("%" in value or any(_parameter_sounds_secret(name)) for name, value in set(found))
 
 
 def _forms(value: str) -> set[str]:

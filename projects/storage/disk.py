@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from glob import escape
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import mkstemp
 from typing import IO
 
 # The end of a file that is being written, or whose writer was killed.
@@ -19,9 +19,8 @@ class Disk:
 
     def put(self, key: str, stream: IO[bytes]) -> None:
         path = self._root / key
-        path.parent.mkdir(parents=True, exist_ok=True)
         while not _write(path, stream):
-            pass
+            path.parent.mkdir(parents=True, exist_ok=True)
 
     def adopt(self, key: str, path: Path) -> None:
         (self._root / key).parent.mkdir(parents=True, exist_ok=True)
@@ -54,17 +53,21 @@ class Disk:
 
 
 def _write(path: Path, stream: IO[bytes]) -> bool:
-    """False if it was dropped as unfinished meanwhile."""
+    """False if its folder is missing, or it was dropped as unfinished meanwhile."""
     stream.seek(0)
-    with NamedTemporaryFile(dir=path.parent, suffix=UNFINISHED, delete=False) as part:
-        try:
+    try:
+        descriptor, name = mkstemp(UNFINISHED, dir=path.parent)
+    except FileNotFoundError:
+        return False
+    try:
+        with os.fdopen(descriptor, "wb") as part:
             shutil.copyfileobj(stream, part)
             part.flush()
-            os.fsync(part.fileno())
-            part.close()
-            with suppress(FileNotFoundError):
-                Path(part.name).replace(path)
-                return True
-            return False
-        finally:
-            Path(part.name).unlink(missing_ok=True)
+            os.fsync(descriptor)
+        with suppress(FileNotFoundError):
+            Path(name).replace(path)
+            return True
+        return False
+    except BaseException:
+        Path(name).unlink(missing_ok=True)
+        raise
