@@ -22,6 +22,7 @@ from exports.reading.actions import FileAction
 from exports.reading.inline_votes import Ballot
 from exports.reading.merge import Named, is_named, page_of
 from foreclick_gate.masking import mask_parameters
+from projects import files
 from projects.models import Project, User
 from projects.text import storable
 from review.models import ImportedVote, Item, Seat, Verdict
@@ -255,7 +256,8 @@ class Saver:
         pages = dict.fromkeys((a.picture, a.url, a.title) for a in rows if a.picture)
         unsaved = [page for page in pages if page not in self._snapshots]
         new = list(dict.fromkeys(page[0] for page in unsaved if page[0] not in self._stored))
-        self._stored |= zip(new, self._pictures.store(new), strict=True)
+        files.adopt_all(dict(held := [self._pictures.held(digest) for digest in new]))
+        self._stored |= zip(new, (name for name, _ in held), strict=True)
         self._snapshots |= zip(unsaved, self.stage.new_ids(Snapshot, len(unsaved)), strict=True)
         values = [
             (self._snapshots[p], self._stored[p[0]], mask_parameters(p[1]), p[2]) for p in unsaved

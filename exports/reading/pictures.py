@@ -17,7 +17,6 @@ from exports.reading import limits
 from exports.reading.archives import refusing_damage
 from exports.reading.bundle import Bundle
 from exports.reading.source import MAX_FAULTS, Fault, Source, quoted
-from projects import files
 from projects.errors import BadInput
 from projects.scratch import scratch_folder
 from projects.threads import cores
@@ -97,12 +96,10 @@ class Pictures:
         with self._stack:
             self._pool.shutdown(cancel_futures=True)
 
-    def store(self, digests: list[str]) -> list[str]:
-        """Put them into the file store, and return their names."""
-        pictures = [self._by_digest[digest] for digest in digests]
-        names = [picture.stored_digest + picture.suffix for picture in pictures]
-        files.adopt_all({n: self._scratch / d for n, d in zip(names, digests, strict=True)})
-        return names
+    def held(self, digest: str) -> tuple[str, Path]:
+        """A picture's name in the file store, and where it waits."""
+        picture = self._by_digest[digest]
+        return picture.stored_digest + picture.suffix, self._scratch / digest
 
     def stored_digest(self, digest: str) -> str:
         return self._by_digest[digest].stored_digest
