@@ -33,7 +33,7 @@ class _Screenshot:
     def __init__(self, dataset: Dataset, path: str) -> None:
         self._dataset = dataset
         self._content = dataset.read(path)
-        image = Image.open(BytesIO(self._content))
+        image: Image.Image = Image.open(BytesIO(self._content))
         self.frame = Frame(image.width, image.height, "png" if image.format == "PNG" else "jpg")
         if dataset.revision > 3:
             image = in_8_bits(image)
