@@ -33,6 +33,7 @@ from projects.models import Project, User
 from projects.planner import update_statistics
 from projects.project_settings import project_named
 from projects.roles import require_role
+from projects.threads import batches
 from review.blindness import OVERSEERS
 from review.models import Event, Item, Verdict
 
@@ -117,10 +118,8 @@ def _publish(saver: Saver, checked: Checked, given: Project | str, before: tuple
 
 def _reopen(pks: list[int], by: User | None) -> None:
     """What `review.verdicts.reopen` does, in bulk."""
-    for start in range(0, len(pks), checks.BATCH):
-        items = Item.objects.filter(
-            pk__in=pks[start : start + checks.BATCH], verdict__method=Verdict.Method.IMPORTED
-        )
+    for some in batches(pks, checks.BATCH):
+        items = Item.objects.filter(pk__in=some, verdict__method=Verdict.Method.IMPORTED)
         locked = list(
             items.select_for_update(no_key=True, of=["self"]).values_list("pk", flat=True)
         )

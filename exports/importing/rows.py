@@ -25,6 +25,7 @@ from foreclick_gate.masking import mask_parameters
 from projects import files
 from projects.models import Project, User
 from projects.text import storable
+from projects.threads import batches
 from review.models import ImportedVote, Item, Seat, Verdict
 from review.queue.seats import tail
 
@@ -135,8 +136,8 @@ class Saver:
     def add_votes(self, votes: Sequence[FileVote]) -> list[str | None]:
         """For each, the label that its rater had given before. That one stands."""
         earlier: list[str | None] = []
-        for start in range(0, len(votes), 2000):
-            batch, new = votes[start : start + 2000], []
+        for batch in batches(votes, 2000):
+            new = []
             given = ImportedVote.objects.filter(item__in={item for _, item, _ in batch})
             stored = {(i, r): label for i, r, label in given.values_list("item", "rater", "label")}
             for name, item, vote in batch:

@@ -6,13 +6,14 @@ the INSERT.
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from django.db import connection, transaction
 from django.db.models import Model
 
 from annotator.recordings.models import Action
+from projects.threads import batches
 
 # Ids and keys are random, so each insert touches another page of their indexes.
 SQLITE_CACHE_KIB = 128_000
@@ -137,8 +138,7 @@ def _fill(table: str, rows: Iterable[tuple[Any, ...]]) -> None:
                     copy.write_row(row)
             return
         # Many rows to a statement: faster than executemany. Django's cursor would rewrite each.
-        remaining = iter(rows)
-        while chunk := list(islice(remaining, STATEMENT_ROWS)):
+        for chunk in batches(rows, STATEMENT_ROWS):
             listed = ", ".join([f"({', '.join('?' * len(chunk[0]))})"] * len(chunk))
             with connection.wrap_database_errors:
                 values = list(chain(*chunk))
